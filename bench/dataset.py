@@ -1,0 +1,98 @@
+"""The data set contract: labelled samples, their clips, and the published splits."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from .clip import Clip
+
+GalleryKind = Literal["identification", "identification_unseen"]
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """The labels of one clip. Protocols see these, and never the pixels."""
+
+    id: str
+    """The data set's own id, such as `Abel_Pacheco_0001` or `Sadie_Frost/1`."""
+    person: str
+    scene: str
+    """The source video or sitting. Only samples of the same person are compared by scene."""
+
+
+@dataclass(frozen=True, slots=True)
+class Crop:
+    """How the faces are cut out."""
+
+    margin: float | None
+    """The crop's side over the face box's; `None` where frames are taken as ready crops."""
+    height: int
+    width: int
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A listed pair. Its label comes from the list, never from comparing names."""
+
+    first: Sample
+    second: Sample
+    same: bool
+
+
+@dataclass(frozen=True)
+class OfficialPairs:
+    """Published pairs, in person-disjoint blocks. A fold tests one block and trains on all the others."""
+
+    blocks: Sequence[Sequence[Pair]]
+    tested: Sequence[int]
+    """The block that each fold tests: all ten for LFW View 2, the second of two for View 1."""
+    source: str
+    """The list's file, for messages."""
+
+
+@dataclass(frozen=True)
+class OfficialGallery:
+    """One listed identification split. `train` is the gallery itself in a closed-set split."""
+
+    train: Sequence[Sample]
+    gallery: Sequence[Sample]
+    probes: Sequence[Sample]
+    source: str
+
+
+class Dataset(ABC):
+    """A data set adapter. The constructor checks and stores its arguments, and reads no file."""
+
+    synthetic: bool = False
+    """Whether the faces are drawn. Every output says so."""
+
+    @property
+    @abstractmethod
+    def crop(self) -> Crop:
+        """The crop of every frame of every clip."""
+
+    @abstractmethod
+    def samples(self) -> Sequence[Sample]:
+        """Every sample, in an order that does not depend on the file system."""
+
+    @abstractmethod
+    def clip(self, sample: Sample) -> Clip | None:
+        """The sample's frames, or `None` if it shows no face. Several threads may call this at once."""
+
+    def official_pairs(self) -> OfficialPairs | None:
+        """The published verification splits; `None` if there are none. A missing file is an error."""
+        return None
+
+    def official_galleries(self, kind: GalleryKind) -> Sequence[OfficialGallery] | None:
+        """The listed identification splits, one per fold; `None` if there are none."""
+        return None
+
+    def conditions(self) -> dict[str, str]:
+        """What sets these data apart from other copies, such as `{"variant": "deepfunneled"}`.
+
+        The report compares these with the conditions of published figures.
+        """
+        return {}

@@ -1,0 +1,1 @@
+"""Leaderboards, paired tests and plots made from saved runs."""

@@ -1,0 +1,1 @@
+"""Hydra configs and published figures."""

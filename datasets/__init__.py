@@ -1,0 +1,1 @@
+"""Built-in data set adapters, and the frame reading and face tracking that they share."""

@@ -1,0 +1,1 @@
+"""Built-in methods: one module per method, and the parts they share in sub-packages."""

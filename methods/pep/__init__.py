@@ -1,0 +1,1 @@
+"""The parts that the PEP family of methods is built from."""

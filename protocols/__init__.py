@@ -1,0 +1,1 @@
+"""Built-in protocols: what to train on, and what to compare."""

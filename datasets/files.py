@@ -1,0 +1,89 @@
+"""Listing and digesting files, the same way on every file system."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import xxhash
+
+from bench import InputError
+
+T = TypeVar("T")
+
+_LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
+_DIGITS = re.compile(r"([0-9]+)")
+
+
+@contextmanager
+def reading(path: str | Path) -> Iterator[None]:
+    """Turn the system's refusal to read `path` into a message."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path}: missing") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
+
+
+def natural(name: str) -> tuple[list[str | int], str]:
+    """A sort key under which `9.jpg` comes before `10.jpg`."""
+    parts = _DIGITS.split(composed(name))
+    return [int(part) if i % 2 else part.casefold() for i, part in enumerate(parts)], name
+
+
+def composed(name: str) -> str:
+    """One spelling for accents: macOS stores `é` as two characters, and other systems as one."""
+    return unicodedata.normalize("NFC", name)
+
+
+def entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    """What a folder holds, in natural order, without hidden files and file managers' litter."""
+    with reading(folder), os.scandir(folder) as found:
+        kept = [e for e in found if not e.name.startswith(".") and e.name.casefold() not in _LITTER]
+    for entry in kept:
+        # It may stand for a whole person, who must not drop out unnoticed.
+        if entry.is_symlink() and not os.path.exists(entry.path):
+            raise InputError(f"{entry.path}: the link's target is missing")
+    return sorted(kept, key=lambda entry: natural(entry.name))
+
+
+def subfolders(folder: str | Path) -> list[os.DirEntry[str]]:
+    return [entry for entry in entries(folder) if entry.is_dir()]
+
+
+def numbered(folder: str | Path, pattern: re.Pattern[str]) -> dict[int, str]:
+    """The names in `folder` that match `pattern`, by the rising number in its first group."""
+    names: dict[int, str] = {}
+    for entry in entries(folder):
+        match = pattern.fullmatch(entry.name)
+        if match and names.setdefault(int(match[1]), entry.name) != entry.name:
+            raise InputError(f"{entry.path}: has the same number as {names[int(match[1])]}")
+    return dict(sorted(names.items()))
+
+
+def file_digest(path: str | Path) -> str:
+    with reading(path), open(path, "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size < 2**20:  # spares small frames the streaming buffer
+            return xxhash.xxh3_128_hexdigest(file.read())
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+
+
+class ByName(Generic[T]):
+    """Finds things by the name that a list gives them: as spelt or, if only one fits, in any letter case."""
+
+    def __init__(self, items: Iterable[tuple[str, T]]) -> None:
+        self._exact = {composed(name): item for name, item in items}
+        self._folded: dict[str, T | None] = {}
+        for name, item in self._exact.items():
+            self._folded[name.casefold()] = None if name.casefold() in self._folded else item
+
+    def get(self, name: str) -> T | None:
+        name = composed(name)
+        return self._exact[name] if name in self._exact else self._folded.get(name.casefold())

@@ -1,0 +1,157 @@
+"""Decoding image files, and cutting faces out of pictures."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+import xxhash
+from PIL import Image
+
+from bench import Crop, Frame, FrameSource, InputError
+
+from .files import file_digest, reading
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".avif")
+MAX_PIXELS = 80_000_000
+MAX_IMAGE_BYTES = 2**30
+
+# Part of every clip's key. Raise it when the same files and settings start to give other pixels.
+CUT_VERSION = 1
+
+
+def check_size(path: str | Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{path}: {width}×{height} pixels is over the limit of {MAX_PIXELS:,}")
+
+
+def read_image(path: str | Path) -> Frame:
+    """Decode a whole image as upright 8-bit RGB, whatever its depth and channels."""
+    with reading(path), open(path, "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size > MAX_IMAGE_BYTES:
+            raise InputError(f"{path}: an image file may have {MAX_IMAGE_BYTES >> 20} MB at most")
+        data = file.read()
+    if not data:
+        raise InputError(f"{path}: the file is empty")
+    try:
+        check_size(path, *Image.open(io.BytesIO(data)).size)  # reads just the header
+        # Not imread, which fills the rest of a truncated JPEG with grey.
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except Image.DecompressionBombError:
+        raise InputError(f"{path}: the image is over the limit of {MAX_PIXELS:,} pixels") from None
+    except (OSError, ValueError, SyntaxError, cv2.error):
+        image = None
+    if image is None:
+        raise InputError(f"{path}: truncated, damaged or not an image")
+    return np.asarray(image, np.uint8)
+
+
+class Box(NamedTuple):
+    """A square around a face: its centre and side, in pixels from the picture's top left corner."""
+
+    x: float
+    y: float
+    side: float
+
+
+class Region(Protocol):
+    """Says where a frame's crop lies."""
+
+    def locate(self, number: int, height: int, width: int) -> Box | None:
+        """The crop's centre and width in this frame, of this size; `None` for the whole frame."""
+
+    def describe(self, number: int) -> str:
+        """Everything besides the frame itself that `locate` depends on."""
+
+
+@dataclass(frozen=True)
+class Whole:
+    """Frames that are crops already."""
+
+    def locate(self, number: int, height: int, width: int) -> None:
+        return None
+
+    def describe(self, number: int) -> str:
+        return "whole"
+
+
+@dataclass(frozen=True)
+class Centre:
+    """The middle of an aligned frame: so many pixels, or such a share of its width."""
+
+    pixels: float = 0
+    share: float = 0
+
+    def locate(self, number: int, height: int, width: int) -> Box:
+        return Box(width / 2, height / 2, self.pixels or self.share * width)
+
+    def describe(self, number: int) -> str:
+        return repr(self)
+
+
+@dataclass(frozen=True)
+class Around:
+    """`margin` times each frame's face box."""
+
+    boxes: Mapping[int, Box]
+    margin: float
+
+    def locate(self, number: int, height: int, width: int) -> Box:
+        box = self.boxes[number]
+        return Box(box.x, box.y, box.side * self.margin)
+
+    def describe(self, number: int) -> str:
+        return repr((*self.boxes[number], self.margin))
+
+
+def cut(image: Frame, box: Box | None, crop: Crop, path: str | Path) -> Frame:
+    """Cut out `box` on whole pixels, repeating the picture's edge where it juts out, and scale it."""
+    if box is not None:
+        rows, columns = image.shape[:2]
+        if not (0 <= box.x <= columns and 0 <= box.y <= rows and box.side <= 8 * max(rows, columns, 100)):
+            raise InputError(f"{path}: the face box does not fit the picture's {columns}×{rows} pixels")
+        width, height = max(2, round(box.side)), max(2, round(box.side * crop.height / crop.width))
+        left, top = int(np.floor(box.x - width / 2 + 0.5)), int(np.floor(box.y - height / 2 + 0.5))
+        image = image[max(top, 0) : top + height, max(left, 0) : left + width]
+        if image.shape[:2] != (height, width):
+            beyond = (-top, top + height - rows, -left, left + width - columns)
+            above, below, before, after = (max(0, pixels) for pixels in beyond)
+            image = np.pad(image, ((above, below), (before, after), (0, 0)), mode="edge")
+    if image.shape[:2] == (crop.height, crop.width):
+        return np.array(image, order="C")
+    shrinks = image.shape[0] >= crop.height and image.shape[1] >= crop.width
+    kind = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(image, (crop.width, crop.height), interpolation=kind), np.uint8)
+
+
+def crop_digest(crop: Crop, parts: Iterator[str]) -> str:
+    digest = xxhash.xxh3_128(f"{CUT_VERSION} {crop.height} {crop.width}".encode())
+    for part in parts:
+        digest.update(f"|{part}".encode())
+    return digest.hexdigest()
+
+
+class ImageFiles(FrameSource):
+    """A clip with one image file for each frame."""
+
+    def __init__(self, folder: str | Path, names: Mapping[int, str], region: Region, crop: Crop) -> None:
+        self._folder, self._names, self._region, self._crop = str(folder), names, region, crop
+
+    def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        for number in numbers:
+            path = self._path(number)
+            image = read_image(path)
+            yield cut(image, self._region.locate(number, *image.shape[:2]), self._crop, path)
+
+    def digest(self, numbers: Sequence[int]) -> str:
+        parts = (file_digest(self._path(number)) + self._region.describe(number) for number in numbers)
+        return crop_digest(self._crop, parts)
+
+    def _path(self, number: int) -> str:
+        return os.path.join(self._folder, self._names[number])

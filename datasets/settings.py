@@ -1,0 +1,102 @@
+"""Checks of the settings that the adapters share."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+
+from bench import Clip, Crop, InputError
+
+MAX_CROP_SIDE = 1024
+
+
+def whole(key: str, value: object, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"dataset.{key}={value}: must be a whole number from {low} to {high:,}")
+    return int(value)
+
+
+def number(key: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"dataset.{key}={value}: must be a number from {low:g} to {high:g}")
+    return float(value)
+
+
+def choice(key: str, value: str, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise InputError(f"dataset.{key}={value}: must be one of {', '.join(options)}")
+    return value
+
+
+def flag(key: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"dataset.{key}={value}: must be true or false")
+    return value
+
+
+def square_crop(margin: float | None, size: int, *, needs_margin: bool = True) -> Crop:
+    side = whole("size", size, 8, MAX_CROP_SIDE)
+    if margin is None and not needs_margin:
+        return Crop(None, side, side)
+    return Crop(number("margin", margin, 0.2, 4), side, side)
+
+
+def user_path(value: str | Path) -> Path:
+    # Absolute, since workers elsewhere start in other folders. str() is for a folder named like a number.
+    return Path(os.path.abspath(os.path.expanduser(str(value))))
+
+
+def root_path(root: str | Path | None, default: str) -> Path:
+    """`root`, or the folder `default` under VFBENCH_DATA. It need not exist."""
+    if root is not None:
+        return user_path(root)
+    if not os.environ.get("VFBENCH_DATA"):
+        raise InputError(
+            f"dataset.root is not set: give the folder of the {default} data (train.root for a training "
+            f"set), or set VFBENCH_DATA to the folder that holds {default}/"
+        )
+    return user_path(os.environ["VFBENCH_DATA"]) / default
+
+
+def root_folder(root: str | Path | None, default: str) -> Path:
+    """Like `root_path`, for a folder that must exist."""
+    path = root_path(root, default)
+    if not path.is_dir():
+        hint = " (it is the default under VFBENCH_DATA: set dataset.root)" if root is None else ""
+        raise InputError(f"{path}: the root of the {default} data is not a folder{hint}")
+    return path
+
+
+@dataclass(frozen=True)
+class FramePolicy:
+    """Which of a clip's frames are used: `all`, `spread:N` or `first:N`."""
+
+    kind: str
+    count: int
+
+    @classmethod
+    def parse(cls, text: str) -> FramePolicy:
+        if text == "all":
+            return cls("all", 0)
+        match = re.fullmatch(r"(spread|first):([1-9][0-9]{0,8})", str(text))
+        if not match:
+            raise InputError(
+                f"dataset.frame_policy={text}: must be all, spread:N (N frames, evenly spread) "
+                "or first:N, with N of 1 or more"
+            )
+        return cls(match[1], int(match[2]))
+
+    def apply(self, clip: Clip) -> Clip:
+        if self.kind == "all" or len(clip) <= self.count:
+            return clip
+        if self.kind == "first":
+            return clip.select(range(self.count))
+        # The middle frame of each of `count` equal stretches.
+        return clip.select((2 * i + 1) * len(clip) // (2 * self.count) for i in range(self.count))
+
+    def __str__(self) -> str:
+        return "all" if self.kind == "all" else f"{self.kind}:{self.count}"

@@ -1,0 +1,99 @@
+"""Reading the text lists that come with data sets, and the CSV files that users write."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from bench import InputError
+
+from .files import composed, reading
+
+MAX_LIST_BYTES = 256 * 2**20
+_MAX_TITLE_LINES = 50
+_FIELD = re.compile(r'[^\s,;|"]+')
+
+
+def read_text(path: Path) -> str:
+    with reading(path):
+        if path.stat().st_size > MAX_LIST_BYTES:
+            raise InputError(f"{path}: a list may have {MAX_LIST_BYTES >> 20} MB at most")
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+
+
+def word_rows(path: Path) -> list[tuple[int, list[str]]]:
+    """The line number and fields of each row of a list whose fields hold no spaces or separators."""
+    rows = enumerate(map(_FIELD.findall, read_text(path).split("\n")), 1)
+    return [(line, fields) for line, fields in rows if fields]
+
+
+def integer(field: str) -> int | None:
+    """The whole number in a field, which a spreadsheet may have saved as `3.0`."""
+    match = re.fullmatch(r"([0-9]{1,18})(\.0+)?", field)
+    return int(match[1]) if match else None
+
+
+def shown(fields: Sequence[str]) -> str:
+    """A row, short enough for a message."""
+    text = " ".join(fields)
+    return repr(text if len(text) <= 100 else text[:100] + "...")
+
+
+def csv_rows(
+    path: Path, required: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """The line number and cells of each row of a CSV file, for the named columns that it has.
+
+    The header is the first line with all the required columns, and it settles the separator.
+    """
+    lines = io.StringIO(read_text(path))
+    start, separator, header = _find_header(path, lines, required)
+    columns = {name: header.index(name) for name in (*required, *optional) if name in header}
+    for name in columns:
+        if header.count(name) > 1:
+            raise InputError(f"{path}, line {start}: two columns are named {name}")
+    for name in optional:
+        # Ignoring a column `scenes` or `scene_id` would change the result without a word.
+        if name not in columns and (near := [cell for cell in header if name in cell]):
+            raise InputError(f"{path}, line {start}: is the column {near[0]!r} meant as {name}? Rename it")
+
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = start + 1
+    try:
+        for row in reader:
+            cells = [composed(cell.strip()) for cell in row]
+            if any(cells) and [cell.casefold() for cell in cells] != header:
+                yield line, _cells(f"{path}, line {line}", cells, len(header), columns)
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: not valid CSV: {error}") from None
+
+
+def _find_header(path: Path, lines: io.StringIO, required: Sequence[str]) -> tuple[int, str, list[str]]:
+    for line in range(1, _MAX_TITLE_LINES + 1):
+        text = lines.readline()[: csv.field_size_limit()]
+        for separator in ",;\t|":
+            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+            header = [cell.strip().casefold() for cell in cells]
+            if set(required) <= set(header):
+                return line, separator, header
+    raise InputError(f"{path}: found no header row with the columns {' and '.join(required)}")
+
+
+def _cells(where: str, cells: list[str], width: int, columns: dict[str, int]) -> dict[str, str]:
+    if any(cells[width:]):
+        raise InputError(f"{where}: has more cells than the header; quote a value that holds the separator")
+    named = {name: cells[i] if i < len(cells) else "" for name, i in columns.items()}
+    if any("\n" in cell for cell in named.values()):
+        raise InputError(f"{where}: a cell runs over several lines; is a quotation mark left open?")
+    for name, cell in named.items():
+        if not cell:
+            raise InputError(f"{where}: the {name} cell is empty")
+    return named

@@ -1,0 +1,101 @@
+"""Drawn faces, so that everything runs with no data set on disk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import xxhash
+
+from bench import Clip, Crop, Dataset, Frame, FrameSource, Sample, register
+
+from . import settings
+from .drawing import Take
+from .images import crop_digest
+
+# Every fold reads the clips again, so a set up to this size is drawn only once.
+_KEPT_BYTES = 64 * 2**20
+
+
+@register("synthetic")
+class Synthetic(Dataset):
+    """Seeded, drawn face-like videos, for trying things out. Results on them say nothing of real faces.
+
+    Args:
+        people: The number of people.
+        clips: Clips of each person, shared out among their scenes.
+        scenes: Scenes of each person. Light, background, hair, blur and mean pose change between scenes.
+        frames: Frames in each clip.
+        margin: The crop's side over the face box's.
+        size: The crop's side in pixels.
+        variation: Scales all that varies within a person: 0 is trivial, and 2 is very hard.
+        seed: Chooses the people. The run's own seed leaves them as they are.
+        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
+    """
+
+    synthetic = True
+
+    def __init__(
+        self,
+        people: int = 60,
+        clips: int = 6,
+        scenes: int = 3,
+        frames: int = 6,
+        margin: float = 1.32,
+        size: int = 64,
+        variation: float = 1.0,
+        seed: int = 0,
+        frame_policy: str = "all",
+    ) -> None:
+        self.people = settings.whole("people", people, 1, 20_000)
+        self.clips = settings.whole("clips", clips, 1, 500)
+        self.scenes = settings.whole("scenes", scenes, 1, 500)
+        self.frames = settings.whole("frames", frames, 1, 100_000)
+        self.variation = settings.number("variation", variation, 0, 3)
+        self.seed = settings.whole("seed", seed, 0, 2**32 - 1)
+        self._crop = settings.square_crop(margin, size)
+        self._margin = float(margin)
+        self._policy = settings.FramePolicy.parse(frame_policy)
+        self._kept: dict[Sample, Clip] = {}
+
+    @property
+    def crop(self) -> Crop:
+        return self._crop
+
+    def samples(self) -> Sequence[Sample]:
+        return list(self._takes)
+
+    def clip(self, sample: Sample) -> Clip:
+        if sample in self._kept:
+            return self._kept[sample]
+        source = _Drawn(self._takes[sample], self._crop, self._margin)
+        clip = self._policy.apply(Clip(source, range(self.frames)))
+        if len(self._takes) * len(clip) * self._crop.height * self._crop.width * 3 <= _KEPT_BYTES:
+            clip = self._kept[sample] = Clip.from_frames(clip.frames(), clip.numbers)
+        return clip
+
+    def conditions(self) -> dict[str, str]:
+        return {"frame_policy": str(self._policy)}
+
+    @cached_property
+    def _takes(self) -> dict[Sample, Take]:
+        takes = {}
+        for person in range(self.people):
+            # Another seed gives other people, who must not pass for these by name.
+            name = f"synthetic_s{self.seed}_p{person:03}"
+            for clip in range(self.clips):
+                scene = clip * min(self.scenes, self.clips) // self.clips
+                sample = Sample(f"{name}/{clip}", name, f"{name}/scene{scene}")
+                takes[sample] = Take(self.seed, person, scene, clip, self.variation)
+        return takes
+
+
+class _Drawn(FrameSource):
+    def __init__(self, take: Take, crop: Crop, margin: float) -> None:
+        self._take, self._crop, self._margin = take, crop, margin
+
+    def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        return (self._take.frame(n, self._crop.height, self._crop.width, self._margin) for n in numbers)
+
+    def digest(self, numbers: Sequence[int]) -> str:
+        return crop_digest(self._crop, (xxhash.xxh3_128_hexdigest(f.tobytes()) for f in self.read(numbers)))

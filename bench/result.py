@@ -18,6 +18,8 @@ class FoldResult:
     fold: int
     metrics: dict[str, float]
     threshold: float | None = None
+    trials: int | None = None
+    """How many scores the fold has, so that a score file that was cut short is noticed."""
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import mmap
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,3 +27,17 @@ class FoldScores:
     reference_people: Sequence[str]
     scores: NDArray[np.floating]
     labels: NDArray[np.bool_]
+
+
+def spill(scores: NDArray[np.floating], folder: Path | None) -> NDArray[np.floating]:
+    """Move scores to a nameless file in `folder`, so that ten large folds need the memory of one."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.write(np.ascontiguousarray(scores).data)
+        file.flush()
+        return np.ndarray(scores.shape, scores.dtype, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def release(scores: NDArray[np.floating]) -> None:
+    """Give back the memory that reading file-backed scores took. They stay readable."""
+    if isinstance(scores.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        scores.base.madvise(mmap.MADV_DONTNEED)

@@ -1,0 +1,69 @@
+"""Metrics of searches. `scores` and `labels` are probes × references; True labels a probe's mate."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..scores import FoldScores
+from .verification import Floats, roc, tar_at_far
+
+_BLOCK_TRIALS = 2_000_000
+
+
+class FnirCurve(NamedTuple):
+    """Every operating point of a watchlist, from no alarms (threshold +inf) downwards."""
+
+    fpir: Floats
+    fnir: Floats
+    thresholds: Floats
+
+
+def ranks(scores: ArrayLike, labels: ArrayLike) -> Floats:
+    """Each probe's rank, from 1. Ties count against it; a probe with no scored mate has rank +inf."""
+    values, mates = np.asarray(scores), np.asarray(labels, bool)
+    result = np.empty(len(values))
+    rows = max(1, _BLOCK_TRIALS // values.shape[1])
+    for start in range(0, len(values), rows):
+        block, mate = values[start : start + rows], mates[start : start + rows]
+        best = np.fmax.reduce(np.where(mate, block, np.nan), axis=1)
+        ahead = np.count_nonzero((block >= best[:, None]) & ~mate, axis=1)
+        result[start : start + rows] = np.where(np.isnan(best), np.inf, ahead + 1)
+    return result
+
+
+def cmc(scores: ArrayLike, labels: ArrayLike) -> Floats:
+    """The share of the probes with a mate whose rank is at most 1, 2, … up to the gallery's size."""
+    mates = np.asarray(labels, bool)
+    found = np.sort(ranks(scores, mates)[mates.any(axis=1)])
+    if not found.size:
+        raise ValueError("a CMC needs a probe whose person is in the gallery")
+    return np.searchsorted(found, np.arange(1, mates.shape[1] + 1), side="right") / found.size
+
+
+def fnir_curve(scores: ArrayLike, labels: ArrayLike) -> FnirCurve:
+    """The exact open-set curve. A mated probe is found if its mate is at rank 1 and reaches the threshold."""
+    fpir, found, thresholds = roc(*_alarms(scores, labels))
+    return FnirCurve(fpir, 1 - found, thresholds)
+
+
+def fnir_at_fpir(scores: ArrayLike, labels: ArrayLike, fpir: float) -> float | None:
+    """The lowest miss rate at no more than `fpir`; `None` if one false alarm would exceed `fpir`."""
+    found = tar_at_far(*_alarms(scores, labels), fpir)
+    return None if found is None else 1 - found
+
+
+def per_person(fold: FoldScores) -> dict[str, tuple[int, int]]:
+    """For each probe person, how many probes are right at rank 1, and how many wrong."""
+    people, index = np.unique(np.array(fold.probe_people, object), return_inverse=True)
+    right = np.bincount(index, ranks(fold.scores, fold.labels) == 1)
+    return {p: (int(r), int(n - r)) for p, r, n in zip(people, right, np.bincount(index), strict=True)}
+
+
+def _alarms(scores: ArrayLike, labels: ArrayLike) -> tuple[Floats, NDArray[np.bool_]]:
+    """Each probe's top score, NaN where that is not its mate's, and whether it has a mate."""
+    mated = np.asarray(np.asarray(labels, bool).any(axis=1))
+    top = np.fmax.reduce(np.asarray(scores), axis=1).astype(np.float64)
+    return np.where(mated & (ranks(scores, labels) > 1), np.nan, top), mated

@@ -1,0 +1,129 @@
+"""A run's folder: `result.json` and the scores. docs/results-format.md describes both."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from . import score_files
+from .errors import InputError
+from .result import FORMAT, Conditions, FoldResult, Provenance, Result, Status
+from .scores import FoldScores
+
+RESULT_FILE = "result.json"
+SCORES_CSV = "scores.csv"
+SCORES_ARRAYS = "scores.npz"
+MAX_CSV_TRIALS = 1_000_000
+D = TypeVar("D")
+
+
+def save_result(result: Result, folder: Path | str) -> None:
+    """Write the scores and then `result.json`, so that a folder with that file is whole.
+
+    A result without scores, such as one loaded with `scores=False`, leaves the folder's scores alone.
+    """
+    folder = Path(folder)
+    if result.scores:
+        compact = sum(fold.scores.size for fold in result.scores) > MAX_CSV_TRIALS
+        with _writing(folder / (SCORES_ARRAYS if compact else SCORES_CSV)) as path:
+            (score_files.write_arrays if compact else score_files.write_csv)(result.scores, path)
+        (folder / (SCORES_CSV if compact else SCORES_ARRAYS)).unlink(missing_ok=True)
+    fields = dataclasses.asdict(dataclasses.replace(result, scores=[]))
+    del fields["scores"]
+    with _writing(folder / RESULT_FILE) as path:
+        path.write_text(json.dumps({"format": FORMAT, **fields}, indent=2, default=_plain) + "\n")
+
+
+def load_result(folder: Path | str, scores: bool = True) -> Result:
+    """Read a run's folder. Pass `scores=False` to read `result.json` alone."""
+    path = Path(folder) / RESULT_FILE
+    with _reading(path):
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > FORMAT:
+            raise InputError(
+                f"{path}: it has format {fields['format']}, and this vfbench reads up to {FORMAT}. "
+                "Upgrade vfbench."
+            )
+        if fields["status"] not in get_args(Status):
+            raise ValueError(f"unknown status {fields['status']!r}")
+        parts = {
+            "folds": [_build(FoldResult, fold) for fold in fields.get("folds", [])],
+            "conditions": _build(Conditions, fields.get("conditions", {})),
+            "provenance": _build(Provenance, fields.get("provenance", {})),
+        }
+        result = _build(Result, fields | parts)
+    if scores and result.status == "finished":
+        return dataclasses.replace(result, scores=_load_scores(path.parent, result))
+    return result
+
+
+def export_scores_csv(folder: Path | str, out: Path | str | None = None) -> Path:
+    """Write a run's scores as CSV, however many there are. `out` defaults to `scores.csv` in its folder."""
+    result = load_result(folder)
+    if not result.scores:
+        raise InputError(f"{folder}: the run was {result.status}, so it has no scores")
+    target = Path(folder) / SCORES_CSV if out is None else Path(out)
+    with _writing(target) as path:
+        score_files.write_csv(result.scores, path)
+    return target
+
+
+def _load_scores(folder: Path, result: Result) -> list[FoldScores]:
+    compact = (folder / SCORES_ARRAYS).exists()
+    path = folder / (SCORES_ARRAYS if compact else SCORES_CSV)
+    with _reading(path):
+        if compact:
+            folds = score_files.read_arrays(path)
+        else:
+            folds = score_files.read_csv(path, pairs=result.conditions.task == "verification")
+        by_number = {fold.fold: fold for fold in folds}
+        for expected in result.folds:
+            if expected.fold not in by_number:
+                raise ValueError(f"fold {expected.fold} is missing")
+            found = by_number[expected.fold].scores.size
+            if expected.trials not in (None, found):
+                raise ValueError(f"fold {expected.fold} has {found} trials, not {expected.trials}")
+    return [by_number[fold.fold] for fold in result.folds] or folds
+
+
+def _build(cls: type[D], fields: dict[str, Any]) -> D:
+    """Unknown keys are ignored: a later release may add some without changing the format."""
+    known = {field.name for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
+    return cls(**{key: value for key, value in fields.items() if key in known})
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror or error}") from error
+    except KeyError as error:
+        raise InputError(f"{path}: it is damaged: {error} is missing") from error
+    except (ValueError, TypeError, AttributeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: it is damaged: {error}") from error
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` once it is whole."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror or error}") from error

@@ -2,12 +2,67 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
+from .cache_store import MISSING, Store
+from .keys import Key
+from .keys import digest as digest
+
 R = TypeVar("R")
+DEFAULT_MAX_BYTES = 10 * 10**9
+_store: Store | None = None
+_hits = 0
+_lock = threading.Lock()
+
+
+@contextmanager
+def using_cache(folder: Path | str | None, max_bytes: int = DEFAULT_MAX_BYTES) -> Iterator[None]:
+    """Let `memo` keep results in `folder`; the least recently used go first. `None` turns the cache off."""
+    global _store
+    store = None if folder is None else Store(Path(folder).expanduser().absolute(), max_bytes)
+    before, _store = _store, store
+    try:
+        yield
+    finally:
+        _store = before
+        if store is not None:
+            store.trim()
 
 
 def memo(fn: Callable[..., R], *args: Any) -> R:
-    """Return `fn(*args)`."""
-    return fn(*args)
+    """Return `fn(*args)`, from the cache if the same code has met the same arguments before.
+
+    `fn` must depend on nothing but its arguments and its source, and must change neither.
+    """
+    store = _store
+    key = None if store is None else Key(readers=True).of((fn, args))
+    if store is None or key is None:
+        return fn(*args)
+    value = store.read(key)
+    if value is MISSING:
+        value = fn(*args)
+        store.write(key, value)
+    else:
+        count_hits(1)
+    return value
+
+
+def hits() -> int:
+    """How many `memo` calls the cache has served for this process so far."""
+    return _hits
+
+
+def count_hits(count: int) -> None:
+    """Add to `hits`, as for calls that a cluster's workers made on this process's behalf."""
+    global _hits
+    with _lock:
+        _hits += count
+
+
+def cache_in_use() -> tuple[Path | None, int]:
+    """The arguments of the innermost `using_cache`."""
+    return (None, 0) if _store is None else (_store.folder, _store.max_bytes)

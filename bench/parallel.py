@@ -1,39 +1,210 @@
-"""Spreading work over threads."""
+"""Spreading work over threads, or over a Dask cluster."""
 
 from __future__ import annotations
 
+import functools
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
+
+from .errors import InputError
+from .progress import progress
+
+if TYPE_CHECKING:
+    from .cluster import Cluster
 
 A = TypeVar("A")
 R = TypeVar("R")
-_threads = 1
+_spare: threading.Semaphore | None = None
+"""One permit for each thread that may work beside the caller's. Nested maps share them."""
+_threads: int | None = None
+_cluster: Cluster | None = None
+_remote_seconds = 0.0
+_here = threading.local()
+
+
+@functools.cache
+def usable_cores() -> int:
+    """The cores that this process may use, given its affinity and its container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def thread_count() -> int:
+    """How many threads `map_threads` may use at most."""
+    return _threads or usable_cores()
+
+
+def on_cluster() -> bool:
+    """Whether `map_clips` sends its work to a cluster."""
+    return _cluster is not None
+
+
+def cpu_seconds() -> float:
+    """The processor time of this process, plus what a cluster's workers have spent on its behalf."""
+    return time.process_time() + _remote_seconds
 
 
 @contextmanager
 def using_threads(n_jobs: int) -> Iterator[None]:
-    """Let the helpers below use `n_jobs` threads, and hold BLAS to one so that results do not depend on it."""
-    global _threads
-    before, _threads = _threads, n_jobs
+    """Let the helpers below use `n_jobs` threads; -1 is every usable core.
+
+    BLAS and OpenCV are held to one thread, so that results do not depend on `n_jobs` and no core is asked twice.
+    """
+    global _spare, _threads
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, int) or not (n_jobs == -1 or 1 <= n_jobs <= 4096):
+        raise InputError(f"n_jobs={n_jobs}: give a number of threads from 1 to 4096, or -1 for all cores")
+    # Only a loaded library can be limited, and SciPy brings a BLAS of its own.
+    import cv2
+    import scipy.linalg  # noqa: F401
+
+    count = usable_cores() if n_jobs == -1 else n_jobs
+    before, opencv = (_spare, _threads), cv2.getNumThreads()
+    _spare, _threads = threading.Semaphore(count - 1), count
+    cv2.setNumThreads(1)
     try:
-        with threadpool_limits(1, user_api="blas"):
+        with _pools().limit(limits={"blas": 1, "openmp": count}):
             yield
     finally:
-        _threads = before
+        _spare, _threads = before
+        cv2.setNumThreads(opencv)
+
+
+@contextmanager
+def using_cluster(address: str | None) -> Iterator[None]:
+    """Let `map_clips` use the workers of the Dask scheduler at `address`; `None` keeps the work here."""
+    global _cluster
+    with ExitStack() as stack:
+        before = _cluster
+        if address is not None:
+            from .cluster import connect
+
+            _cluster = stack.enter_context(connect(address))
+        try:
+            yield
+        finally:
+            _cluster = before
 
 
 def map_threads(fn: Callable[[A], R], items: Iterable[A]) -> list[R]:
-    """Call `fn` on each item in this process's threads, for work on shared arrays. Results keep their order."""
-    if _threads == 1:
-        return [fn(item) for item in items]
-    with ThreadPoolExecutor(_threads) as pool:
-        return list(pool.map(fn, items))
+    """Call `fn` on each item in this process's threads, for work on shared arrays. Results keep their order.
+
+    Items are drawn one at a time. Calls may nest: an inner one gets the threads that the outer leaves idle.
+    After an error or Ctrl-C no further item starts.
+    """
+    if _spare is None:
+        with using_threads(-1):
+            return map_threads(fn, items)
+    return _Map(fn, items).run(_spare)
 
 
 def map_clips(fn: Callable[[A], R], clips: Iterable[A], *, threads: bool = True) -> list[R]:
-    """Call `fn` on each clip, or set of clips, wherever the run has workers. Results keep their order."""
-    return map_threads(fn, clips) if threads else [fn(clip) for clip in clips]
+    """Call `fn` on each clip, or set of clips, wherever the run has workers. Results keep their order.
+
+    On a cluster `fn` is a copy, so it must return all that it has to say. With `threads=False`,
+    no process runs two calls at once.
+    """
+    global _remote_seconds
+    items = list(clips)
+    if len(items) < 2 or getattr(_here, "map", None) is not None:
+        return map_threads(fn, items) if threads else [fn(item) for item in items]
+    if _cluster is not None:
+        results, seconds = _cluster.map(fn, items, threads)
+        _remote_seconds += seconds
+        return results
+    shown = progress(items, "clips", len(items))
+    return map_threads(fn, shown) if threads else [fn(item) for item in shown]
+
+
+def _pools() -> Any:
+    return _pools_among(len(sys.modules))
+
+
+@functools.lru_cache(maxsize=1)
+def _pools_among(modules: int) -> Any:
+    """Finding the loaded thread pools is slow, and only an import can add one."""
+    return ThreadpoolController()
+
+
+class _Abandoned(BaseException):
+    """Ends an inner map whose outer map has stopped."""
+
+
+class _Map(Generic[A, R]):
+    """One call of `map_threads`. The caller works too, so a nested call can never wait for a thread."""
+
+    def __init__(self, fn: Callable[[A], R], items: Iterable[A]) -> None:
+        self._fn = fn
+        self._items = enumerate(items)
+        self._outer: _Map[Any, Any] | None = getattr(_here, "map", None)
+        self._lock = threading.Lock()
+        self._results: dict[int, R] = {}
+        self._errors: list[tuple[float, BaseException]] = []
+
+    def run(self, spare: threading.Semaphore) -> list[R]:
+        first = list(islice(self._items, thread_count()))
+        self._items = chain(first, self._items)  # type: ignore[assignment]
+        helpers = []
+        try:
+            while len(helpers) < len(first) - 1 and spare.acquire(blocking=False):
+                helper = threading.Thread(target=self._help, args=(spare,), daemon=True)
+                helper.start()
+                helpers.append(helper)
+            self._work(alone=not helpers)
+            for helper in helpers:
+                helper.join()
+        except BaseException as error:
+            self._errors.append((-1, error))
+            for helper in helpers:  # Ctrl-C does not wait for a long item.
+                helper.join(1 / len(helpers))
+            raise
+        if self._errors:
+            # The error that one thread would have met first.
+            raise min(self._errors, key=lambda failure: failure[0])[1]
+        if self._stopped():
+            raise _Abandoned
+        return [self._results[index] for index in range(len(self._results))]
+
+    def _stopped(self) -> bool:
+        return bool(self._errors) or (self._outer is not None and self._outer._stopped())
+
+    def _help(self, spare: threading.Semaphore) -> None:
+        try:
+            self._work(alone=False)
+        except BaseException as error:
+            self._errors.append((-1, error))
+        finally:
+            spare.release()
+
+    def _work(self, alone: bool) -> None:
+        before, _here.map = getattr(_here, "map", None), self
+        try:
+            with ExitStack() as stack:
+                if not alone:  # OpenMP's limit belongs to each thread.
+                    stack.enter_context(_pools().select(user_api="openmp").limit(limits=1))
+                while not self._stopped() and self._step():
+                    pass
+        finally:
+            _here.map = before
+
+    def _step(self) -> bool:
+        position = float("inf")
+        try:
+            with self._lock:
+                drawn = next(self._items, None)
+            if drawn is None:
+                return False
+            position = drawn[0]
+            self._results[drawn[0]] = self._fn(drawn[1])
+        except _Abandoned:
+            return False
+        except Exception as error:
+            self._errors.append((position, error))
+        return True

@@ -1,1 +1,5 @@
-"""Leaderboards, paired tests and plots made from saved runs."""
+"""Leaderboards, paired tests and charts from the runs in a results folder. See docs/report.md."""
+
+from .assemble import write_report
+
+__all__ = ["write_report"]

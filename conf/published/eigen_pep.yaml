@@ -21,7 +21,7 @@ tables:
       - name: Eigen-PEP
         metrics: {accuracy: 82.40, accuracy_se: 1.7}
         method: eigen_pep
-        conditions: &ytf_frames {source: aligned, crop: 100x100, frames: all}
+        conditions: &ytf_frames {source: aligned, crop: 100x100, frame_policy: all}
         settings: &one_frame
           {descriptor: sift, window: 8, step: 2, scales: 3, parts: 1024, pca_size: 100, mirror: false}
       - name: Eigen-PEP (flipped frames)
@@ -44,7 +44,7 @@ tables:
       - name: Eigen-PEP
         metrics: {rank_1: 50.60, rank_2: 59.76, rank_5: 68.92, rank_10: 74.90}
         method: eigen_pep
-        conditions: &celebrity_frames {crop: 80x64, frames: all}
+        conditions: &celebrity_frames {crop: 80x64, frame_policy: all}
         settings: &closed {descriptor: sift, window: 8, step: 1, parts: 200, pca_size: 0.9}
       - name: MTJSR
         metrics: {rank_1: 50.60, rank_2: 55.78, rank_5: 66.53, rank_10: 71.31}

@@ -10,25 +10,25 @@ tables:
     protocol: frame_identification
     size: {gallery_people: 47}
     conditions:
-      {splits: the authors' unpublished choice, folds: 1, crop: 64x64, frames: all, same_scene: true, outside_data: false}
+      {splits: the authors' unpublished choice, folds: 1, crop: 64x64, frame_policy: all, same_scene: true, outside_data: false}
     figures:
       - name: VDP, all frames
-        metrics: {rank_1: 97.39, frames_kept: 100}
+        metrics: {rank_1: 97.39, frames_kept_share: 100}
         counts: {frames_right: 7552, frames_wrong: 202, matching_seconds: 16920}
         method: vdp
         remark: the paper does not say how codes become histograms
       - name: VDP, K-F1
-        metrics: {rank_1: 77.5, frames_kept: 13.7}
+        metrics: {rank_1: 77.5, frames_kept_share: 13.7}
         counts: {frames_right: 824, frames_wrong: 239, matching_seconds: 312}
         method: vdp_keyframes
         remark: &key_frames the paper gives neither its key-frame constant nor how codes become histograms
       - name: VDP, K-F2
-        metrics: {rank_1: 83.09, frames_kept: 33.7}
+        metrics: {rank_1: 83.09, frames_kept_share: 33.7}
         counts: {frames_right: 2168, frames_wrong: 441, matching_seconds: 1938}
         method: vdp_keyframes
         remark: *key_frames
       - name: VDP, K-F3
-        metrics: {rank_1: 83.65, frames_kept: 41.0}
+        metrics: {rank_1: 83.65, frames_kept_share: 41.0}
         counts: {frames_right: 2656, frames_wrong: 519, matching_seconds: 2748}
         method: vdp_keyframes
         remark: *key_frames

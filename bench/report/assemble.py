@@ -1,0 +1,84 @@
+"""Decide what a report holds, and write it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from . import beside, board_tables
+from .board_charts import board_charts
+from .boards import Board, build_boards, comparisons
+from .charts import Chart
+from .document import Section, render
+from .folder import replace_files
+from .labels import labels
+from .published import published_figures
+from .runs import Damaged, Run, read_runs, run_folders, unfinished
+from .sweeps import sweep_charts
+from .tables import Record, Table
+
+_log = logging.getLogger(__name__)
+_MAX_REASON = 400
+
+
+def write_report(
+    results_dir: Path | str, out: Path | str | None = None, runs: Iterable[Path | str] | None = None
+) -> Path:
+    """Write the report and return its folder, which holds `index.html`.
+
+    Args:
+        results_dir: The folder that holds `runs/`.
+        out: Where to write; by default `<results_dir>/report`.
+        runs: The run folders to report on; by default all.
+    """
+    results_dir = Path(results_dir).expanduser()
+    found, unreadable = read_runs(run_folders(results_dir, runs))
+    boards, damaged = build_boards(found)
+    damaged += unreadable
+    for run in damaged:
+        _log.warning("The report leaves out %s: %s", run.folder, run.cause)
+
+    sweeps = sweep_charts(boards)
+    sections = [_board_section(board, sweeps.get(board.name, [])) for board in boards]
+    if (missing := _missing(unfinished(found), damaged)).rows:
+        sections.append(Section("missing", missing.title, "These are on no leaderboard.", [missing]))
+    cited = {figure.citation for board in boards for figure in beside.comparable(board, published_figures())}
+    folder = results_dir / "report" if out is None else Path(out).expanduser()
+    replace_files(folder, render(sections, sorted(cited)))
+    return folder
+
+
+def _board_section(board: Board, sweeps: Sequence[Chart]) -> Section:
+    figures = beside.comparable(board, published_figures())
+    tables = [board_tables.leaderboard(board, beside.board_notes(board, published_figures()))]
+    tables += board_tables.paired_tests(board, comparisons(board))
+    if figures:
+        tables.append(beside.published_table(board, figures))
+    if board.result.conditions.task == "frame_identification":
+        tables.append(board_tables.per_person(board))
+    tables.append(board_tables.settings(board))
+    charts = [*board_charts(board, figures), *sweeps]
+    return Section(board.name, board.title, board_tables.extent(board), tables, charts)
+
+
+def _missing(runs: Sequence[Run], damaged: Sequence[Damaged]) -> Table:
+    cells: dict[tuple[str, str], list[Run]] = {}
+    for run in runs:
+        cells.setdefault((run.result.dataset, run.result.protocol), []).append(run)
+    rows = [
+        {
+            "Status": run.result.status,
+            "Run": label,
+            "Dataset": dataset,
+            "Protocol": protocol,
+            "Reason": run.public(run.result.reason or "")[:_MAX_REASON],
+            "Folder": run.folder.name,
+        }
+        for (dataset, protocol), cell in sorted(cells.items())
+        for run, label in zip(cell, labels(cell), strict=True)
+    ]
+    rows += [{"Status": "unreadable", "Reason": run.cause, "Folder": run.folder.name} for run in damaged]
+    records: list[Record] = [{key.lower(): value for key, value in row.items()} for row in rows]
+    prose = ["Status", "Run", "Dataset", "Protocol", "Reason", "Folder"]
+    return Table("missing", "Skipped, failed and unreadable runs", rows, records, prose)

@@ -1,0 +1,44 @@
+"""Replace a report's files in a folder, and touch nothing else there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from uuid import uuid4
+
+from ..errors import InputError
+
+MANIFEST = ".report-files"
+
+
+def replace_files(folder: Path, files: Mapping[str, str]) -> None:
+    """Write `files`, by relative path, and remove those of the previous report that they do not replace."""
+    manifest = folder / MANIFEST
+    try:
+        # Listed before the manifest is read, since a report in another process lists a file and then writes it.
+        present = {path.relative_to(folder).as_posix() for name in files for path in folder.glob(name)}
+        previous = set(manifest.read_text("utf-8").splitlines()) if manifest.exists() else set()
+        if foreign := sorted(present - previous):
+            raise InputError(
+                f"{folder / foreign[0]}: the report would overwrite this file, which it did not write. "
+                "Move it, or choose another folder."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        # First, so that a report that is interrupted can be written again.
+        _list(manifest, previous | set(files))
+        for name, text in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(text, "utf-8", errors="replace", newline="\n")
+        for name in previous - set(files):
+            stale = (folder / name).resolve()
+            if stale.is_relative_to(folder.resolve()) and stale.is_file():
+                stale.unlink(missing_ok=True)
+        _list(manifest, files)
+    except OSError as error:
+        raise InputError(f"{error.filename or folder}: cannot write the report: {error.strerror}") from error
+
+
+def _list(manifest: Path, names: Iterable[str]) -> None:
+    draft = manifest.with_name(f"{MANIFEST}.{uuid4().hex}")
+    draft.write_text("".join(f"{name}\n" for name in sorted(names)), "utf-8", newline="\n")
+    draft.replace(manifest)

@@ -1,0 +1,129 @@
+"""A table, and its Markdown, CSV and LaTeX forms. Users' text stays text in each."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+Record = dict[str, str | float | None]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """Its files' stem."""
+    title: str
+    rows: Sequence[dict[str, str]]
+    """What people read, by column heading."""
+    records: Sequence[Record]
+    """What programs read: one value a field, unrounded, with rates as fractions."""
+    prose: Sequence[str] = ()
+    """The columns of words, which are set flush left. The others hold numbers."""
+    notes: Sequence[str] = field(default_factory=list)
+    folded: bool = False
+    """Whether the page shows it only on request."""
+
+    @property
+    def columns(self) -> list[str]:
+        """The headings with something under them."""
+        headings = dict.fromkeys(heading for row in self.rows for heading in row)
+        return [heading for heading in headings if any(row.get(heading) for row in self.rows)]
+
+    @property
+    def cells(self) -> list[list[str]]:
+        columns = self.columns
+        return [[row.get(column, "") for column in columns] for row in self.rows]
+
+
+def one_line(text: str) -> str:
+    """Control characters would break a table's row, and are not allowed in SVG."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+", " ", text)
+
+
+def markdown_text(text: str) -> str:
+    # An underscore inside a word is no emphasis, so `eigen_pep` stays readable.
+    text = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def to_markdown(table: Table) -> str:
+    lines = [
+        [markdown_text(column) for column in table.columns],
+        ["---" if column in table.prose else "---:" for column in table.columns],
+        *([markdown_text(cell) for cell in row] for row in table.cells),
+    ]
+    grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return "\n\n".join([grid, *map(markdown_text, table.notes)]) + "\n"
+
+
+def to_csv(table: Table) -> str:
+    fields = list(dict.fromkeys(key for record in table.records for key in record))
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    for row in [fields, *([record.get(key) for key in fields] for record in table.records)]:
+        writer.writerow(_no_formula(value) if isinstance(value, str) else value for value in row)
+    return out.getvalue()
+
+
+def _no_formula(text: str) -> str:
+    """Spreadsheets run a cell that starts like a formula, quoted or not, unless an apostrophe leads."""
+    text = one_line(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    # At the start of a row, these would be read as arguments of the line break before it.
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        "×": r"$\times$",
+        "−": "$-$",
+        "–": "--",
+        "²": "$^2$",
+        "…": r"\dots{}",
+    }
+)
+_LATEX_WRAP_FROM = 28
+
+
+def latex_text(text: str) -> str:
+    return one_line(text).translate(_LATEX)
+
+
+def to_latex(table: Table) -> str:
+    """A float that shrinks to the text's width if it must. It needs the packages booktabs and graphicx."""
+    cells = table.cells
+    layout = ""
+    for index, column in enumerate(table.columns):
+        long = max(len(row[index]) for row in cells) > _LATEX_WRAP_FROM
+        layout += "r" if column not in table.prose else "p{6cm}" if long else "l"
+    header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in [table.columns, *cells])
+    return "\n".join(
+        [
+            r"% Needs \usepackage{booktabs,graphicx}",
+            r"\begin{table*}",
+            r"\centering",
+            rf"\caption{{{latex_text(' '.join([f'{table.title}.', *table.notes]))}}}",
+            rf"\label{{tab:{table.name}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{layout}}}",
+            r"\toprule",
+            header,
+            r"\midrule",
+            *body,
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\end{table*}",
+            "",
+        ]
+    )

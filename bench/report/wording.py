@@ -1,0 +1,61 @@
+"""How numbers and metrics are written."""
+
+from __future__ import annotations
+
+import math
+
+from .statistics import LEVEL
+
+INTERVAL = f"{LEVEL:.0%} interval"
+
+
+def metric_title(metric: str) -> str:
+    for prefix, pattern in (("tar_at_far_", "TAR at FAR {}%"), ("fnir_at_fpir_", "FNIR at FPIR {}%")):
+        if metric.startswith(prefix):
+            return pattern.format(f"{100 * float(metric.removeprefix(prefix)):g}")
+    titles = {"auc": "AUC", "eer": "EER", "frames_kept_share": "Frames kept", "failure_to_acquire": "No face"}
+    return titles.get(metric, metric.replace("_", " ").capitalize())
+
+
+def percent(rate: float | None) -> str:
+    return "" if rate is None else f"{100 * rate:.2f}"
+
+
+def points(difference: float) -> str:
+    text = f"{100 * difference:+.2f}"
+    return "0.00" if float(text) == 0 else text.replace("-", "−")
+
+
+def with_spread(metrics: dict[str, float], metric: str) -> str:
+    """The rate with its standard error or, for overlapping draws, their standard deviation."""
+    rate = percent(metrics.get(metric))
+    if f"{metric}_se" in metrics:
+        return f"{rate} ± {percent(metrics[f'{metric}_se'])}"
+    return f"{rate} (sd {percent(metrics[f'{metric}_sd'])})" if f"{metric}_sd" in metrics else rate
+
+
+def probability(p: float) -> str:
+    # Rounded up, so that 0.0504 does not read as a finding.
+    return "<0.001" if p < 0.001 else f"{math.ceil(round(p * 1000, 6)) / 1000:.3f}"
+
+
+def size(count: float | None) -> str:
+    return _scaled(count, {"B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9})
+
+
+def duration(seconds: float | None) -> str:
+    return _scaled(seconds, {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600})
+
+
+def _scaled(value: float | None, units: dict[str, float]) -> str:
+    if value is None:
+        return ""
+    rounded = float(f"{value:.3g}")
+    unit = max(
+        (unit for unit in units if units[unit] <= rounded), key=units.__getitem__, default=next(iter(units))
+    )
+    return f"{value / units[unit]:.3g} {unit}"
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"

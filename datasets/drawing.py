@@ -29,7 +29,7 @@ class Take:
     person: int
     scene: int
     clip: int
-    variation: float = 1.0
+    variation: float
 
     def frame(self, number: int, height: int, width: int, margin: float) -> Frame:
         """Film the head: pose and motion, then light, blur and sensor noise. The width is `margin` boxes."""
@@ -60,7 +60,7 @@ class Take:
         of_scene = _generator(self.seed, 2, self.person, self.scene).standard_normal(8)
         rng = _generator(self.seed, 4, self.person, self.scene, self.clip)
         sway = np.sin(rng.uniform(0.15, 0.5, 8) * number + rng.uniform(0, 2 * np.pi, 8))
-        return [float(s) for s in spread * (of_scene + 0.3 * rng.standard_normal(8) + 0.45 * sway)]
+        return [float(s) for s in spread * (of_scene + 0.5 * rng.standard_normal(8) + 0.7 * sway)]
 
 
 def _generator(*seeds: int) -> np.random.Generator:

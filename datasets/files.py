@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -63,7 +64,8 @@ def numbered(folder: str | Path, pattern: re.Pattern[str]) -> dict[int, str]:
     names: dict[int, str] = {}
     for entry in entries(folder):
         match = pattern.fullmatch(entry.name)
-        if match and names.setdefault(int(match[1]), entry.name) != entry.name:
+        # Interned, since millions of frames share a few thousand names.
+        if match and names.setdefault(int(match[1]), sys.intern(entry.name)) != entry.name:
             raise InputError(f"{entry.path}: has the same number as {names[int(match[1])]}")
     return dict(sorted(names.items()))
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 
 import cv2
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 from PIL import Image
 
 from bench import Crop, Frame, FrameSource, InputError
@@ -31,24 +32,45 @@ def check_size(path: str | Path, width: int, height: int) -> None:
         raise InputError(f"{path}: {width}×{height} pixels is over the limit of {MAX_PIXELS:,}")
 
 
-def read_image(path: str | Path) -> Frame:
-    """Decode a whole image as upright 8-bit RGB, whatever its depth and channels."""
-    with reading(path), open(path, "rb", buffering=0) as file:
-        if os.fstat(file.fileno()).st_size > MAX_IMAGE_BYTES:
-            raise InputError(f"{path}: an image file may have {MAX_IMAGE_BYTES >> 20} MB at most")
-        data = file.read()
-    if not data:
-        raise InputError(f"{path}: the file is empty")
+@contextmanager
+def _decoding(path: str | Path) -> Iterator[None]:
     try:
-        check_size(path, *Image.open(io.BytesIO(data)).size)  # reads just the header
-        # Not imread, which fills the rest of a truncated JPEG with grey.
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
-    except Image.DecompressionBombError:
+        yield
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise InputError(f"{path}: the image is over the limit of {MAX_PIXELS:,} pixels") from None
     except (OSError, ValueError, SyntaxError, cv2.error):
-        image = None
-    if image is None:
-        raise InputError(f"{path}: truncated, damaged or not an image")
+        raise InputError(f"{path}: truncated, damaged or not an image") from None
+
+
+def image_size(path: str | Path) -> tuple[int, int]:
+    """Width and height as stored, from the header alone."""
+    with reading(path), open(path, "rb") as file:
+        return _checked_header(path, file)
+
+
+def _checked_header(path: str | Path, file: BinaryIO) -> tuple[int, int]:
+    length = os.fstat(file.fileno()).st_size
+    if not length:
+        raise InputError(f"{path}: the file is empty")
+    if length > MAX_IMAGE_BYTES:
+        raise InputError(f"{path}: an image file may have {MAX_IMAGE_BYTES >> 20} MB at most")
+    with _decoding(path):
+        width, height = Image.open(file).size
+    check_size(path, width, height)
+    return width, height
+
+
+def read_image(path: str | Path) -> Frame:
+    """Decode a whole image as upright 8-bit RGB, whatever its depth and channels."""
+    with reading(path), open(path, "rb") as file:
+        _checked_header(path, file)
+        file.seek(0)
+        data = np.frombuffer(file.read(), np.uint8)
+    with _decoding(path):
+        # Not imread, which fills the rest of a truncated JPEG with grey.
+        image = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB)
+        if image is None:
+            raise ValueError(path)
     return np.asarray(image, np.uint8)
 
 
@@ -95,19 +117,38 @@ class Centre:
         return repr(self)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, slots=True)
+class Track:
+    """One face's boxes through a clip. It may be empty."""
+
+    numbers: NDArray[np.int64]
+    """The rising numbers of the frames that show the face."""
+    boxes: NDArray[np.float64]
+    """A `Box` in each row."""
+
+    @classmethod
+    def of(cls, boxes: Mapping[int, Box]) -> Track:
+        numbers = sorted(boxes)
+        rows = np.array([boxes[number] for number in numbers], np.float64).reshape(-1, 3)
+        return cls(np.array(numbers, np.int64), rows)
+
+    def box(self, number: int) -> Box:
+        return Box(*self.boxes[self.numbers.searchsorted(number)].tolist())
+
+
+@dataclass(frozen=True, slots=True)
 class Around:
     """`margin` times each frame's face box."""
 
-    boxes: Mapping[int, Box]
+    track: Track
     margin: float
 
     def locate(self, number: int, height: int, width: int) -> Box:
-        box = self.boxes[number]
+        box = self.track.box(number)
         return Box(box.x, box.y, box.side * self.margin)
 
     def describe(self, number: int) -> str:
-        return repr((*self.boxes[number], self.margin))
+        return repr((*self.track.box(number), float(self.margin)))
 
 
 def cut(image: Frame, box: Box | None, crop: Crop, path: str | Path) -> Frame:

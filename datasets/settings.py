@@ -100,3 +100,8 @@ class FramePolicy:
 
     def __str__(self) -> str:
         return "all" if self.kind == "all" else f"{self.kind}:{self.count}"
+
+
+def extent(found: int, whole_set: int) -> str:
+    """The condition that tells a part of a published data set from the whole."""
+    return "whole" if found == whole_set else f"{found:,} of {whole_set:,} clips"

@@ -70,7 +70,7 @@ def csv_rows(
         for row in reader:
             cells = [composed(cell.strip()) for cell in row]
             if any(cells) and [cell.casefold() for cell in cells] != header:
-                yield line, _cells(f"{path}, line {line}", cells, len(header), columns)
+                yield line, _cells(f"{path}, line {line}", cells, len(header), columns, required)
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: not valid CSV: {error}") from None
@@ -87,13 +87,15 @@ def _find_header(path: Path, lines: io.StringIO, required: Sequence[str]) -> tup
     raise InputError(f"{path}: found no header row with the columns {' and '.join(required)}")
 
 
-def _cells(where: str, cells: list[str], width: int, columns: dict[str, int]) -> dict[str, str]:
+def _cells(
+    where: str, cells: list[str], width: int, columns: dict[str, int], required: Sequence[str]
+) -> dict[str, str]:
     if any(cells[width:]):
         raise InputError(f"{where}: has more cells than the header; quote a value that holds the separator")
     named = {name: cells[i] if i < len(cells) else "" for name, i in columns.items()}
     if any("\n" in cell for cell in named.values()):
         raise InputError(f"{where}: a cell runs over several lines; is a quotation mark left open?")
-    for name, cell in named.items():
-        if not cell:
+    for name in required:
+        if not named[name]:
             raise InputError(f"{where}: the {name} cell is empty")
     return named

@@ -1,0 +1,106 @@
+"""Celebrity-1000 (Liu, Zhang, Liu and Yan, 2014)."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from bench import Clip, Crop, Dataset, InputError, OfficialGallery, Sample, register
+
+from . import settings
+from .celebrity1000_lists import read_face, read_names, read_split_list
+from .files import numbered, subfolders
+from .images import Around, ImageFiles, Track
+from .tables import integer
+
+_FRAME = re.compile(r"([0-9]+)_ori\.jpg", re.IGNORECASE)
+_DETECTIONS = re.compile(r"([0-9]+)\.jpg\.txt", re.IGNORECASE)
+_WHOLE_SET = 159_726
+
+
+@register("celebrity1000")
+class Celebrity1000(Dataset):
+    """Celebrity-1000: 159,726 short sequences of 1,000 people, cropped from the makers' detections.
+
+    Args:
+        root: The folder with `names.txt` and `face_data`; by default `celebrity1000` under VFBENCH_DATA.
+        margin: The crop's width over the face box's.
+        size: The crop's height in pixels.
+        aspect: The crop's width over its height; the defaults give 80×64.
+        closed_list: A CSV file of gallery and probe sequences for `identification`; by default drawn.
+        open_list: The same with training sequences, for `identification_unseen`; by default drawn.
+        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
+    """
+
+    def __init__(
+        self,
+        root: str | None = None,
+        margin: float = 1.0,
+        size: int = 80,
+        aspect: float = 0.8,
+        closed_list: str | None = None,
+        open_list: str | None = None,
+        frame_policy: str = "all",
+    ) -> None:
+        self.root, self.closed_list, self.open_list = root, closed_list, open_list
+        square = settings.square_crop(margin, size)
+        self._crop = dataclasses.replace(
+            square, width=round(size * settings.number("aspect", aspect, 0.5, 1))
+        )
+        self._margin = margin
+        self._policy = settings.FramePolicy.parse(frame_policy)
+
+    @property
+    def crop(self) -> Crop:
+        return self._crop
+
+    def samples(self) -> Sequence[Sample]:
+        return self._samples
+
+    def clip(self, sample: Sample) -> Clip | None:
+        folder = self._root / "face_data" / sample.id
+        frames, detections = numbered(folder, _FRAME), numbered(folder, _DETECTIONS)
+        if bare := frames.keys() - detections.keys():
+            raise InputError(f"{folder / f'{min(bare)}.jpg.txt'}: missing, though its frame is there")
+        boxes = {number: box for number, name in detections.items() if (box := read_face(folder / name))}
+        if lost := boxes.keys() - frames.keys():
+            raise InputError(f"{folder / f'{min(lost)}_ori.jpg'}: missing, though its detector file is there")
+        if not boxes:
+            return None
+        region = Around(Track.of(boxes), self._margin)
+        return self._policy.apply(Clip(ImageFiles(folder, frames, region, self._crop), boxes))
+
+    def official_galleries(self, kind: str) -> Sequence[OfficialGallery] | None:
+        unseen = kind == "identification_unseen"
+        path = self.open_list if unseen else self.closed_list
+        return None if path is None else read_split_list(settings.user_path(path), self._samples, unseen)
+
+    def conditions(self) -> dict[str, str]:
+        return {"frame_policy": str(self._policy), "extent": settings.extent(len(self._samples), _WHOLE_SET)}
+
+    @cached_property
+    def _root(self) -> Path:
+        return settings.root_folder(self.root, "celebrity1000")
+
+    @cached_property
+    def _samples(self) -> tuple[Sample, ...]:
+        """Found without opening any sequence's folder."""
+        listing, faces = self._root / "names.txt", self._root / "face_data"
+        names = read_names(listing)
+        samples = []
+        for folder in subfolders(faces):
+            number = integer(folder.name)
+            if number is None or number not in names:
+                raise InputError(f"{folder.path}: {listing.name} has no person of its own for this folder")
+            person, before = names.pop(number), len(samples)
+            for video in subfolders(folder.path):
+                scene = f"{folder.name}/{video.name}"
+                samples += [Sample(f"{scene}/{s.name}", person, scene) for s in subfolders(video.path)]
+            if len(samples) == before:
+                raise InputError(f"{folder.path}: holds no <video>/<sequence> folders")
+        if names:
+            raise InputError(f"{faces / f'{min(names):04}'}: missing, though {listing.name} lists the person")
+        return tuple(samples)

@@ -1,0 +1,169 @@
+"""YouTube Faces (Wolf, Hassner and Maoz, 2011)."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from bench import Clip, Crop, Dataset, InputError, OfficialPairs, Pair, Sample, register
+
+from . import settings
+from .files import ByName, entries, numbered, subfolders
+from .images import Around, Centre, ImageFiles, Region, Track
+from .ytf_lists import read_boxes, read_mat_splits, read_text_splits
+
+_FOLDERS = {"aligned": "aligned_images_DB", "frames": "frame_images_DB"}
+_CROPS = {"aligned": (0.7, 100), "frames": (1.0, 64)}
+_ALIGNED_BOX = 100 / 0.7  # Alignment gives every face about this many pixels, whatever the frame's size.
+_SPLITS = {
+    "original": ("splits.txt", "splits_corrected.txt", "meta_and_splits.mat"),
+    "corrected": ("splits_corrected.txt",),
+}
+_FRAME = re.compile(r"(?:aligned_detect_)?[0-9]+\.([0-9]+)\.jpg", re.IGNORECASE)
+_BOXES = ".labeled_faces.txt"
+_WHOLE_SET = 3425
+_FOLDS = 10
+
+
+@register("ytf")
+class YTF(Dataset):
+    """YouTube Faces: 3,425 clips of 1,595 people, with the official 5,000 pairs.
+
+    Args:
+        root: The folder with `aligned_images_DB` or `frame_images_DB`; by default `ytf` under VFBENCH_DATA.
+        source: `aligned` crops the middle of the aligned frames; `frames` crops around the face boxes.
+        margin: The crop's side over the face box's; by default 0.7 for `aligned` (its central 100×100
+            pixels) and 1.0 for `frames`.
+        size: The crop's side in pixels; by default 100 for `aligned` and 64 for `frames`.
+        labels: The pairs' labels: `original`, or `corrected` from `splits_corrected.txt`.
+        pairs_file: The splits, as text or `.mat`; by default looked for in `root` and `root/meta_data`.
+        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
+    """
+
+    def __init__(
+        self,
+        root: str | None = None,
+        source: str = "aligned",
+        margin: float | None = None,
+        size: int | None = None,
+        labels: str = "original",
+        pairs_file: str | None = None,
+        frame_policy: str = "all",
+    ) -> None:
+        self.root, self.pairs_file = root, pairs_file
+        self.source = settings.choice("source", source, _FOLDERS)
+        self.labels = settings.choice("labels", labels, _SPLITS)
+        self._margin = _CROPS[source][0] if margin is None else margin
+        self._crop = settings.square_crop(self._margin, _CROPS[source][1] if size is None else size)
+        self._policy = settings.FramePolicy.parse(frame_policy)
+        self._tracks: dict[str, dict[str, Track]] = {}
+
+    @property
+    def crop(self) -> Crop:
+        return self._crop
+
+    def samples(self) -> Sequence[Sample]:
+        return self._samples
+
+    def clip(self, sample: Sample) -> Clip:
+        folder = self._images / sample.id
+        names = numbered(folder, _FRAME)
+        if not names:
+            raise InputError(f"{folder}: holds no frames")
+        boxes = self._boxes_file(sample.person)
+        track = self._listed(sample.person).get(folder.name, Track.of({}))
+        listed = set(track.numbers.tolist())
+        if missing := listed - names.keys():
+            name = f"{'aligned_detect_' * (self.source == 'aligned')}{folder.name}.{min(missing)}.jpg"
+            raise InputError(f"{folder / name}: missing, though {boxes.name} lists it")
+        region: Region = Centre(pixels=self._margin * _ALIGNED_BOX)
+        if self.source == "frames":
+            if unlisted := names.keys() - listed:
+                raise InputError(f"{boxes}: has no box for the frame {sample.id}/{names[min(unlisted)]}")
+            region = Around(track, self._margin)
+        return self._policy.apply(Clip(ImageFiles(folder, names, region, self._crop), names))
+
+    def official_pairs(self) -> OfficialPairs:
+        path = self._splits_file()
+        read = read_mat_splits if path.suffix.lower() == ".mat" else read_text_splits
+        folds = read(path, self.labels == "corrected")
+        if len(folds) != _FOLDS:
+            raise InputError(f"{path}: has {len(folds)} folds, but YouTube Faces has {_FOLDS}")
+        by_id = ByName((sample.id, sample) for sample in self._samples)
+
+        def sample(where: str, name: str) -> Sample:
+            found = by_id.get(name)
+            if found is None:
+                raise InputError(
+                    f"{where}: the clip {self._images / name} is missing. "
+                    "For a part of the data set, use protocol.splits=drawn"
+                )
+            return found
+
+        blocks = [
+            [Pair(sample(where, a), sample(where, b), same) for where, a, b, same in fold] for fold in folds
+        ]
+        return OfficialPairs(blocks, range(_FOLDS), str(path))
+
+    def conditions(self) -> dict[str, str]:
+        return {
+            "source": self.source,
+            "labels": self.labels,
+            "frame_policy": str(self._policy),
+            "extent": settings.extent(len(self._samples), _WHOLE_SET),
+        }
+
+    @cached_property
+    def _images(self) -> Path:
+        root = settings.root_folder(self.root, "ytf")
+        if not (root / _FOLDERS[self.source]).is_dir():
+            others = [source for source, name in _FOLDERS.items() if (root / name).is_dir()]
+            hint = f"; dataset.source={others[0]} reads what is there" if others else ""
+            raise InputError(f"{root}: has no folder {_FOLDERS[self.source]}{hint}")
+        return root / _FOLDERS[self.source]
+
+    @cached_property
+    def _samples(self) -> tuple[Sample, ...]:
+        samples = []
+        for entry in entries(self._images):
+            if entry.is_dir():
+                clips = [f"{entry.name}/{clip.name}" for clip in subfolders(entry.path)]
+                if not clips:
+                    raise InputError(f"{entry.path}: holds no clips")
+                # Each clip comes from a video of its own.
+                samples += [Sample(clip, entry.name, clip) for clip in clips]
+            elif entry.name.endswith(_BOXES) and entry.stat().st_size:
+                folder = Path(entry.path.removesuffix(_BOXES))
+                if not folder.is_dir():
+                    raise InputError(f"{folder}: missing, though {entry.name} lists its clips")
+        if not samples:
+            raise InputError(f"{self._images}: holds no clips like <Name>/<number>/")
+        return tuple(samples)
+
+    def _boxes_file(self, person: str) -> Path:
+        return self._images.with_name(_FOLDERS["frames"]) / f"{person}{_BOXES}"
+
+    def _listed(self, person: str) -> dict[str, Track]:
+        """A person's boxes by clip. Aligned frames need none, but where there are some they show a loss."""
+        if person not in self._tracks:
+            path = self._boxes_file(person)
+            tracks = read_boxes(path, person) if self.source == "frames" or path.is_file() else {}
+            for clip in tracks:
+                if not (self._images / person / clip).is_dir():
+                    raise InputError(f"{self._images / person / clip}: missing, though {path.name} lists it")
+            self._tracks[person] = tracks
+        return self._tracks[person]
+
+    def _splits_file(self) -> Path:
+        if self.pairs_file is not None:
+            return settings.user_path(self.pairs_file)
+        root, names = self._images.parent, _SPLITS[self.labels]
+        for path in (folder / name for name in names for folder in (root, root / "meta_data")):
+            if path.is_file():
+                return path
+        raise InputError(
+            f"{root}: has no {' or '.join(names)}. Add the file, name it with dataset.pairs_file, "
+            "or use protocol.splits=drawn"
+        )

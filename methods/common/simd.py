@@ -1,0 +1,179 @@
+"""Vectors of float32 for Numba kernels.
+
+Numba's own vectoriser cannot keep a block of sums in registers. These types can: they lower to plain LLVM
+vectors, which LLVM splits to fit whatever the processor has, so no instruction set is required.
+
+Vectors take `+ - * /` with each other. Offsets count elements from the start of a C-contiguous float32 array,
+and are not checked. Numba's cache watches only a kernel's own file: after editing this one, delete `__pycache__`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+kernel: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, error_model="numpy")
+"""Compile once, keep the code on disk, and release the GIL so that threads use all cores."""
+inline: Callable[[Callable[..., Any]], Any] = njit(inline="always", error_model="numpy")
+
+_FLOAT = ir.FloatType()
+_INT = ir.IntType(32)
+
+
+class _Vector(types.Type):
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(f"float32x{lanes}")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.lanes))
+
+
+def _is_buffer(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.gep(data, [args[1]])
+
+
+def _spread(builder: Any, value: Any, lanes: int) -> Any:
+    empty = ir.Constant(ir.VectorType(_FLOAT, lanes), None)
+    first = builder.insert_element(empty, value, _INT(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT, lanes), None))
+
+
+def _llvm(builder: Any, name: str, *args: Any) -> Any:
+    kind = args[0].type
+    function = ir.FunctionType(kind, [kind] * len(args))
+    full_name = f"llvm.{name}.v{kind.count}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, function, full_name), args)
+
+
+def _makers(lanes: int) -> tuple[Any, Any, Any]:
+    vector = _Vector(lanes)
+
+    def load(_: Any, array: Any, offset: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            kind = ir.VectorType(_FLOAT, lanes)
+            address = builder.bitcast(_address(context, builder, signature, args), kind.as_pointer())
+            return builder.load(address, align=4)
+
+        return (vector(array, types.intp), build) if _is_buffer(array) else None
+
+    def repeat(_: Any, array: Any, offset: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _spread(builder, builder.load(_address(context, builder, signature, args)), lanes)
+
+        return (vector(array, types.intp), build) if _is_buffer(array) else None
+
+    def fill(_: Any, value: Any) -> Any:
+        return vector(types.float32), lambda context, builder, signature, args: _spread(
+            builder, args[0], lanes
+        )
+
+    return intrinsic(load), intrinsic(repeat), intrinsic(fill)
+
+
+# load(array, offset): consecutive elements. repeat(array, offset): one element in each lane. fill(number).
+load8, repeat8, fill8 = _makers(8)
+load16, repeat16, fill16 = _makers(16)
+
+
+def _store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), args[2].type.as_pointer())
+        builder.store(args[2], address, align=4)
+
+    return (types.void(array, types.intp, vector), build) if _is_buffer(array) else None
+
+
+store: Any = intrinsic(_store)
+
+
+def _lanewise(arity: int, emit: Callable[..., Any]) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit(builder, *args)
+
+    typers: dict[int, Any] = {
+        1: lambda _, a: (a(a), build),
+        2: lambda _, a, b: (a(a, a), build),
+        3: lambda _, a, b, c: (a(a, a, a), build),
+    }
+    return intrinsic(typers[arity])
+
+
+def _lesser(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+minimum = _lanewise(2, _lesser)
+maximum = _lanewise(2, _greater)
+root = _lanewise(1, lambda builder, a: _llvm(builder, "sqrt", a))
+absolute = _lanewise(1, lambda builder, a: _llvm(builder, "fabs", a))
+multiply_add = _lanewise(3, lambda builder, a, b, c: _llvm(builder, "fmuladd", a, b, c))
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    apply = _lanewise(2, lambda builder, a, b: getattr(builder, instruction)(a, b))
+
+    def pick(a, b):  # type: ignore[no-untyped-def]  # Numba wants the same signature as the lambda's.
+        return (lambda a, b: apply(a, b)) if isinstance(a, _Vector) and a == b else None
+
+    overload(symbol)(pick)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+def _reduction(combine: Callable[..., Any]) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = args[0]
+        while (half := value.type.count // 2) >= 1:
+            low, high = (
+                builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(_INT, half), list(lanes)))
+                for lanes in (range(half), range(half, 2 * half))
+            )
+            value = combine(builder, low, high)
+        return builder.extract_element(value, _INT(0))
+
+    return intrinsic(lambda _, a: (types.float32(a), build))
+
+
+total = _reduction(lambda builder, a, b: builder.fadd(a, b))
+least = _reduction(_lesser)
+
+
+def _at_most(_: Any, a: Any, b: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(a.lanes))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(a, a), build
+
+
+def _lowest_bit(_: Any, bits: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), build
+
+
+at_most: Any = intrinsic(_at_most)
+"""at_most(a, b): an integer whose bit i is set where lane i of a <= lane i of b."""
+lowest_bit: Any = intrinsic(_lowest_bit)

@@ -1,0 +1,57 @@
+"""From a frame to its dense, multi-scale patch descriptors."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from bench import Frame
+
+from ..common.arrays import Floats, Indices
+from . import lbp, sift
+from .grid import Grid, patch_grid
+
+Kind = Literal["sift", "rootsift", "lbp"]
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """Which descriptor, and where it is taken. Lengths are in pixels."""
+
+    kind: Kind
+    window: int
+    step: int
+    scales: int
+    smoothing: float
+    """The deviation of the Gaussian that smooths each level of the pyramid."""
+
+    @property
+    def size(self) -> int:
+        return lbp.SIZE if self.kind == "lbp" else sift.SIZE
+
+    def mirror_order(self) -> Indices:
+        return lbp.mirror_order() if self.kind == "lbp" else sift.mirror_order()
+
+    def grid(self, frame: Frame) -> Grid:
+        return patch_grid(frame.shape[0], frame.shape[1], self.window, self.step, self.scales)
+
+    def pyramid(self, frame: Frame) -> list[Floats]:
+        """The grey image of each level."""
+        grey = cv2.cvtColor(frame.astype(np.float32), cv2.COLOR_RGB2GRAY)
+        images = [cv2.resize(grey, (level.width, level.height)) for level in self.grid(frame).levels]
+        if self.smoothing:
+            images = [cv2.GaussianBlur(image, (0, 0), self.smoothing) for image in images]
+        return [np.asarray(image, np.float32) for image in images]
+
+    def describe(self, frame: Frame) -> Floats:
+        """The appearance of each patch of the frame's grid: patches × size."""
+        grid = self.grid(frame)
+        out = np.empty((len(grid.centres), self.size), np.float32)
+        for level, image in zip(grid.levels, self.pyramid(frame), strict=True):
+            rows = out[level.start : level.start + level.rows * level.columns]
+            if self.kind == "lbp":
+                lbp.dense_lbp(image, self.window, self.step, rows)
+            else:
+                sift.dense_sift(image, self.window, self.step, self.kind == "rootsift", rows)
+        return out

@@ -1,0 +1,149 @@
+"""The probabilistic elastic part (PEP) model: learning the parts, and pooling what they select."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from bench import Clip, Frame, InputError, map_clips
+from bench.progress import progress
+
+from ..common.arrays import Floats, Indices
+from .descriptor import Descriptor
+from .mixture import em_step, initial_mixture
+from .search import PartSearch
+
+SAMPLED_FRAMES = 600
+
+
+@dataclass(frozen=True)
+class PartRecipe:
+    """All settings that the parts depend on."""
+
+    descriptor: Descriptor
+    parts: int
+    location_weight: float
+    mirror: bool
+    em_steps: int
+    em_descriptors: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the parts select in one frame. The first axis is the view: the frame, then its mirror image."""
+
+    appearance: Floats
+    """views × parts × descriptor size."""
+    distances: Floats
+    patches: Indices
+    """Positions in the frame's grid. Those of the mirror image name the patch before mirroring."""
+
+
+@dataclass(frozen=True)
+class PartModel:
+    recipe: PartRecipe
+    appearance: Floats
+    """parts × descriptor size."""
+    location: Floats
+    """parts × 2, times the location weight."""
+
+    def __reduce__(self) -> tuple[type, tuple[PartRecipe, Floats, Floats]]:
+        # Without what is derived below, so that using a model does not change its cache key.
+        return PartModel, (self.recipe, self.appearance, self.location)
+
+    @cached_property
+    def _search(self) -> PartSearch:
+        if not self.recipe.mirror:
+            return PartSearch.build(self.appearance, self.location)
+        # Mirrored parts on the frame select what the parts would on the mirrored frame, without describing it.
+        appearance = self.appearance[:, self.recipe.descriptor.mirror_order()]
+        location = _mirrored(self.location, self.recipe.location_weight)
+        return PartSearch.build(
+            np.vstack([self.appearance, appearance]), np.vstack([self.location, location])
+        )
+
+    @cached_property
+    def _mirror_order(self) -> Indices:
+        return self.recipe.descriptor.mirror_order()
+
+    def select(self, frame: Frame) -> Selection:
+        """Equation 2, on a frame and, if the recipe says so, on its mirror image."""
+        descriptor = self.recipe.descriptor
+        grid, described = descriptor.grid(frame), descriptor.describe(frame)
+        location = grid.centres * np.float32(self.recipe.location_weight)
+        patches, distances = (
+            values.reshape(-1, len(self.appearance))
+            for values in self._search.nearest(described, location, grid.tiles)
+        )
+        appearance = described.take(patches, axis=0)
+        if self.recipe.mirror:
+            appearance[1] = appearance[1].take(self._mirror_order, axis=1)
+        return Selection(appearance, distances, patches)
+
+    def pool_mean(self, clips: Sequence[Clip]) -> Floats:
+        """Each part's mean over all frames (equation 3, before the projection), joined into one vector."""
+        total, count = np.zeros_like(self.appearance), 0
+        for clip in clips:
+            for frame in clip.frames():
+                for view in self.select(frame).appearance:
+                    total += view
+                    count += 1
+        total /= count
+        return total.ravel()
+
+    def pool_best(self, clips: Sequence[Clip]) -> Floats:
+        """Each part's best descriptor in any frame (equation 2 on the whole clip), joined into one vector."""
+        best, nearest = np.zeros_like(self.appearance), np.full(len(self.appearance), np.inf, np.float32)
+        for clip in clips:
+            for frame in clip.frames():
+                selection = self.select(frame)
+                for view, distances in zip(selection.appearance, selection.distances, strict=True):
+                    better = distances < nearest
+                    best[better], nearest[better] = view[better], distances[better]
+        return best.ravel()
+
+
+def fit_parts(recipe: PartRecipe, clips: Sequence[Clip], seed: int) -> PartModel:
+    """Equation 1, on descriptors drawn from frames that are spread evenly over the clips."""
+    appearance, location = sample_descriptors(recipe, clips, seed)
+    if len(appearance) < 2 * recipe.parts:
+        raise InputError(
+            f"method.parts={recipe.parts} needs at least {2 * recipe.parts} descriptors, and training has "
+            f"{len(appearance)}: lower it, or raise method.em_descriptors or dataset.size"
+        )
+    mixture = initial_mixture(appearance, location, recipe.parts, seed)
+    for _ in progress(range(recipe.em_steps), "mixture"):
+        mixture, _ = em_step(mixture, appearance, location)
+    # The search passes over 16 neighbours in this order at once, so keep neighbours in space together.
+    x, y = (mixture.location / max(recipe.location_weight, 1e-6)).T
+    order = np.lexsort((x, np.floor(y * 8)))
+    return PartModel(recipe, mixture.appearance[order], mixture.location[order])
+
+
+def sample_descriptors(recipe: PartRecipe, clips: Sequence[Clip], seed: int) -> tuple[Floats, Floats]:
+    """Up to `em_descriptors` appearances and weighted locations; half are mirrored if the recipe mirrors."""
+    random = np.random.default_rng(seed)
+    order = random.permutation(len(clips))[:SAMPLED_FRAMES]
+    share = -(-SAMPLED_FRAMES // len(order))
+    stills = [clips[i].select([at]) for i in order for at in random.permutation(len(clips[i]))[:share]]
+    draw = partial(_draw, recipe, -(-recipe.em_descriptors // len(stills)))
+    drawn = map_clips(draw, list(zip(stills, random.integers(2**63, size=len(stills)), strict=True)))
+    return np.concatenate([a for a, _ in drawn]), np.concatenate([where for _, where in drawn])
+
+
+def _draw(recipe: PartRecipe, count: int, task: tuple[Clip, int]) -> tuple[Floats, Floats]:
+    still, seed = task
+    (frame,) = still.frames()
+    described = recipe.descriptor.describe(frame)
+    picked = np.random.default_rng(seed).choice(len(described), min(count, len(described)), replace=False)
+    appearance = described[picked]
+    location = recipe.descriptor.grid(frame).centres[picked] * np.float32(recipe.location_weight)
+    if recipe.mirror:
+        appearance[::2] = appearance[::2, recipe.descriptor.mirror_order()]
+        location[::2] = _mirrored(location[::2], recipe.location_weight)
+    return appearance, location
+
+
+def _mirrored(location: Floats, weight: float) -> Floats:
+    return np.column_stack([np.float32(weight) - location[:, 0], location[:, 1]])

@@ -1,0 +1,93 @@
+"""Short stand-ins for descriptors, whose distances to the parts never exceed the true ones.
+
+The parts' means lie close to a subspace of few dimensions. A sketch holds a descriptor's location, the length
+of what lies outside that subspace, and its coordinates within it. Dropping the direction of the outside part can
+only bring two points closer, so a far sketch proves a far descriptor at a fraction of the cost.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..common import simd
+from ..common.arrays import Floats
+from ..common.simd import fill16, inline, kernel, load16, multiply_add, repeat16, store
+
+RANK = 32
+SIZE = RANK + 4
+"""A sketch is x, y, the outside length, `RANK` coordinates, and then half its own squared length."""
+HALF_SQUARE = SIZE - 1
+SLACK = 2e-5
+"""The share of a squared length by which a bound is loosened, to cover float32 rounding."""
+
+
+@dataclass(frozen=True)
+class Sketcher:
+    centre: Floats
+    basis: Floats
+    """descriptor size × `RANK`, with orthonormal columns."""
+
+    @classmethod
+    def around(cls, means: Floats) -> "Sketcher":
+        """The sketcher that gives the tightest bounds for these appearance means."""
+        centre = means.mean(axis=0)
+        centred = (means - centre).astype(np.float64)
+        directions = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
+        return cls(centre, np.ascontiguousarray(directions[:, :RANK], np.float32))
+
+    def __call__(self, appearance: Floats, location: Floats) -> Floats:
+        """n × size and n × 2 → n × `SIZE`. The size must be a multiple of 16."""
+        return _sketch(appearance, location, self.centre, self.basis, self.centre @ self.basis)
+
+
+@inline
+def squared_distance(a: Floats, i: int, b: Floats, j: int) -> np.float32:
+    """Between row i of a and row j of b."""
+    size = a.shape[1]
+    sums = fill16(0)
+    for d in range(0, size, 16):
+        difference = load16(a, i * size + d) - load16(b, j * size + d)
+        sums = multiply_add(difference, difference, sums)
+    return simd.total(sums)
+
+
+@kernel
+def _sketch(appearance: Floats, location: Floats, centre: Floats, basis: Floats, shift: Floats) -> Floats:
+    count, size = appearance.shape
+    out = np.empty((count + 5, SIZE), np.float32)
+    origin = centre.reshape(1, size)
+    last = (count - 1) * size
+    # Six rows at a time: as many sums as 16 vector registers can hold.
+    for first in range(0, count, 6):
+        r0 = first * size
+        r1, r2, r3 = min(r0 + size, last), min(r0 + 2 * size, last), min(r0 + 3 * size, last)
+        r4, r5 = min(r0 + 4 * size, last), min(r0 + 5 * size, last)
+        for column in range(0, RANK, 16):
+            s0 = s1 = s2 = s3 = s4 = s5 = fill16(0) - load16(shift, column)
+            for d in range(size):
+                directions = load16(basis, d * RANK + column)
+                s0 = multiply_add(directions, repeat16(appearance, r0 + d), s0)
+                s1 = multiply_add(directions, repeat16(appearance, r1 + d), s1)
+                s2 = multiply_add(directions, repeat16(appearance, r2 + d), s2)
+                s3 = multiply_add(directions, repeat16(appearance, r3 + d), s3)
+                s4 = multiply_add(directions, repeat16(appearance, r4 + d), s4)
+                s5 = multiply_add(directions, repeat16(appearance, r5 + d), s5)
+            target = first * SIZE + 3 + column
+            store(out, target, s0)
+            store(out, target + SIZE, s1)
+            store(out, target + 2 * SIZE, s2)
+            store(out, target + 3 * SIZE, s3)
+            store(out, target + 4 * SIZE, s4)
+            store(out, target + 5 * SIZE, s5)
+        for row in range(first, min(first + 6, count)):
+            inside = fill16(0)
+            for column in range(0, RANK, 16):
+                coordinates = load16(out, row * SIZE + 3 + column)
+                inside = multiply_add(coordinates, coordinates, inside)
+            whole = squared_distance(appearance, row, origin, 0)
+            x, y = location[row, 0], location[row, 1]
+            out[row, 0], out[row, 1] = x, y
+            # Rounding up the outside length, and down the squared length, keeps the bound a lower one.
+            out[row, 2] = np.sqrt(max(whole - simd.total(inside), np.float32(0)) + np.float32(SLACK) * whole)
+            out[row, HALF_SQUARE] = (whole + x * x + y * y) * np.float32(0.5 - SLACK) - np.float32(1e-6)
+    return out[:count]

@@ -1,0 +1,61 @@
+"""The PCA stage: from long pooled vectors to short ones, in a way that a sweep can share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bench import Clip, memo
+from bench.progress import progress
+
+from ..common.arrays import Floats
+from .blocks import CHUNK, Pooling, pooled_matrix, require_memory, spans
+from .pca import Projection, fit_pca, pca_floats
+
+NARROWEST = 512
+SHARES = (0.5, 0.9, 0.95, 0.99)
+
+
+def wide_request(size: int | float) -> tuple[int, float]:
+    """The width and share of variance to fit for a PCA size. Sizes that round up alike share one fit."""
+    if isinstance(size, float):
+        return NARROWEST, next((share for share in SHARES if share >= size), size)
+    width = NARROWEST
+    while width < 1.25 * size:
+        width *= 2
+    return width, 0.0
+
+
+def check_memory(clips: int, length: int, size: int | float, max_clips: int) -> None:
+    clips = min(clips, max_clips)
+    require_memory(
+        pca_floats(clips, length, wide_request(size)[0]),
+        f"PCA on {clips:,} clips of {length:,} values",
+        "lower method.max_pca_clips or method.parts",
+    )
+
+
+def fit_wide(
+    pool: Pooling, length: int, clips: Sequence[Clip], size: int | float, max_clips: int, seed: int
+) -> tuple[Projection, Floats]:
+    """A projection of at least `size`, and every clip's coordinates. Only these are cached: they are small."""
+    return memo(_fit_wide, pool, length, list(clips), *wide_request(size), min(max_clips, len(clips)), seed)
+
+
+def _fit_wide(
+    pool: Pooling, length: int, clips: list[Clip], width: int, share: float, count: int, seed: int
+) -> tuple[Projection, Floats]:
+    order = np.random.default_rng(seed).permutation(len(clips))
+    sets = [[clips[i]] for i in order]
+    projection, fitted = fit_pca(pooled_matrix(pool, length, sets[:count]), width, share, seed)
+    coordinates = np.empty((len(clips), fitted.shape[1]), np.float32)
+    coordinates[order[:count]] = fitted
+    coordinates[order[count:]] = project(pool, projection, sets[count:])
+    return projection, coordinates
+
+
+def project(pool: Pooling, projection: Projection, clip_sets: Sequence[Sequence[Clip]]) -> Floats:
+    """Pool and project each set of clips, holding only a few long vectors at a time."""
+    out = np.empty((len(clip_sets), len(projection.components)), np.float32)
+    for span in progress(spans(len(clip_sets), CHUNK), "projecting"):
+        out[span] = projection(pooled_matrix(pool, len(projection.mean), clip_sets[span]))
+    return out

@@ -26,8 +26,17 @@ if TYPE_CHECKING:
     from .method import TrainingSet as TrainingSet
     from .parallel import map_clips as map_clips
     from .parallel import map_threads as map_threads
+    from .protocol import Entry as Entry
+    from .protocol import Fold as Fold
+    from .protocol import Plan as Plan
+    from .protocol import Protocol as Protocol
+    from .protocol import Training as Training
     from .registry import register as register
     from .result import Result as Result
+    from .result_files import load_result as load_result
+    from .runner import evaluate as evaluate
+    from .training import training_from_pairs as training_from_pairs
+    from .training import training_from_people as training_from_people
 
 _EXPORTS = {
     "cache": ["memo"],
@@ -36,8 +45,12 @@ _EXPORTS = {
     "errors": ["InputError", "Skip"],
     "method": ["NO_GROUP", "Diagnostics", "FrameTemplates", "Method", "TrainingSet"],
     "parallel": ["map_clips", "map_threads"],
+    "protocol": ["Entry", "Fold", "Plan", "Protocol", "Training"],
     "registry": ["register"],
     "result": ["Result"],
+    "result_files": ["load_result"],
+    "runner": ["evaluate"],
+    "training": ["training_from_pairs", "training_from_people"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULES)

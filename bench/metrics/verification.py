@@ -31,7 +31,7 @@ def accuracy(scores: ArrayLike, labels: ArrayLike, threshold: float) -> float:
 
 
 def roc(scores: ArrayLike, labels: ArrayLike) -> Roc:
-    """The exact ROC. NaN is a rejection for the true-accept rate, and is left out of the false-accept rate."""
+    """The exact ROC. NaN is a rejection for the true-accept rate, and left out of the false-accept rate."""
     values, same = np.asarray(scores, np.float64), np.asarray(labels, bool)
     scored = ~np.isnan(values)
     genuine, impostor = np.sort(values[same & scored]), np.sort(values[~same & scored])

@@ -1,0 +1,114 @@
+"""Sheets of the crops that the method saw."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import TypeVar
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from .. import metrics
+from ..clip import Clip, Frame
+from ..protocol import Entry, Fold
+from ..result import Result
+from ..scores import release
+from .canvas import HEADING_INCHES, RIGHT, WRONG, canvas, shortened
+
+A = TypeVar("A")
+ClipsOf = Callable[[Entry], Sequence[Clip]]
+_SIDE, _GAP, _CAPTION = 104, 8, 30
+_COLUMNS, _ROWS, _MATCHES = 8, 10, 5
+
+
+@dataclass(frozen=True)
+class _Tile:
+    frame: Frame | None
+    caption: str
+    border: str | None = None
+
+
+def contact_sheet(result: Result, fold: Fold, clips_of: ClipsOf) -> Figure:
+    """Some test clips from start to end, one a row; or a grid of them, if they are stills."""
+    entries = list(dict.fromkeys((*fold.probes, *fold.references)))
+    singles = (Entry.of(s, part=e.part) for e in _spread(entries, 4 * _COLUMNS) for s in e.samples[:1])
+    clips = [(entry.id, clip) for entry in singles for clip in clips_of(entry)]
+    if all(len(clip) == 1 for _, clip in clips):
+        tiles = [_Tile(next(clip.frames()), shortened(name, 18)) for name, clip in clips]
+        rows = [tiles[start : start + _COLUMNS] for start in range(0, len(tiles), _COLUMNS)]
+    else:
+        rows = []
+        for name, clip in _spread(clips, _ROWS):
+            shown = clip.select(_spread(range(len(clip)), _COLUMNS))
+            captions = [f"frame {number}" for number in shown.numbers]
+            captions[0] += "\n" + shortened(name, 60)
+            rows.append(list(map(_Tile, shown.frames(), captions)))
+    return _sheet(result, f"Crops from fold {result.scores[0].fold}", rows)
+
+
+def top_matches(result: Result, fold: Fold, clips_of: ClipsOf) -> Figure:
+    """Probes beside their best matches: some that are right at rank 1, then some that are wrong."""
+    trials = result.scores[0]
+    ranks = metrics.ranks(trials.scores, trials.labels)
+    right = _spread(np.flatnonzero(ranks == 1).tolist(), _ROWS)
+    wrong = _spread(np.flatnonzero((ranks > 1) & np.isfinite(ranks)).tolist(), _ROWS)
+    turns = [row for pair in zip_longest(right, wrong) for row in pair if row is not None][:_ROWS]
+    probes = {entry.id: entry for entry in fold.probes}
+    rows = []
+    for row in sorted(turns, key=lambda row: ranks[row]):
+        name, number = trials.probe_ids[row], None
+        if result.conditions.task == "frame_identification":
+            name, _, number = name.rpartition("#")
+        probe = _picture(clips_of(probes[name]), None if number is None else int(number))
+        tiles = [_Tile(probe, f"{shortened(trials.probe_people[row], 18)}\nprobe, rank {ranks[row]:.0f}")]
+        scores, mates = trials.scores[row], trials.labels[row]
+        # As in the ranks, the mate loses a tie.
+        for column in np.lexsort((mates, -scores))[:_MATCHES]:
+            caption = f"{shortened(trials.reference_people[column], 18)}\n{scores[column]:.4g}"
+            border = RIGHT if mates[column] else WRONG if len(tiles) == 1 else None
+            tiles.append(_Tile(_picture(clips_of(fold.references[column])), caption, border))
+        rows.append(tiles)
+    release(trials.scores)
+    return _sheet(result, "Probes and top matches (blue: the right person; orange: a wrong first)", rows)
+
+
+def _picture(clips: Sequence[Clip], number: int | None = None) -> Frame | None:
+    """The frame with this number, or else the middle one of the first clip."""
+    for clip in clips:
+        if number is None or number in clip.numbers:
+            return next(
+                clip.select([len(clip) // 2 if number is None else clip.numbers.index(number)]).frames()
+            )
+    return None
+
+
+def _spread(items: Sequence[A], count: int) -> list[A]:
+    return [items[round(i)] for i in np.linspace(0, len(items) - 1, min(count, len(items)))]
+
+
+def _sheet(result: Result, title: str, rows: Sequence[Sequence[_Tile]]) -> Figure:
+    """Paste the tiles into one image: an axes for each would take seconds."""
+    columns = max(map(len, rows), default=0)
+    width, height = max(_MATCHES + 1, columns) * (_SIDE + _GAP) + _GAP, len(rows) * (_SIDE + _CAPTION) + _GAP
+    figure = canvas(result, title, width / 100, height / 100 + HEADING_INCHES)
+    axes = figure.add_axes((0, 0, 1, height / (height + 100 * HEADING_INCHES)))
+    axes.set_axis_off()
+    mosaic = np.full((height, width, 3), 255, np.uint8)
+    for i, row in enumerate(rows):
+        for j, tile in enumerate(row):
+            x, y = _GAP + j * (_SIDE + _GAP), _GAP // 2 + i * (_SIDE + _CAPTION)
+            h = w = _SIDE
+            if tile.frame is not None:
+                h, w = (max(1, side * _SIDE // max(tile.frame.shape[:2])) for side in tile.frame.shape[:2])
+                mosaic[y : y + h, x : x + w] = cv2.resize(tile.frame, (w, h), interpolation=cv2.INTER_AREA)
+            if tile.border:
+                axes.add_patch(
+                    Rectangle((x, y), w - 1, h - 1, fill=False, edgecolor=tile.border, linewidth=3)
+                )
+            axes.text(x, y + h + 3, tile.caption, size=7, va="top", parse_math=False)
+    axes.imshow(mosaic, interpolation="none")
+    return figure

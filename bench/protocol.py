@@ -1,0 +1,115 @@
+"""The protocol contract: what each fold trains on, and what it compares."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .dataset import Dataset, Pair, Sample
+from .errors import InputError
+from .result import Task
+
+Part = Literal["whole", "first_third", "last_third"]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What one template is made from: one or more samples of one person."""
+
+    id: str
+    person: str
+    samples: tuple[Sample, ...]
+    part: Part = "whole"
+    """Which frames of each sample."""
+
+    @classmethod
+    def of(cls, *samples: Sample, part: Part = "whole") -> Entry:
+        """The entry with the usual id: its sample's own, or the person's name if it has several."""
+        first = samples[0]
+        return cls(first.id if len(samples) == 1 else first.person, first.person, samples, part)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The labels behind a `TrainingSet`. `training_from_pairs` and `training_from_people` make one."""
+
+    entries: Sequence[Entry]
+    """One sample each."""
+    pairs: NDArray[np.int64]
+    groups: NDArray[np.int64]
+    identities: NDArray[np.int64] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One fit and its test trials. Folds that hold the same `Training` object share the fit."""
+
+    training: Training
+    probes: Sequence[Entry]
+    references: Sequence[Entry]
+    same: Sequence[bool] | None = None
+    """Verification: the label of probe i against reference i. Otherwise `None`: every probe meets every
+    reference, and there is one reference a person."""
+
+    @classmethod
+    def of_pairs(cls, training: Training, pairs: Sequence[Pair]) -> Fold:
+        """The verification fold that tests these pairs."""
+        probes, references = [Entry.of(p.first) for p in pairs], [Entry.of(p.second) for p in pairs]
+        return cls(training, probes, references, [p.same for p in pairs])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All of a protocol's folds for one data set and seed. They are numbered from 0."""
+
+    folds: Sequence[Fold]
+    splits: Literal["official", "drawn"] = "drawn"
+    source: str | None = None
+    """The file that lists official splits, for messages."""
+    overlapping: bool = False
+    """Whether the folds are repeated draws from the same samples, and so not independent."""
+    notes: Sequence[str] = ()
+
+
+class Protocol(ABC):
+    """An evaluation protocol. It sees labels and never pixels.
+
+    The constructor's arguments become config keys. The runner checks each plan for leaks, and hides
+    the plan's order from the method.
+    """
+
+    task: Task = "verification"
+    """Which metrics and plots apply."""
+    unseen_people: bool = True
+    """The promise that no tested person is in the fold's training set."""
+    restricted: bool = False
+    """Whether methods get pair labels only, even from another data set."""
+    folds: Sequence[int] | None = None
+    """The folds to run; `None` for all."""
+
+    def __init__(self, folds: Sequence[int] | None = None) -> None:
+        if folds is None:
+            return
+        if (
+            not isinstance(folds, Sequence)
+            or not folds
+            or any(isinstance(n, bool) or not isinstance(n, Integral) or n < 0 for n in folds)
+            or len(set(folds)) < len(folds)
+        ):
+            raise InputError(
+                f"protocol.folds={folds}: expected a list of different fold numbers from 0, such as [0,1]"
+            )
+        self.folds = sorted(int(n) for n in folds)
+
+    @abstractmethod
+    def plan(self, dataset: Dataset, seed: int) -> Plan:
+        """Make every fold, whatever `folds` says. The same labels and seed must give the same plan.
+
+        Raise `Skip` if this kind of data can never work, and `InputError` if a setting or more data would do.
+        """

@@ -1,0 +1,97 @@
+"""Turning a plan's labels into clips, in an order that tells a method nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+import xxhash
+
+from ..clip import Clip
+from ..dataset import Dataset, Sample
+from ..errors import InputError
+from ..method import TrainingSet
+from ..parallel import map_threads
+from ..progress import progress
+from ..protocol import Entry, Training
+
+A = TypeVar("A")
+ClipSet = tuple[Clip, ...]
+"""What one template is made from. It is empty if no clip shows a face."""
+
+
+def chunks(items: Sequence[A], size: int, label: str) -> Iterator[Sequence[A]]:
+    """Slices of a fixed size under a progress bar. Results must not depend on the number of workers."""
+    return (items[start : start + size] for start in progress(range(0, len(items), size), label))
+
+
+class Clips:
+    """The clips behind some entries. Making this reads every file, so a missing one stops the run early."""
+
+    def __init__(self, dataset: Dataset, entries: Iterable[Entry]) -> None:
+        def find(sample: Sample) -> tuple[Clip | None, str]:
+            clip = dataset.clip(sample)
+            return clip, "no face" if clip is None else clip.key
+
+        by_id = {sample.id: sample for entry in entries for sample in entry.samples}
+        self._clips: dict[str, Clip | None] = {}
+        digest = xxhash.xxh3_128()
+        for chunk in chunks([by_id[name] for name in sorted(by_id)], 64, "reading clips"):
+            for sample, (clip, key) in zip(chunk, map_threads(find, chunk), strict=True):
+                self._clips[sample.id] = clip
+                digest.update(ascii((sample.id, sample.person, key)).encode())
+        self.fingerprint = digest.hexdigest()
+
+    def of(self, entry: Entry) -> ClipSet:
+        """The entry's clips that show a face."""
+        found = tuple(clip for sample in entry.samples if (clip := self._clips[sample.id]) is not None)
+        if entry.part == "whole":
+            return found
+        if any(len(clip) < 3 for clip in found):
+            raise InputError(f"{entry.id}: a clip needs three frames to be cut into thirds")
+        thirds = (
+            range(len(c) // 3) if entry.part == "first_third" else range(-(len(c) // 3), 0) for c in found
+        )
+        return tuple(clip.select(third) for clip, third in zip(found, thirds, strict=True))
+
+    def faceless(self) -> list[str]:
+        """The ids of the clips in which no face was found."""
+        return [name for name, clip in self._clips.items() if clip is None]
+
+    def copies(self) -> list[list[str]]:
+        """The ids of clips with the same content, set by set."""
+        names: dict[str, list[str]] = {}
+        for name, clip in self._clips.items():
+            if clip is not None:
+                names.setdefault(clip.key, []).append(name)
+        return [same for same in names.values() if len(same) > 1]
+
+    def training_set(self, training: Training, seed: int) -> TrainingSet:
+        """The training set, shuffled, without faceless clips and their pairs."""
+        rng = np.random.default_rng(seed)
+        found = [self.of(entry) for entry in training.entries]
+        order = rng.permutation(np.flatnonzero([bool(clips) for clips in found]))
+        rows = rng.permutation(len(training.pairs))
+        everything = TrainingSet(
+            [clips[0] if clips else None for clips in found],  # type: ignore[misc]
+            training.pairs[rows],
+            training.groups[rows],
+            training.identities,
+            seed,
+        )
+        return subset(everything, order)
+
+
+def subset(train: TrainingSet, kept: np.ndarray) -> TrainingSet:
+    """The training set of just these clips, in this order, with the pairs among them."""
+    position = np.full(len(train.clips), -1, np.int64)
+    position[kept] = np.arange(len(kept))
+    pairs = np.column_stack([position[train.pairs[:, :2]], train.pairs[:, 2]])
+    whole = (pairs >= 0).all(axis=1)
+    identities = None
+    if train.identities is not None:
+        identities = np.unique(train.identities[kept], return_inverse=True)[1].astype(np.int64)
+    return TrainingSet(
+        [train.clips[i] for i in kept], pairs[whole], train.groups[whole], identities, train.seed
+    )

@@ -1,0 +1,115 @@
+"""Scoring a fold's trials. A trial with an empty set of clips, in which no face was found, gets NaN."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..clip import Clip
+from .clips import ClipSet, chunks
+from .model import CHUNK, TEMPLATE_BUDGET, Model, overrides
+
+_FRAME_CLIPS = 16
+
+
+@dataclass
+class Scored:
+    scores: NDArray[np.floating]
+    probe_templates: list[Any] = field(default_factory=list)
+    """For the method's diagnostics."""
+    rows: list[tuple[int, int | None]] | None = None
+    """Per frame: each row's probe and the frame's position in it, or `None` for a probe with no face."""
+    figures: dict[str, float] = field(default_factory=dict)
+
+
+def score_pairs(
+    model: Model, probes: Sequence[ClipSet], references: Sequence[ClipSet], rng: np.random.Generator
+) -> Scored:
+    """Score listed pairs. Lists put matched pairs first and a pair's clips side by side: hide both."""
+    order = [i for i in rng.permutation(len(probes)) if probes[i] and references[i]]
+    sides = [side[i] for side in (probes, references) for i in order]
+    mixed = rng.permutation(len(sides))
+    encoded = model.encode([sides[i] for i in mixed])
+    templates = [encoded[i] for i in np.argsort(mixed)]
+    first, second = templates[: len(order)], templates[len(order) :]
+    scores = np.full(len(probes), np.nan)
+    for chunk in chunks(range(len(order)), CHUNK, "scoring"):
+        part = slice(chunk[0], chunk[-1] + 1)
+        scores[order[part]] = model.score_pairs(first[part], second[part])
+    return Scored(scores, first)
+
+
+def score_matrix(
+    model: Model, probes: Sequence[ClipSet], references: Sequence[ClipSet], rng: np.random.Generator
+) -> Scored:
+    """Score every probe against every reference, holding only a chunk of probe templates at a time."""
+    rows, columns = _shuffled(probes, rng), _shuffled(references, rng)
+    gallery = model.encode([references[i] for i in columns], "encoding the gallery")
+    scored = Scored(np.full((len(probes), len(references)), np.nan, np.float32))
+    for chunk in chunks(rows if columns else [], CHUNK, "searching"):
+        templates = model.encode([probes[i] for i in chunk])
+        block = model.score(templates, gallery)
+        scored.scores = scored.scores.astype(np.result_type(scored.scores, block), copy=False)
+        scored.scores[np.ix_(chunk, columns)] = block
+        _keep(model, scored, templates)
+    return scored
+
+
+def score_frames(
+    model: Model, probes: Sequence[ClipSet], references: Sequence[ClipSet], rng: np.random.Generator
+) -> Scored:
+    """Score each kept probe frame against each reference, by the best of that reference's kept frames."""
+    columns = _shuffled(references, rng)
+    gallery: list[Any] = []
+    starts: dict[int, int] = {}
+    for chunk in chunks(_clips_of(references, columns), _FRAME_CLIPS, "encoding the gallery"):
+        for (owner, _), frames in zip(chunk, model.encode_frames([c for _, c in chunk]), strict=True):
+            starts.setdefault(owner, len(gallery))
+            gallery += list(frames.templates)
+
+    scored = Scored(np.empty(0))
+    rows: list[tuple[int, int | None]] = [(i, None) for i, clips in enumerate(probes) if not clips]
+    blocks = [np.full((len(rows), len(references)), np.nan)]
+    for chunk in chunks(_clips_of(probes, _shuffled(probes, rng)), _FRAME_CLIPS, "searching"):
+        templates: list[Any] = []
+        for (owner, _), frames in zip(chunk, model.encode_frames([c for _, c in chunk]), strict=True):
+            rows += [(owner, int(position)) for position in frames.positions]
+            templates += list(frames.templates)
+        block = np.full((len(templates), len(references)), np.nan)
+        for start in range(0, len(templates) if gallery else 0, CHUNK):
+            nearest = model.score(templates[start : start + CHUNK], gallery)
+            block[start : start + CHUNK, columns] = np.maximum.reduceat(
+                nearest, list(starts.values()), axis=1
+            )
+        blocks.append(block)
+        _keep(model, scored, templates)
+
+    order = sorted(range(len(rows)), key=lambda i: rows[i][0])
+    scored.scores, scored.rows = np.concatenate(blocks)[order], [rows[i] for i in order]
+    total = sum(sum(map(len, clips)) or 1 for clips in probes)
+    scored.figures = {
+        "frames_total": total,
+        "frames_kept_share": len(rows) / total,
+        "gallery_frames": len(gallery),
+    }
+    return scored
+
+
+def _shuffled(clip_sets: Sequence[ClipSet], rng: np.random.Generator) -> list[int]:
+    return [i for i in rng.permutation(len(clip_sets)).tolist() if clip_sets[i]]
+
+
+def _clips_of(clip_sets: Sequence[ClipSet], order: Sequence[int]) -> list[tuple[int, Clip]]:
+    return [(i, clip) for i in order for clip in clip_sets[i]]
+
+
+def _keep(model: Model, scored: Scored, templates: Sequence[Any]) -> None:
+    """Hold probe templates for the method's diagnostics, while they fit the budget."""
+    if overrides(model.method, "diagnostics"):
+        size = model.method.template_bytes(templates[0])
+        if len(scored.probe_templates) * size < TEMPLATE_BUDGET:
+            scored.probe_templates += templates

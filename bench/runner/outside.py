@@ -1,0 +1,52 @@
+"""Training on another data set."""
+
+from __future__ import annotations
+
+import unicodedata
+from random import Random
+
+from ..dataset import Crop, Dataset
+from ..errors import InputError
+from ..protocol import Entry, Training
+from ..training import training_from_pairs, training_from_people
+from .checks import group_fault
+
+# Letters that Unicode does not take apart into a base and an accent.
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
+
+
+def plain_name(name: str) -> str:
+    """A name without its case, accents and separators."""
+    letters = unicodedata.normalize("NFKD", name).casefold().translate(_PLAIN)
+    return "".join(filter(str.isalnum, letters)) or name
+
+
+def outside_training(train: Dataset, test: Dataset, seed: int, restricted: bool) -> tuple[Training, int]:
+    """All of `train` but the people of `test`, and how many people that took out."""
+    if train.crop != test.crop:
+        raise InputError(
+            f"The training crop ({_describe(train.crop)}) differs from the test crop "
+            f"({_describe(test.crop)}). Make train.margin and train.size equal to dataset.margin and dataset.size."
+        )
+    tested = {plain_name(person) for person in {sample.person for sample in test.samples()}}
+    shared = {person for person in {s.person for s in train.samples()} if plain_name(person) in tested}
+    if (official := train.official_pairs()) is not None:
+        training = training_from_pairs(
+            [[p for p in b if shared.isdisjoint((p.first.person, p.second.person))] for b in official.blocks]
+        )
+        if fault := group_fault(training):
+            raise InputError(f"{official.source}: it {fault}")
+    else:
+        entries = [Entry.of(sample) for sample in train.samples() if sample.person not in shared]
+        training = training_from_people(entries, Random(f"{seed}/outside"), identities=not restricted)
+    if not training.entries:
+        raise InputError(
+            f"train: nothing is left to train on once the {len(shared)} people whom it shares with the "
+            "test data set are taken out. Train on a data set of other people."
+        )
+    return training, len(shared)
+
+
+def _describe(crop: Crop) -> str:
+    margin = "ready crops" if crop.margin is None else f"margin {crop.margin}"
+    return f"{margin}, {crop.width}×{crop.height} px"

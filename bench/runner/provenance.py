@@ -1,0 +1,75 @@
+"""What a reader needs in order to repeat a run."""
+
+from __future__ import annotations
+
+import json
+import platform
+import shutil
+import subprocess
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from ..result import Provenance
+
+_PACKAGES = ("vfbench", "numpy", "scipy", "scikit-learn", "numba", "opencv-contrib-python-headless")
+
+
+def provenance(config: dict[str, Any], seed: int, n_jobs: int = -1) -> Provenance:
+    """The provenance of a run that starts now, but for its data fingerprint."""
+    hardware = {
+        "processor": _processor(),
+        "cores": psutil.cpu_count(),
+        "n_jobs": n_jobs,
+        "memory_bytes": psutil.virtual_memory().total,
+        "system": platform.platform(),
+    }
+    started = datetime.now(UTC).isoformat(timespec="seconds")
+    return Provenance(config, seed, dict(_versions()), _commit(), "", hardware, started)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions
+
+
+@cache
+def _commit() -> str | None:
+    """vfbench's own commit, never that of a repository which merely holds the user's work or environment."""
+    root = Path(__file__).resolve().parents[2]
+    if (root / ".git").exists() and shutil.which("git"):
+        head = _git(root, "rev-parse", "HEAD")
+        changed = _git(
+            root, "status", "--porcelain", "--", "bench", "methods", "datasets", "protocols", "conf"
+        )
+        return head + "-dirty" * bool(changed) if head else None
+    with suppress(metadata.PackageNotFoundError):
+        origin = metadata.distribution("vfbench").read_text("direct_url.json")
+        return json.loads(origin or "{}").get("vcs_info", {}).get("commit_id")
+    return None
+
+
+def _git(root: Path, *arguments: str) -> str:
+    done = subprocess.run(
+        ["git", "--no-optional-locks", "-C", root, *arguments], capture_output=True, text=True
+    )
+    return done.stdout.strip() if done.returncode == 0 else ""
+
+
+@cache
+def _processor() -> str:
+    # On Linux, `platform.processor()` gives the architecture at best.
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

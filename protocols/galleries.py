@@ -1,0 +1,150 @@
+"""Dividing people's clips between a gallery and probes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from random import Random
+
+from bench import Dataset, Entry, Fold, InputError, OfficialGallery, Plan, Sample, Training
+from bench.pairing import by_person, by_scene, can_match
+from bench.training import training_from_people
+
+from . import settings
+
+DRAWS = 10
+GALLERY_CLIPS = 3
+
+
+@dataclass(frozen=True)
+class Person:
+    """One person's entries. They are made once, so that many draws of a large data set share them."""
+
+    samples: Sequence[Sample]
+    entries: Mapping[str, Entry]
+
+    @staticmethod
+    def all_in(dataset: Dataset) -> list[Person]:
+        groups = by_person(dataset.samples()).values()
+        return [Person(own, {sample.id: Entry.of(sample) for sample in own}) for own in groups]
+
+
+@dataclass(frozen=True)
+class Division:
+    """One draw's gallery, as templates and as single clips, and its probes."""
+
+    references: list[Entry]
+    gallery_clips: list[Entry]
+    probes: list[Entry]
+
+
+class GalleryRule:
+    """How many of a person's clips go where. The protocols' docstrings describe the arguments."""
+
+    def __init__(
+        self, gallery_clips: int, gallery_share: float | None, probe_clips: int | None, scenes: str
+    ) -> None:
+        self.gallery_clips = settings.whole("gallery_clips", gallery_clips, 1)
+        self.gallery_share = None if gallery_share is None else settings.share("gallery_share", gallery_share)
+        self.probe_clips = settings.whole_or_none("probe_clips", probe_clips, 1)
+        self.scenes = settings.one_of("scenes", scenes, "different", "any", "same")
+        if gallery_share is not None and (scenes != "different" or gallery_clips != GALLERY_CLIPS):
+            raise InputError(
+                f"protocol.gallery_share={gallery_share}: it puts whole scenes in the gallery, so it cannot "
+                "be combined with protocol.gallery_clips or protocol.scenes"
+            )
+
+    def gives_probe(self, person: Person) -> bool:
+        """Whether the person can be both enrolled and searched for."""
+        if self.scenes == "same":
+            return any(len(scene) > 1 for scene in by_scene(person.samples))
+        return can_match(person.samples, same_scene=self.scenes == "any")
+
+    def choose(self, people: Sequence[Person], count: int, rng: Random) -> tuple[list[Person], list[Person]]:
+        """Draw `count` people, of whom at least one gives a probe. Also return the others, shuffled."""
+        order = rng.sample(people, len(people))
+        first = next((i for i, person in enumerate(order) if self.gives_probe(person)), None)
+        if first is None:
+            need = {
+                "different": "clips from two scenes",
+                "any": "two clips",
+                "same": "two clips of one scene",
+            }
+            advice = "Add more clips."
+            if any(len(person.samples) > 1 for person in people):
+                advice = "Add more clips, or set protocol.scenes=any."
+            raise InputError(
+                f"protocol.scenes={self.scenes}: too few clips. A probe needs a person with "
+                f"{need[self.scenes]}, and none of the {len(people)} people has that. {advice}"
+            )
+        if first >= count:
+            order[0], order[first] = order[first], order[0]
+        return order[:count], order[count:]
+
+    def divide(self, people: Sequence[Person], rng: Random) -> Division:
+        """Enrol each person, and make probes of the clips that may be compared with their gallery."""
+        division = Division([], [], [])
+        for person in people:
+            gallery, probes = self._divide(person.samples, rng)
+            division.references.append(Entry.of(*sorted(gallery, key=lambda sample: sample.id)))
+            division.gallery_clips.extend(person.entries[sample.id] for sample in gallery)
+            division.probes.extend(self.probes_from(person, probes, rng))
+        return division
+
+    def probes_from(self, person: Person, samples: Sequence[Sample], rng: Random) -> list[Entry]:
+        """The entries of these samples, or of as many as `probe_clips` allows."""
+        if self.probe_clips is not None and len(samples) > self.probe_clips:
+            samples = rng.sample(samples, self.probe_clips)
+        return [person.entries[sample.id] for sample in samples]
+
+    def notes(self, people: Sequence[Person]) -> list[str]:
+        """Tell of people with several clips who still give no probe."""
+        idle = sum(len(person.samples) > 1 and not self.gives_probe(person) for person in people)
+        lack = "only one scene" if self.scenes == "different" else "no two clips of one scene"
+        return [f"People with several clips but {lack}, enrolled as distractors only: {idle}."] * bool(idle)
+
+    def _divide(self, own: Sequence[Sample], rng: Random) -> tuple[list[Sample], list[Sample]]:
+        clips = rng.sample(own, len(own))
+        scenes = by_scene(clips)
+        rng.shuffle(scenes)
+        if self.scenes != "different":
+            if self.scenes == "same":
+                clips = next((scene for scene in scenes if len(scene) > 1), scenes[0])
+            size = max(1, min(self.gallery_clips, len(clips) - 1))
+            return clips[:size], clips[size:]
+        if self.gallery_share is not None:
+            size = max(1, min(round(self.gallery_share * len(scenes)), len(scenes) - 1))
+            return list(chain(*scenes[:size])), list(chain(*scenes[size:]))
+
+        # The gallery spans as many scenes as it can, since training learns little from a single one. Once
+        # it is full, it takes no scene that the probes need.
+        enrolled, probes, left = scenes[:1], [], len(clips) - len(scenes[0])
+        for scene in scenes[1:]:
+            full = sum(map(len, enrolled)) >= self.gallery_clips
+            needed = (self.probe_clips or 1) if full else 1
+            if len(enrolled) < self.gallery_clips and left - len(scene) >= needed:
+                enrolled.append(scene)
+                left -= len(scene)
+            else:
+                probes += scene
+        gallery = [sample for turn in zip_longest(*enrolled) for sample in turn if sample is not None]
+        return gallery[: self.gallery_clips], probes
+
+
+def training_on(people: Sequence[Person], rng: Random, pairs: int) -> Training:
+    """Train on every clip of these people."""
+    return training_from_people([entry for p in people for entry in p.entries.values()], rng, pairs)
+
+
+def official_plan(splits: Sequence[OfficialGallery], seed: int, pairs: int) -> Plan:
+    """One fold for each listed split."""
+    folds = []
+    for number, split in enumerate(splits):
+        rng = Random(f"{seed}/training/{number}")
+        training = training_from_people([Entry.of(sample) for sample in split.train], rng, pairs)
+        references = [Entry.of(*own) for own in by_person(split.gallery).values()]
+        folds.append(Fold(training, [Entry.of(sample) for sample in split.probes], references))
+    probes = [entry.id for fold in folds for entry in fold.probes]
+    sources = ", ".join(dict.fromkeys(split.source for split in splits))
+    return Plan(folds, "official", sources, overlapping=len(set(probes)) < len(probes))

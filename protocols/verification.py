@@ -1,0 +1,85 @@
+"""Same person or not? k-fold verification on pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from random import Random
+
+from bench import Dataset, Fold, InputError, Pair, Plan, Protocol, register
+from bench.pairing import by_person, can_match, draw_blocks
+from bench.training import TRAINING_PAIRS, training_from_pairs, unrestricted_training
+
+from . import settings
+
+
+@register("verification")
+class Verification(Protocol):
+    """Decide whether two clips show one person, over person-disjoint folds.
+
+    Args:
+        splits: `official`, `drawn` (seeded, from the labels), or `auto`: official where there are some.
+        restricted: Give the method pair labels only. With false it also gets identities, every clip of
+            the training people, and more pairs.
+        n_folds: How many folds to draw.
+        pairs_per_fold: The most pairs to draw for a fold; half are matched.
+        same_scene: Also draw matched pairs from within one scene. The result is then labelled same-scene.
+        training_pairs: The most pairs to draw from identities, when not restricted.
+        folds: The folds to run, such as [0,1]; null for all. The result is then marked partial.
+    """
+
+    def __init__(
+        self,
+        *,
+        splits: str = "auto",
+        restricted: bool = True,
+        n_folds: int = 10,
+        pairs_per_fold: int = 600,
+        same_scene: bool = False,
+        training_pairs: int = TRAINING_PAIRS,
+        folds: Sequence[int] | None = None,
+    ) -> None:
+        super().__init__(folds)
+        self.splits = settings.split_choice(splits)
+        self.restricted = settings.flag("restricted", restricted)
+        self.n_folds = settings.whole("n_folds", n_folds, 2, settings.MAX_FOLDS)
+        self.pairs_per_fold = settings.whole("pairs_per_fold", pairs_per_fold, 2, settings.MAX_PAIRS)
+        self.same_scene = settings.flag("same_scene", same_scene)
+        self.training_pairs = settings.whole("training_pairs", training_pairs, 0, settings.MAX_PAIRS)
+
+    def plan(self, dataset: Dataset, seed: int) -> Plan:
+        drawing = settings.changed(
+            Verification, n_folds=self.n_folds, pairs_per_fold=self.pairs_per_fold, same_scene=self.same_scene
+        )
+        official = settings.official_splits(self.splits, dataset.official_pairs, drawing)
+        blocks = official.blocks if official else self._draw(dataset, seed)
+        folds = []
+        for tested in official.tested if official else range(len(blocks)):
+            others = [block for i, block in enumerate(blocks) if i != tested]
+            if self.restricted:
+                training = training_from_pairs(others)
+            else:
+                rng = Random(f"{seed}/training/{tested}")
+                training = unrestricted_training(others, dataset.samples(), rng, self.training_pairs)
+            folds.append(Fold.of_pairs(training, blocks[tested]))
+        return Plan(folds, "official", official.source) if official else Plan(folds)
+
+    def _draw(self, dataset: Dataset, seed: int) -> Sequence[Sequence[Pair]]:
+        people = by_person(dataset.samples()).values()
+
+        def most_folds(same_scene: bool) -> int:
+            return min(len(people) // 2, sum(can_match(own, same_scene) for own in people))
+
+        if (most := most_folds(self.same_scene)) < self.n_folds:
+            matchable = sum(can_match(own, self.same_scene) for own in people)
+            advice = f"Set protocol.n_folds={most}, or add more." if most > 1 else "Add more people or clips."
+            if most_folds(True) > max(most, 1):
+                advice += " protocol.same_scene=true would allow matched pairs within a scene."
+            raise InputError(
+                f"protocol.n_folds={self.n_folds}: too few people or clips. Each fold needs two people, one "
+                f"of them with {'two clips' if self.same_scene else 'clips from two scenes'}; the data set "
+                f"has {len(people)} people, and {matchable} such. {advice}"
+            )
+        rng = Random(f"{seed}/verification")
+        return draw_blocks(
+            dataset.samples(), self.n_folds, self.pairs_per_fold, rng, same_scene=self.same_scene
+        )

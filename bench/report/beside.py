@@ -12,7 +12,14 @@ from .labels import shown
 from .published import Published
 from .tables import Record, Table
 
-_NAMES = {"variant": "images", "supervision": "training labels", "labels": "test labels"}
+_NAMES = {
+    "size": "crop size",
+    "margin": "crop margin",
+    "extent": "data",
+    "variant": "images",
+    "supervision": "training labels",
+    "labels": "test labels",
+}
 _VALUES = {"deepfunneled": "deep-funneled", "true": "yes", "false": "no"}
 _SHARE = "frames_kept_share"
 
@@ -58,7 +65,7 @@ def board_notes(board: Board, figures: Sequence[Published]) -> list[str]:
                 stated.setdefault(key, set()).add(shown(value))
         agreed = {key: values.pop() for key, values in stated.items() if len(values) == 1}
         found = _for_all(board, [_condition_differences(entry, agreed) for entry in board.entries])
-        return [f"Unlike the published figures (there): {'; '.join(found)}."] if found else []
+        return [f"Against the published figures: {'; '.join(found)}."] if found else []
     if others := _same_cell(board, figures):
         nearest = min((_unequal(facts(board.entries[0]), figure.size) for figure in others), key=len)
         if nearest:
@@ -71,6 +78,10 @@ def differences(entry: Entry, figure: Published) -> list[str]:
     settings = {
         key.removeprefix("method."): v for key, v in entry.run.settings.items() if key.startswith("method.")
     }
+    for key, asked in settings.items():
+        # A method reports a size that the data capped as a figure of the same name.
+        if type(asked) is int and key in entry.result.metrics:
+            settings[key] = round(entry.result.metrics[key])
     found = _condition_differences(entry, figure.conditions) + _unequal(
         settings, figure.settings, spell=False
     )
@@ -112,7 +123,7 @@ def _unequal(ours: Mapping[str, Any], theirs: Mapping[str, Any], *, spell: bool 
         here, there = shown(ours[key]) if key in ours else "not recorded", shown(value)
         if here != there and ours.get(key) != value:
             if spell:
-                key = _NAMES.get(key, key.removeprefix("dataset.").replace("_", " "))
+                key = _NAMES.get(key, key.rpartition(".")[2].replace("_", " "))
                 here, there = _VALUES.get(here, here), _VALUES.get(there, there)
             found.append(f"{key}: {here} here, {there} there")
     return found
@@ -138,7 +149,8 @@ def published_table(board: Board, figures: Sequence[Published]) -> Table:
     rows, records = zip(*lines, strict=True)
     notes = [
         "Rates are in percent, with the error that the source gives. Here is our run; there is the source. "
-        "A row without a run of ours lists how the whole board differs. What a source does not state is not compared."
+        "A row without a run of ours lists how the whole board differs. "
+        "What a source does not state is not compared."
     ]
     prose = ["Published method", "Source", "Our run", "Differences"]
     return Table(f"{board.name}-published", f"Published figures: {board.title}", rows, records, prose, notes)

@@ -147,7 +147,7 @@ def _costs(board: Board) -> Iterator[Chart]:
     metric = w.metric_title(board.metric)
     for key, name, cost, unit in [
         ("encode_ms_per_frame", "encoding", "encoding time", "ms of processor time a frame"),
-        ("match_ms_per_trial", "matching", "matching time", "ms a trial"),
+        ("match_ms_per_trial", "matching", "matching time", "ms a comparison"),
         ("template_bytes", "size", "template size", "bytes"),
     ]:
         series = []

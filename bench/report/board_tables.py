@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from textwrap import shorten
 
 from ..metrics import lower_is_better
 from . import wording as w
@@ -18,14 +19,15 @@ _BESIDE_THE_MAIN_METRIC = {
     "watchlist": ["fnir_at_fpir_0.01", "rank_1"],
     "frame_identification": ["frames_kept_share"],
 }
-_UNFOLDED_COMPARISONS = 15
+_MAX_COMPARISONS_SHOWN = 28
+_MAX_NOTE = 300
 
 
 def extent(board: Board) -> str:
     """One sentence on the trials."""
     entry = board.entries[0]
     conditions, size = entry.result.conditions, entry.evidence.size
-    folds = w.counted(len(entry.result.folds), "overlapping draw" if conditions.overlapping_folds else "fold")
+    folds = w.counted(len(entry.result.folds), "draw" if conditions.overlapping_folds else "fold")
     people = w.counted(entry.evidence.estimates[board.metric].people, "person", "people")
     if conditions.task == "verification":
         trials = w.counted(size["pairs_per_fold"], "pair")
@@ -33,27 +35,26 @@ def extent(board: Board) -> str:
         frames = entry.result.metrics.get("frames_total")
         probes = w.counted(frames, "probe frame") if frames else w.counted(size["probes_per_fold"], "probe")
         trials = f"{probes} against a gallery of {size['gallery_people']:,}"
-    data = [f"{key}: {value}" for key in conditions.data if (value := board.shared_condition(key))]
-    return entry.run.public(
-        " ".join([f"{folds} of {trials}; {people} tested.", *(f"{d}." for d in ["; ".join(data)] if d)])
-    )
+    data = [f"{key}={value}" for key in conditions.data if (value := board.shared_condition(key))]
+    sentence = f"{folds} of {trials}; {people} tested."
+    return entry.run.public(f"{sentence} Data: {', '.join(data)}.") if data else sentence
 
 
 def speeds(entry: Entry) -> dict[str, float | None]:
     """`None` where the cache did the work. The runner measures the two rates on uncached work only."""
-    run, score = entry.run, entry.run.timing("score", ["score"])
+    run, score = entry.run, entry.run.timing("score")
     return {
-        "encode_ms_per_frame": run.timing("encode_ms_per_frame", []),
-        "match_ms_per_trial": run.timing("match_ms_per_trial", []),
+        "encode_ms_per_frame": run.timing("encode_ms_per_frame"),
+        "match_ms_per_trial": run.timing("match_ms_per_trial"),
         "match_seconds_per_fold": None if score is None else score / len(run.result.folds),
     }
 
 
 def leaderboard(board: Board, more_notes: Sequence[str]) -> Table:
     rows, records = zip(*(_standing(board, entry) for entry in board.entries), strict=True)
-    direction = "; lower is better" if lower_is_better(board.metric) else ""
+    direction = "; a lower FNIR is better" if lower_is_better(board.metric) else ""
     notes = [
-        f"Rates are in percent. Ranked by {w.metric_title(board.metric)}{direction}. The interval resamples people."
+        f"Rates are in percent{direction}. The interval is that of the first rate, and resamples people."
     ]
     if f"{board.metric}_se" in board.result.metrics:
         notes[0] += " ± is the standard error over folds."
@@ -94,7 +95,7 @@ def _standing(board: Board, entry: Entry) -> tuple[dict[str, str], Record]:
     for heading, metric in (("Right", "frames_right"), ("Wrong", "frames_wrong")):
         row[heading] = f"{metrics[metric]:,.0f}" if metric in metrics else ""
     row["Template"] = w.size(metrics.get("template_bytes"))
-    timed = [("Encode a frame", "encode_ms_per_frame", 1e-3), ("Match a trial", "match_ms_per_trial", 1e-3)]
+    timed = [("Encode a frame", "encode_ms_per_frame", 1e-3), ("One comparison", "match_ms_per_trial", 1e-3)]
     if conditions.task == "frame_identification":
         timed[1] = ("Match a fold", "match_seconds_per_fold", 1)
     for heading, key, unit in timed:
@@ -126,13 +127,14 @@ def paired_tests(board: Board, comparisons: Sequence[Comparison]) -> list[Table]
         rows, records = zip(*map(_test, family), strict=True)
         notes = [
             "The difference is A less B, in points. Its interval resamples people and is not corrected; "
-            f"the verdict uses Holm's correction for {w.counted(len(family), 'comparison')}, at {1 - LEVEL:.0%}."
+            f"the verdict is at {1 - LEVEL:.0%}, with Holm's correction for "
+            f"{w.counted(len(family), 'comparison')}."
         ]
         title = f"Paired tests of {w.metric_title(metric)}: {board.title}"
         table = Table(
             f"{board.name}-paired-{slug(metric)}", title, rows, records, ["A", "B", "Verdict"], notes
         )
-        if len(family) > _UNFOLDED_COMPARISONS:
+        if len(family) > _MAX_COMPARISONS_SHOWN:
             leading = [row for row in rows if row["A"] == rows[0]["A"]]
             table = replace(
                 table, rows=leading, notes=[*notes, "Only the leader's are shown; the CSV file has all."]
@@ -195,7 +197,7 @@ def settings(board: Board) -> Table:
                 "Run": entry.label,
                 "Preset": run.preset or "",
                 "Settings": assignments(run, [key for key in run.settings if key not in shared]),
-                "Notes": run.public(" ".join(entry.result.notes)),
+                "Notes": " ".join(shorten(run.public(note), _MAX_NOTE) for note in entry.result.notes),
                 "Date": provenance.started[:10],
                 "Commit": (provenance.commit or "")[:8]
                 + ("-dirty" * str(provenance.commit).endswith("dirty")),

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import get_args
 
 from ..errors import InputError
 from ..metrics import lower_is_better
-from ..result import Result
+from ..result import Result, Task
 from .evidence import Evidence, read_evidence
 from .labels import labels
 from .runs import Damaged, Run, newest, repeats_of_finished
@@ -36,6 +38,8 @@ class Board:
     metric: str
     entries: Sequence[Entry]
     """Best first."""
+    namesake: bool = False
+    """Whether another board is of the same kind, so that only the trials tell them apart."""
 
     @property
     def result(self) -> Result:
@@ -44,9 +48,14 @@ class Board:
 
     @property
     def title(self) -> str:
+        return f"{self.kind}, trials {self.result.conditions.trials[:6]}" if self.namesake else self.kind
+
+    @property
+    def kind(self) -> str:
         conditions = self.result.conditions
-        view = self.shared_condition("view")
+        view, extent = self.shared_condition("view"), self.shared_condition("extent")
         details = {
+            str(extent): extent not in (None, "whole"),
             f"View {view}": view,
             f"{conditions.splits} splits": conditions.splits,
             "same-scene": conditions.same_scene,
@@ -88,14 +97,15 @@ def build_boards(runs: Sequence[Run]) -> tuple[list[Board], list[Damaged]]:
     boards: list[Board] = []
     for members in sorted(groups.values(), key=_place):
         boards.append(_board(members, taken={board.name for board in boards}))
-    return boards, damaged
+    kinds = Counter(board.kind for board in boards)
+    return [replace(board, namesake=kinds[board.kind] > 1) for board in boards], damaged
 
 
 def _place(members: Sequence[tuple[Run, Evidence]]) -> tuple[object, ...]:
     """Real, whole, official results come first."""
     result = members[0][0].result
     c = result.conditions
-    order = (c.synthetic, result.dataset, c.task != "verification", result.protocol, c.partial)
+    order = (c.synthetic, result.dataset, get_args(Task).index(c.task), result.protocol, c.partial)
     return (*order, c.splits != "official", -len(result.folds), c.trials)
 
 

@@ -59,6 +59,7 @@ class Ruler:
     label: str
     scale: Scale = "linear"
     limits: tuple[float, float] | None = None
+    ticks: Sequence[float] = ()
     categories: Sequence[str] = ()
     """Names for the positions 0, 1, 2 and so on."""
 
@@ -130,13 +131,15 @@ def _rule(axes: Axes, which: str, ruler: Ruler) -> None:
         set_scale("function", functions=(_probit, lambda z: 100 * ndtr(z)))
         axis.set_major_locator(FixedLocator(_PROBIT_TICKS))
     elif ruler.scale == "count":
-        axis.set_major_locator(MaxNLocator(integer=True))
+        axis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axis.set_label_text(one_line(ruler.label))
     if ruler.limits:
         axes.set(**{f"{which}lim": ruler.limits})
     if ruler.scale == "log":
         low, high = axis.get_view_interval()
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+    if ruler.ticks:
+        axis.set_major_locator(FixedLocator(ruler.ticks))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     if ruler.categories:

@@ -96,7 +96,7 @@ def _mean_roc(rocs: Sequence[metrics.Roc]) -> Curve:
 
 
 def _thinned(x: NDArray[np.float64], y: NDArray[np.float64]) -> Curve:
-    """A step curve's corners or, if they are more than a figure can show, some of them, even on both scales."""
+    """A step curve's corners or, if a figure cannot show them all, some on a linear and a log grid."""
     corners = np.append(True, np.diff(y) != 0)
     corners[-1] = True
     x, y = x[corners], y[corners]

@@ -15,7 +15,7 @@ def replace_files(folder: Path, files: Mapping[str, str]) -> None:
     """Write `files`, by relative path, and remove those of the previous report that they do not replace."""
     manifest = folder / MANIFEST
     try:
-        # Listed before the manifest is read, since a report in another process lists a file and then writes it.
+        # Before the manifest is read, since a report in another process lists a file and then writes it.
         present = {path.relative_to(folder).as_posix() for name in files for path in folder.glob(name)}
         previous = set(manifest.read_text("utf-8").splitlines()) if manifest.exists() else set()
         if foreign := sorted(present - previous):

@@ -46,12 +46,14 @@ def labels(runs: Sequence[Run]) -> list[str]:
 def _label(run: Run, siblings: Sequence[Run]) -> str:
     if len(siblings) == 1:
         return run.result.method
-    if run.preset and sum(other.preset == run.preset for other in siblings) == 1:
-        return f"{run.result.method} ({run.preset})"
-    keys = [key for key in varying(siblings) if not key.startswith("train.")] or varying(siblings)
+    kin = [other for other in siblings if other.preset == run.preset] if run.preset else siblings
+    keys = varying(kin)
+    if "train" in keys:
+        keys = [key for key in keys if not key.startswith("train.")]
     if len(keys) > _KEYS_IN_A_LABEL:
-        keys = [key for key in keys if shown(run.settings.get(key)) != _commonest(siblings, key)]
-    details = assignments(run, keys)
+        keys = [key for key in keys if shown(run.settings.get(key)) != _commonest(kin, key)]
+    preset = run.preset if len(kin) < len(siblings) else None
+    details = ", ".join(filter(None, [preset, assignments(run, keys)]))
     return f"{run.result.method} ({details})" if details else run.result.method
 
 

@@ -11,7 +11,7 @@ _FOLDERS = re.compile(rf"(?<![\w/\\:<….]){_START}(?=\S)(?:[^/\\\n:;'\"]*[^\s/\
 
 
 def without_folders(text: str, known: Iterable[object] = ()) -> str:
-    """Cut each path in `text` down to its last part. `known` are settings, whose paths can be found exactly."""
+    """Cut each path in `text` down to its last part. Paths among `known` are found exactly."""
     paths = [value for value in known if isinstance(value, str) and re.match(_START, value)]
     for path in sorted(paths, key=len, reverse=True):
         *folders, last = re.split(r"[/\\]", path.rstrip("/\\"))

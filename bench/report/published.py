@@ -78,7 +78,7 @@ def _figures(source: dict[str, Any], folder: Traversable) -> list[Published]:
                     citation=f"{source['source']}: {source['citation']}",
                     dataset=table["dataset"],
                     protocol=table["protocol"],
-                    size=table["size"],
+                    size={"same_scene": False} | table["size"],
                     conditions=table["conditions"] | figure.get("conditions", {}),
                     metrics=rates | figure.get("counts", {}),
                     method=figure.get("method", ""),

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from ..errors import InputError
-from ..result import Result
-from ..result_files import load_result
+from ..result import Result, Task
+from ..result_files import RESULT_FILE, load_result
 from .privacy import without_folders
 
 _GROUPS = ("method", "dataset", "protocol", "train")
@@ -53,16 +53,15 @@ class Run:
         result = self.result
         return json.dumps([result.method, result.dataset, result.protocol, self.settings], sort_keys=True)
 
-    def timing(self, key: str, stages: Iterable[str]) -> float | None:
-        """A timing, unless the cache served one of `stages`.
+    def timing(self, key: str) -> float | None:
+        """A timing, unless the cache had a part in it.
 
         A rerun from the cache takes it from the run that did the work, if that had the same code and scores.
         """
-        stages = {*stages, key}
         for run in (self, *self.repeats):
             ours, theirs = self.result, run.result
             same = (ours.provenance.commit, ours.folds) == (theirs.provenance.commit, theirs.folds)
-            if same and key in theirs.timings and not stages & set(theirs.cached):
+            if same and key in theirs.timings and key not in theirs.cached:
                 return theirs.timings[key]
         return None
 
@@ -93,6 +92,9 @@ def read_runs(folders: Sequence[Path]) -> tuple[list[Run], list[Damaged]]:
     """Every run that can be read, newest first, and those that cannot."""
     runs, damaged = [], []
     for folder in folders:
+        if not (folder / RESULT_FILE).exists():
+            damaged.append(Damaged(folder, f"it has no {RESULT_FILE}: it is still running, or was stopped"))
+            continue
         try:
             run = Run(folder, load_result(folder, scores=False))
             _check(run.result)
@@ -104,11 +106,26 @@ def read_runs(folders: Sequence[Path]) -> tuple[list[Run], list[Damaged]]:
 
 
 def _check(result: Result) -> None:
+    provenance, conditions = result.provenance, result.conditions
+    names = [
+        result.method,
+        result.dataset,
+        result.protocol,
+        result.reason or "",
+        provenance.started,
+        conditions.trials,
+    ]
+    mappings = [result.metrics, result.timings, provenance.config, provenance.hardware, conditions.data]
+    if not all(isinstance(v, str) for v in names) or not all(isinstance(v, dict) for v in mappings):
+        raise InputError("result.json: a value has the wrong type")
     if result.status != "finished":
         return
-    numbers = [*result.metrics.values(), *result.timings.values()]
-    if not all(isinstance(number, int | float) for number in numbers):
+    if not all(
+        isinstance(number, int | float) for number in [*result.metrics.values(), *result.timings.values()]
+    ):
         raise InputError("result.json: a metric or timing is not a number")
+    if result.conditions.task not in get_args(Task):
+        raise InputError(f"result.json: unknown task {result.conditions.task!r}")
     if not result.folds or not result.conditions.trials:
         raise InputError("result.json: a finished run without folds or trials")
 

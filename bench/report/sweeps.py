@@ -16,10 +16,11 @@ from .statistics import interval
 # These choose another experiment, not another point of one.
 _NOT_SWEPT = {"protocol.folds", "protocol.splits", "dataset.view", "dataset.manifest", "train.root"}
 _LOG_FROM_RATIO = 8
+_MAX_TICKS = 7
 
 
 def sweep_charts(boards: Sequence[Board]) -> dict[str, list[Chart]]:
-    """By the name of the board to show them under. A swept setting may change the trials, and so span boards."""
+    """By the name of the board to show them under. A sweep that changes the trials spans boards."""
     found: dict[str, list[Chart]] = {}
     for _, group in groupby(sorted(boards, key=_cell), _cell):
         cell = list(group)
@@ -38,7 +39,7 @@ def sweep_charts(boards: Sequence[Board]) -> dict[str, list[Chart]]:
 
 
 def _cell(board: Board) -> tuple[str, str]:
-    return board.title, board.metric
+    return board.kind, board.metric
 
 
 def _lines(entries: Sequence[Entry], key: str) -> Iterator[list[Entry]]:
@@ -73,7 +74,7 @@ def _chart(board: Board, key: str, lines: Sequence[Sequence[Entry]]) -> Chart:
     for style, (line, name) in enumerate(zip(lines, names, strict=True)):
         line = sorted(line, key=place)
         low, high = zip(*(interval(entry.evidence.estimates[board.metric]) for entry in line), strict=True)
-        own = [mark for mark in marks(line[0].result.conditions) if mark not in board.title]
+        own = [mark for mark in marks(line[0].result.conditions) if mark not in board.kind]
         if any(entry.rank is None for entry in line):
             own.append(
                 f"{', '.join(format(e.result.metrics['frames_kept_share'], '.0%') for e in line)} of frames"
@@ -90,7 +91,7 @@ def _chart(board: Board, key: str, lines: Sequence[Sequence[Entry]]) -> Chart:
         )
     x_axis = Ruler(key, categories=categories)
     if numeric and 0 < _LOG_FROM_RATIO * min(values) <= max(values):
-        x_axis = Ruler(key, "log")
+        x_axis = Ruler(key, "log", ticks=sorted(set(values)) if len(set(values)) <= _MAX_TICKS else ())
     elif numeric and all(isinstance(value, int) for value in values):
         x_axis = Ruler(key, "count")
     caption = f"All other settings are equal within a series. Bars are {w.INTERVAL}s."
@@ -98,6 +99,4 @@ def _chart(board: Board, key: str, lines: Sequence[Sequence[Entry]]) -> Chart:
         caption += " The trials differ from point to point."
     metric = w.metric_title(board.metric)
     name = f"{board.name}-sweep-{slug(key)}"
-    return Chart(
-        name, f"{metric} against {key}", board.title, x_axis, Ruler(f"{metric} (%)"), series, caption
-    )
+    return Chart(name, f"{metric} against {key}", board.kind, x_axis, Ruler(f"{metric} (%)"), series, caption)

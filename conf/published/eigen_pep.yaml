@@ -1,4 +1,5 @@
 # Rates are in percent, as printed. docs/report.md describes the keys.
+# The paper's central crops are given as vfbench's margins: 150×150 of LFW is 1.32, and 100×100 of YTF is 0.7.
 format: 1
 source: Li et al. 2014
 citation: >-
@@ -9,7 +10,8 @@ tables:
     dataset: ytf
     protocol: verification
     size: {pairs_per_fold: 500}
-    conditions: {splits: official, folds: 10, labels: original, supervision: pairs, outside_data: false}
+    conditions:
+      {splits: official, folds: 10, extent: whole, labels: original, supervision: pairs, outside_data: false}
     figures:
       - {name: MBGS, metrics: {accuracy: 76.4, accuracy_se: 1.8}}
       - {name: MBGS+SVM-, metrics: {accuracy: 78.9, accuracy_se: 1.9}}
@@ -21,7 +23,7 @@ tables:
       - name: Eigen-PEP
         metrics: {accuracy: 82.40, accuracy_se: 1.7}
         method: eigen_pep
-        conditions: &ytf_frames {source: aligned, crop: 100x100, frame_policy: all}
+        conditions: &ytf_frames {source: aligned, size: 100x100, margin: 0.7, frame_policy: all}
         settings: &one_frame
           {descriptor: sift, window: 8, step: 2, scales: 3, parts: 1024, pca_size: 100, mirror: false}
       - name: Eigen-PEP (flipped frames)
@@ -39,12 +41,12 @@ tables:
     dataset: celebrity1000
     protocol: identification
     size: {gallery_people: 100}
-    conditions: &celebrity {splits: official, supervision: identities, outside_data: false}
+    conditions: &celebrity {splits: official, extent: whole, supervision: identities, outside_data: false}
     figures:
       - name: Eigen-PEP
         metrics: {rank_1: 50.60, rank_2: 59.76, rank_5: 68.92, rank_10: 74.90}
         method: eigen_pep
-        conditions: &celebrity_frames {crop: 80x64, frame_policy: all}
+        conditions: &celebrity_frames {size: 64x80, frame_policy: all}
         settings: &closed {descriptor: sift, window: 8, step: 1, parts: 200, pca_size: 0.9}
       - name: MTJSR
         metrics: {rank_1: 50.60, rank_2: 55.78, rank_5: 66.53, rank_10: 71.31}
@@ -95,7 +97,7 @@ tables:
     dataset: celebrity1000
     protocol: identification_unseen
     size: {gallery_people: 100}
-    conditions: *celebrity
+    conditions: &unseen {<<: *celebrity, protocol.training_people: 200}
     figures:
       - name: Eigen-PEP
         metrics: {rank_1: 51.55, rank_2: 61.63, rank_5: 68.22, rank_10: 74.03}
@@ -109,7 +111,7 @@ tables:
     dataset: celebrity1000
     protocol: identification_unseen
     size: {gallery_people: 200}
-    conditions: *celebrity
+    conditions: *unseen
     figures:
       - name: Eigen-PEP
         metrics: {rank_1: 46.15, rank_2: 55.03, rank_5: 66.07, rank_10: 73.18}
@@ -123,7 +125,7 @@ tables:
     dataset: celebrity1000
     protocol: identification_unseen
     size: {gallery_people: 400}
-    conditions: *celebrity
+    conditions: *unseen
     figures:
       - name: Eigen-PEP
         metrics: {rank_1: 42.33, rank_2: 49.57, rank_5: 61.23, rank_10: 69.62}
@@ -137,7 +139,7 @@ tables:
     dataset: celebrity1000
     protocol: identification_unseen
     size: {gallery_people: 800}
-    conditions: *celebrity
+    conditions: *unseen
     figures:
       - name: Eigen-PEP
         metrics: {rank_1: 35.90, rank_2: 44.27, rank_5: 54.60, rank_10: 61.07}
@@ -166,7 +168,7 @@ tables:
       - name: 1-frame Eigen-PEP
         metrics: {accuracy: 86.27, accuracy_se: 1.06}
         method: eigen_pep
-        conditions: &lfw_crop {crop: 150x150}
+        conditions: &lfw_crop {size: 150x150, margin: 1.32}
         settings: *one_frame
       - name: 2-frame PEP representation
         metrics: {accuracy: 87.37, accuracy_se: 0.66}

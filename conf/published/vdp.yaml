@@ -8,9 +8,14 @@ tables:
   - where: Table 1
     dataset: ytc
     protocol: frame_identification
-    size: {gallery_people: 47}
+    size: {gallery_people: 47, same_scene: true}
     conditions:
-      {splits: the authors' unpublished choice, folds: 1, crop: 64x64, frame_policy: all, same_scene: true, outside_data: false}
+      splits: the authors' unpublished choice
+      folds: 1
+      extent: whole
+      size: 64x64
+      frame_policy: all
+      outside_data: false
     figures:
       - name: VDP, all frames
         metrics: {rank_1: 97.39, frames_kept_share: 100}

@@ -1,0 +1,107 @@
+import pytest
+
+pytestmark = pytest.mark.usefixtures("no_charts")
+PAPER = {
+    "descriptor": "sift",
+    "window": 8,
+    "step": 2,
+    "scales": 3,
+    "parts": 1024,
+    "pca_size": 100,
+    "mirror": True,
+}
+IMAGES = "images: deep-funneled here, funneled there"
+SHORT = {"shape": {"folds": 1}, "conditions": {"partial": True}}
+
+
+def beside(report):
+    return {row["our_run"]: row for row in report.table("published") if row["our_run"]}
+
+
+def test_each_run_stands_beside_its_nearest_figure_with_every_difference(results):
+    results.add_lfw(settings=PAPER | {"descriptor": "rootsift", "window": 16}, preset="tuned")
+    results.add_lfw(settings=PAPER | {"mirror": False}, preset="one", data={"variant": "funneled"})
+    report = results.report()
+    tuned, one = beside(report)["eigen_pep (tuned)"], beside(report)["eigen_pep (one)"]
+    assert tuned["published_accuracy"] == "0.8847"
+    assert (
+        tuned["differences"] == f"{IMAGES}; descriptor: rootsift here, sift there; window: 16 here, 8 there"
+    )
+    assert (one["published_accuracy"], one["differences"]) == ("0.8627", "none known")
+    rival = next(row for row in report.table("published") if row["published_method"] == "POP-PEP")
+    assert rival["differences"] == f"{IMAGES} (only eigen_pep (tuned))"
+
+
+def test_the_leaderboard_itself_notes_the_images(results):
+    results.add_lfw("eigen_pep_plus", **SHORT)
+    (latex,) = results.report().folder.glob("tables/*leaderboard.tex")
+    assert IMAGES in latex.read_text()
+
+
+def test_conditions_are_named(results):
+    conditions = {"partial": True, "splits": "drawn", "supervision": "identities", "outside_data": True}
+    data = {"size": "64x64", "margin": "1.0"}
+    results.add_lfw(
+        settings=PAPER, shape={"folds": 2}, conditions=conditions | {"trained_on": "ytf"}, data=data
+    )
+    assert set(beside(results.report())["eigen_pep"]["differences"].split("; ")) == {
+        IMAGES,
+        "splits: drawn here, official there",
+        "folds: 2 here, 10 there",
+        "training labels: identities here, pairs there",
+        "outside data: yes here, no there",
+        "crop size: 64x64 here, 150x150 there",
+        "crop margin: 1.0 here, 1.32 there",
+        "ours is a partial run",
+        "ours was trained on ytf",
+    }
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"data": {"view": "1"}},
+        {"shape": {"folds": 1, "pairs": 60}},
+        {"protocol": "another"},
+        {"conditions": {"synthetic": True}},
+        {"conditions": {"same_scene": True}},
+    ],
+)
+def test_no_figure_stands_beside_another_view_size_or_protocol(results, other):
+    results.add_lfw(settings=PAPER, **SHORT | other)
+    report = results.report()
+    assert report.tables("published") == []
+    assert "88.47 ±" not in report.html
+
+
+def test_a_gallery_meets_only_the_figures_of_its_size(results):
+    results.add(
+        "eigen_pep",
+        task="identification",
+        dataset="celebrity1000",
+        shape={"people": 200, "each": 1, "folds": 1},
+    )
+    rows = results.report().table("published")
+    assert [(r["published_method"], r["published_rank_1"]) for r in rows] == [
+        ("Eigen-PEP", "0.4502"),
+        ("MTJSR", "0.408"),
+    ]
+
+
+def test_key_frames_meet_the_figure_with_the_nearest_share(results):
+    shape = {"people": 47, "each": 6, "folds": 1, "keep": 3}
+    results.add(
+        "vdp_keyframes",
+        task="frame_identification",
+        dataset="ytc",
+        shape=shape,
+        conditions={"same_scene": True},
+    )
+    row = beside(results.report())["vdp_keyframes"]
+    assert row["published_method"] == "VDP, K-F2"
+    assert "frames kept: 33.3% here, 33.7% there" in row["differences"]
+
+
+def test_a_size_that_the_data_capped_is_a_difference(results):
+    results.add_lfw(settings=PAPER, figures={"pca_size": 37.0}, **SHORT)
+    assert "pca_size: 37 here, 100 there" in beside(results.report())["eigen_pep"]["differences"]

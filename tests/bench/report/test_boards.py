@@ -1,0 +1,181 @@
+import json
+
+import pytest
+
+from bench import InputError
+from bench.result_files import load_result
+
+pytestmark = pytest.mark.usefixtures("no_charts")
+
+
+def column(table, name):
+    return [row[name] for row in table]
+
+
+def test_runs_are_ranked_and_a_real_difference_is_found(results):
+    weak = results.add("weak", 1.0)
+    results.add("strong", 4.0, noise=1)
+    results.add("twin", 1.0)
+    report = results.report()
+    board = report.table("leaderboard")
+    assert [(row["rank"], row["run"]) for row in board] == [("1", "strong"), ("2", "twin"), ("2", "weak")]
+    assert float(board[2]["accuracy"]) == load_result(weak).metrics["accuracy"]
+    assert all(float(r["interval_low"]) < float(r["accuracy"]) < float(r["interval_high"]) for r in board)
+    tests = report.table("paired-accuracy")
+    assert column(tests, "verdict") == ["A is better", "A is better", "no difference shown"]
+    assert float(tests[0]["difference"]) == pytest.approx(
+        float(board[0]["accuracy"]) - float(board[1]["accuracy"])
+    )
+    assert float(tests[0]["holm_p"]) == pytest.approx(3 * float(tests[0]["p"]), abs=0)
+
+
+def test_a_watchlist_ranks_the_fewest_misses_first(results):
+    results.add("weak", 1.0, task="watchlist", shape={"strangers": 20})
+    results.add("strong", 6.0, task="watchlist", shape={"strangers": 20})
+    report = results.report()
+    assert column(report.table("leaderboard"), "run") == ["strong", "weak"]
+    (test,) = report.table("paired-fnir-at-fpir-0-1")
+    assert float(test["interval_high"]) < 0
+    assert test["verdict"] == "A is better"
+
+
+def test_other_trials_get_another_board_and_no_paired_test(results):
+    results.add("one", conditions={"trials": "aaaaaa1"})
+    results.add("two", conditions={"trials": "aaaaaa2"})
+    results.add("three", conditions={"trials": "aaaaaa1", "partial": True}, shape={"folds": 2})
+    report = results.report()
+    assert sorted(column(board, "run") for board in report.tables("leaderboard")) == [
+        ["one"],
+        ["three"],
+        ["two"],
+    ]
+    assert report.tables("paired-accuracy") == []
+
+
+def test_marks(results):
+    marked = {
+        "outside_data": True,
+        "trained_on": "lfw",
+        "same_scene": True,
+        "partial": True,
+        "synthetic": True,
+    }
+    results.add(conditions=marked)
+    report = results.report()
+    marks = "outside data, trained on lfw, same-scene, partial, synthetic"
+    assert report.table("leaderboard")[0]["marks"] == marks
+    (latex,) = report.folder.glob("tables/*leaderboard.tex")
+    assert all(marks in text for text in (report.html, report.markdown, latex.read_text()))
+
+
+def test_key_frames_stand_unranked_with_their_share(results):
+    results.add("all", 2.0, task="frame_identification")
+    results.add("key", 9.0, task="frame_identification", shape={"keep": 2})
+    report = results.report()
+    board = report.table("leaderboard")
+    assert [(r["rank"], r["run"], r["frames_kept_share"]) for r in board] == [
+        ("1", "all", "1.0"),
+        ("", "key", "0.5"),
+    ]
+    assert column(board, "match_seconds_per_fold") == ["4.0", "1.0"]
+    assert report.tables("paired-rank-1") == []
+    people = [row for row in report.table("people") if row["run"] == "all"]
+    assert sum(int(row["right"]) for row in people) == 2 * float(board[0]["frames_right"])
+
+
+def test_repeats_collapse_to_the_newest_wherever_the_data_lay(results):
+    results.add(skill=4.0, dataset_settings={"root": "/old"}, preset="mine")
+    newest = results.add(skill=1.0, dataset_settings={"root": "/new"})
+    (row,) = results.report().table("leaderboard")
+    assert (float(row["accuracy"]), row["preset"]) == (load_result(newest).metrics["accuracy"], "mine")
+
+
+def test_a_cached_timing_is_never_speed(results):
+    cached = {"task": "frame_identification", "timings": {"score": 0.002}, "cached": ["encode", "score"]}
+    results.add(**cached)
+    report = results.report()
+    assert report.table("leaderboard")[0]["match_seconds_per_fold"] == ""
+    assert "| cached | cached |" in report.markdown
+
+    results.add(task="frame_identification")
+    results.add(**cached)
+    assert results.report().table("leaderboard")[0]["match_seconds_per_fold"] == "4.0"
+    results.add(skill=0.5, **cached)
+    assert results.report().table("leaderboard")[0]["match_seconds_per_fold"] == ""
+
+
+def test_runs_of_one_method_are_told_apart(results):
+    results.add(skill=4, settings={"size": 1, "mirror": True}, preset="paper")
+    results.add(skill=3, settings={"size": 2, "mirror": True}, preset="wide")
+    results.add(skill=2, settings={"size": 2, "mirror": False}, preset="wide")
+    results.add(skill=1, settings={"size": 3, "mirror": True})
+    assert column(results.report().table("leaderboard"), "run") == [
+        "toy (paper)",
+        "toy (wide, mirror=true)",
+        "toy (wide, mirror=false)",
+        "toy (size=3, mirror=true)",
+    ]
+
+
+def test_skipped_and_failed_runs_are_listed_until_they_finish(results):
+    results.add("later fixed", status="failed", reason="disk full")
+    results.add("later fixed")
+    results.add("later broken")
+    results.add("later broken", status="failed", reason="a bug")
+    results.add("picky", status="skipped", reason="needs identities")
+    report = results.report()
+    listed = {(row["run"], row["status"], row["reason"]) for row in report.table("missing")}
+    assert listed == {("later broken", "failed", "a bug"), ("picky", "skipped", "needs identities")}
+    assert column(report.table("leaderboard"), "run") == ["later broken", "later fixed"]
+
+
+def edit_result(**changes):
+    def edit(folder):
+        path = folder / "result.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+    return edit
+
+
+def flip_labels(folder):
+    path = folder / "scores.csv"
+    path.write_text(path.read_text().replace(",0,1\n", ",0,0\n", 20))
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda folder: (folder / "result.json").write_text("{"), "damaged"),
+        (lambda folder: (folder / "result.json").unlink(), "still running"),
+        (lambda folder: (folder / "scores.csv").unlink(), "scores.csv"),
+        (flip_labels, "its scores give accuracy="),
+        (edit_result(format=99), "Upgrade"),
+        (edit_result(metrics={"accuracy": "high"}), "not a number"),
+        (edit_result(metrics=[]), "wrong type"),
+        (edit_result(method=None), "wrong type"),
+        (edit_result(main_metric="charm"), "main_metric=charm"),
+    ],
+)
+def test_a_damaged_run_is_named_and_stops_nothing(results, damage, cause):
+    results.add("sound")
+    folder = results.add("damaged")
+    damage(folder)
+    report = results.report()
+    assert column(report.table("leaderboard"), "run") == ["sound"]
+    (row,) = report.table("missing")
+    assert row["folder"] == folder.name
+    assert cause in row["reason"]
+    assert str(results.root) not in report.html
+
+
+def test_the_runs_can_be_chosen(results, tmp_path):
+    chosen = results.add("chosen")
+    results.add("other")
+    report = results.report(runs=[chosen], out=tmp_path / "elsewhere")
+    assert report.folder == tmp_path / "elsewhere"
+    assert column(report.table("leaderboard"), "run") == ["chosen"]
+
+
+def test_no_runs_is_an_error(results):
+    with pytest.raises(InputError, match="no runs here"):
+        results.report()

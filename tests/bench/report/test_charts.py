@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from bench.report.charts import to_svg
+from bench.result_files import load_result
+
+
+@pytest.fixture
+def charts(results, monkeypatch):
+    """Write the report, and give what it would draw by the end of each chart's name."""
+
+    def collect():
+        drawn = []
+        monkeypatch.setattr("bench.report.document.to_svg", lambda chart: drawn.append(chart) or "")
+        results.report()
+        return {chart.name.split("-", 3)[3]: chart for chart in drawn}
+
+    return collect
+
+
+def test_lfw_curves_are_overlaid_with_the_published_ones(results, charts):
+    ours = load_result(results.add_lfw(shape={"folds": 2})).metrics
+    drawn = charts()
+    roc, det = drawn["roc"], drawn["det"]
+    assert [series.published for series in roc.series] == [False, True, True, True, True]
+    x, y = roc.series[0].x, roc.series[0].y
+    assert np.diff(x) @ y[:-1] / 1e4 == pytest.approx(ours["auc"])
+    assert det.series[0].y == pytest.approx(100 - y)
+    assert "deep-funneled here, funneled there" in roc.caption
+    assert all("POP-PEP, published" in to_svg(chart) for chart in (roc, det))
+
+
+def test_watchlist_curves_pass_through_the_reported_rates(results, charts):
+    ours = load_result(results.add(task="watchlist", shape={"strangers": 20})).metrics
+    drawn = charts()
+    (curve,), (cmc,) = drawn["watchlist"].series, drawn["cmc"].series
+    assert curve.y[curve.x <= 10][-1] == pytest.approx(100 * ours["fnir_at_fpir_0.1"])
+    assert cmc.y[cmc.x <= 5][-1] == pytest.approx(100 * ours["rank_5"])
+
+
+def test_a_swept_setting_is_plotted_with_all_else_equal(results, charts):
+    rates = {}
+    for size, mirror in [(400, True), (20, True), (100, True), (100, False)]:
+        folder = results.add(skill=np.log10(size) + mirror, settings={"size": size, "mirror": mirror})
+        rates[size, mirror] = 100 * load_result(folder).metrics["accuracy"]
+    drawn = charts()
+    (line,) = drawn["sweep-method-size"].series
+    assert (line.x, line.y) == ([20, 100, 400], [rates[size, True] for size in (20, 100, 400)])
+    mirror = drawn["sweep-method-mirror"]
+    assert dict(zip(mirror.x.categories, mirror.series[0].y, strict=True)) == {
+        "true": rates[100, True],
+        "false": rates[100, False],
+    }
+    assert ">400<" in to_svg(drawn["sweep-method-size"])
+    assert ">false<" in to_svg(mirror)
+
+
+def test_a_sweep_over_trials_says_so(results, charts):
+    for people in (8, 12):
+        results.add(task="identification", protocol_settings={"people": people}, shape={"people": people})
+    assert "trials differ" in charts()["sweep-protocol-people"].caption
+
+
+def test_costs_leave_out_cached_runs(results, charts):
+    results.add("quick", 3)
+    results.add("slow", 2, noise=1)
+    results.add("cached", 1, timings={"encode": 0.001}, cached=["encode"])
+    drawn = charts()
+    assert [(series.label, series.x) for series in drawn["encoding"].series] == [
+        ("quick", [2]),
+        ("slow", [3]),
+    ]
+    assert [series.x for series in drawn["size"].series] == [[400], [1200], [400]]
+
+
+def test_frames_are_plotted_against_matching_time_and_by_person(results, charts):
+    results.add("all", task="frame_identification", protocol="frames")
+    results.add("key", task="frame_identification", protocol="frames", shape={"keep": 2})
+    drawn = charts()
+    points = [(series.label, series.x, series.y) for series in drawn["frames"].series]
+    assert points == [("all", [48], [4]), ("key [50% of frames]", [24], [1])]
+    assert all(len(series.y) == 12 and series.y == sorted(series.y) for series in drawn["people"].series)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from bench.report.statistics import Stratum, compare, holm, interval, jackknife
+
+
+def one_trial_each(values):
+    values, who = np.array(values, float), np.arange(len(values))
+    return jackknife(values.mean(), [Stratum(1, values, who, who)], len(values))
+
+
+def test_independent_trials_give_the_usual_standard_error():
+    values = np.random.default_rng(0).random(50) < 0.7
+    assert one_trial_each(values).variance == pytest.approx(values.var(ddof=1) / 50)
+
+
+def test_a_perfect_rate_still_has_an_interval():
+    low, high = interval(one_trial_each([1] * 30))
+    assert 0.85 < low < 0.9
+    assert high == pytest.approx(1)
+
+
+def test_equal_outcomes_are_no_difference_and_no_proof_of_equality():
+    run = one_trial_each([1, 0, 1] * 10)
+    gap = compare(run, run)
+    assert (gap.value, gap.p) == (0, 1)
+    assert gap.low < -0.05 < 0.05 < gap.high
+
+
+@pytest.mark.parametrize(("people", "p"), [(1, 1), (3, 0.25), (11, 2**-10)])
+def test_a_clean_sweep_is_worth_a_sign_test(people, p):
+    assert compare(one_trial_each([1] * people), one_trial_each([0] * people)).p == p
+
+
+def test_four_lucky_people_are_no_finding_but_twelve_are():
+    best = one_trial_each([1] * 60)
+    assert compare(best, one_trial_each([0] * 4 + [1] * 56)).p > 0.05
+    assert compare(best, one_trial_each([0] * 12 + [1] * 48)).p < 0.01
+
+
+def test_holm():
+    assert holm([0.01, 0.04, 0.03, 0.005, 0.9]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.9])
+    assert holm([0.6, 0.7]) == [1, 1]

@@ -38,13 +38,14 @@ class _Face:
     boxes: dict[int, Box] = field(default_factory=dict)
 
     def step(self, grey: Grey) -> tuple[Box, float, bool] | None:
-        """Its box in a neighbouring frame, how alike that looks, and whether the detector agrees."""
+        """Its box in a neighbouring frame, how well that fits, and whether the detector agrees."""
         moved, likeness = best_match(grey, self.box, self.latest, reach=2)
         if likeness < _ALIKE:
             return None
         near = [face for face in faces_near(grey, moved) if distance(face, moved) < 0.25]
         if near:
-            return min(near, key=lambda face: distance(face, moved)), likeness, True
+            box = min(near, key=lambda face: distance(face, moved))
+            return box, likeness - distance(box, moved), True
         moved, held = best_match(grey, moved, self.seen, reach=1.5)
         return (moved, likeness, False) if held >= _ALIKE and self.undetected < _MEMORY else None
 
@@ -82,8 +83,8 @@ class _Tracker:
     def _follow(self, position: int, grey: Grey) -> None:
         steps = [(face, step) for face in self.live if (step := face.step(grey))]
         kept: list[_Face] = []
-        # Where two tracks meet on one face, it stays with the one that it looks more like.
-        for face, (box, _, detected) in sorted(steps, key=lambda item: -item[1][1]):
+        # Of two tracks that meet on a face, keep the one that the detector backs, or fits better.
+        for face, (box, _, detected) in sorted(steps, key=lambda item: (not item[1][2], -item[1][1])):
             if not any(_coincide(box, other.box) for other in kept):
                 face.place(position, grey, box, detected)
                 kept.append(face)
@@ -92,11 +93,11 @@ class _Tracker:
 
     def _claim(self, position: int, grey: Grey, box: Box) -> None:
         """Give a detection to the face that it belongs to, or start a track."""
-        for face in self.live:
-            if _coincide(box, face.box):
-                if face.undetected:
-                    face.place(position, grey, box, True)
-                return
+        if owners := [face for face in self.live if _coincide(box, face.box)]:
+            owner = min(owners, key=lambda face: distance(box, face.box))
+            if owner.undetected:
+                owner.place(position, grey, box, True)
+            return
         earlier = self._backwards(grey, box)
         known = [(self._resemblance(face, position, grey, box), face) for face in self.lost]
         spare, face = max(known, key=lambda item: item[0], default=(-1.0, None))

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 from pathlib import Path
 
@@ -14,3 +15,12 @@ def real_data():
     if not os.environ.get("VFBENCH_DATA"):
         pytest.skip("VFBENCH_DATA is not set")
     return Path(os.environ["VFBENCH_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def layouts():
+    """The module tests/layouts.py, whose functions write small data sets in their real layouts."""
+    spec = importlib.util.spec_from_file_location("layouts", Path(__file__).with_name("layouts.py"))
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -30,7 +30,7 @@ _BATCHES_PER_WORKER = 4
 class _Job:
     """What every batch of one map needs.
 
-    The function and the clips travel as bytes: a worker must set up the plugins folder before it unpickles them,
+    The function and the clips travel as bytes: a worker must set up the plugins folder to unpickle them,
     and joblib would scatter other large arguments to one worker, to be lost if that worker dies.
     """
 

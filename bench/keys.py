@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copyreg
+import os
 import sys
 import uuid
 from pathlib import Path, PurePath
@@ -15,6 +16,7 @@ import xxhash
 from .clip import Clip
 from .errors import InputError
 from .method import Method
+from .registry import settings_of
 from .sources import Source, UnknownSource, file_digest, sources_of
 
 _SCALARS = (type(None), bool, int, float, complex, str)
@@ -74,7 +76,7 @@ class Key:
         elif isinstance(value, ModuleType):
             self._text("module", self._module(value.__name__))
         elif isinstance(value, PurePath):
-            self._text("path", str(value), file_digest(Path(value)) if Path(value).is_file() else None)
+            self._text("path", str(value), file_digest(Path(value)) if os.path.isfile(value) else None)
         elif id(value) in self._open:
             self._text("cycle", self._open[id(value)])
         else:
@@ -141,6 +143,9 @@ class Key:
                 self._add(reduced[0])
             self._add([*reduced[1:3], *(list(items or ()) for items in reduced[3:5])])
         if isinstance(value, Method):
+            # Even if its pickle leaves a setting out, or it does not declare a file that a setting names.
+            given = [v for v in settings_of(value).values() if type(v) in _SCALARS or isinstance(v, Path)]
+            self._add([Path(v) if isinstance(v, str) and os.path.isfile(v) else v for v in given])
             for path in map(Path, value.files()):
                 self._weights(path, type(value).__name__)
 

@@ -56,7 +56,7 @@ def cpu_seconds() -> float:
 def using_threads(n_jobs: int) -> Iterator[None]:
     """Let the helpers below use `n_jobs` threads; -1 is every usable core.
 
-    BLAS and OpenCV are held to one thread, so that results do not depend on `n_jobs` and no core is asked twice.
+    BLAS and OpenCV are held to one thread, so results do not depend on `n_jobs` and no core is overbooked.
     """
     global _spare, _threads
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, int) or not (n_jobs == -1 or 1 <= n_jobs <= 4096):

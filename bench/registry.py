@@ -44,7 +44,7 @@ def registered() -> list[type]:
 
 
 def name_of(plugin: object) -> str:
-    """The registered name of an instance's class, or else the class's name. A subclass does not inherit it."""
+    """The registered name of an instance's class, or else the class's name. It is not inherited."""
     return str(vars(type(plugin)).get("registered_name", type(plugin).__name__))
 
 

@@ -54,7 +54,7 @@ _files: dict[tuple[object, ...], str] = {}
 
 
 def sources_of(name: str) -> dict[str, Source]:
-    """A loaded module and all that it imports, directly or not. An installed library counts by its version."""
+    """A loaded module and all that it imports, directly or not. A library counts by its version."""
     module = sys.modules.get(name)
     # A script's globals may come from its command line, so its file does not tell what it does.
     if module is None or name in ("__main__", "__mp_main__") or _source(name) is None:

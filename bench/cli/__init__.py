@@ -1,1 +1,109 @@
-"""The `vfbench` command."""
+"""The `vfbench` command. A subcommand's module loads only when it runs, so `--help` answers at once."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NamedTuple
+
+from ..errors import InputError
+
+
+class Command(NamedTuple):
+    target: str
+    """`module:function` in this package. The function takes the arguments after the command's name,
+    and returns the exit code."""
+    usage: str
+    summary: str
+
+
+COMMANDS = {
+    "list": Command("listing:main", "[NAME ...]", "show methods, data sets, protocols, presets and settings"),
+    "report": Command(
+        "results:report", "[RESULTS_DIR]", "write the leaderboards as HTML, Markdown, CSV, LaTeX"
+    ),
+    "ui": Command("ui:main", "[RESULTS_DIR]", "browse the runs in MLflow, on this machine only"),
+    "upload": Command("results:upload", "[RESULTS_DIR]", "send MLflow the runs that it lacks"),
+    "export-scores": Command("results:export_scores", "RUN", "write a run's scores as CSV"),
+}
+
+_HELP = """\
+vfbench crosses face recognition methods with data sets and protocols.
+
+usage: vfbench [-m] [KEY=VALUE ...]
+       vfbench COMMAND [--help]
+
+examples:
+  vfbench experiment=demo
+  vfbench method=eigen_pep dataset=lfw protocol=verification dataset.root=PATH
+  vfbench -m method=vdp,eigen_pep protocol=verification,identification hydra/launcher=joblib
+  vfbench dataset=folder dataset.root=PATH protocol=identification dataset@train=lfw train.root=PATH
+
+keys:
+  method= dataset= protocol=  the cell to run; set its settings as in method.parts=256
+  dataset@train=              another data set to train on; its settings are train.KEY
+  experiment=                 a preset
+  seed= results_dir= n_jobs= cache= cache_gb= isolate=
+  dask.scheduler= tracking.enabled= tracking.upload_faces=
+
+options:
+  -m, --multirun              sweep: run every combination of the comma-separated values
+  --cfg job|hydra|all         print the config and stop
+  --config-dir DIR            also look for presets in DIR/experiment/
+  --version
+
+commands:
+{commands}"""
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which ends a run as Ctrl-C does."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit code."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, _terminate) if in_main_thread else None
+    try:
+        code = _dispatch(arguments)
+        sys.stdout.flush()
+        return code
+    except InputError as error:
+        print(f"vfbench: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as stop:
+        print("vfbench: interrupted", file=sys.stderr)
+        return 128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT)
+    except BrokenPipeError:  # As in `vfbench list | head`. Python would complain again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments and arguments[0] in COMMANDS:
+        module, function = COMMANDS[arguments[0]].target.split(":")
+        return int(getattr(import_module(f".{module}", __name__), function)(arguments[1:]))
+    if {"-h", "--help"} & set(arguments) or arguments == ["help"]:
+        lines = [f"  {f'{name} {command.usage}':28}{command.summary}" for name, command in COMMANDS.items()]
+        print(_HELP.format(commands="\n".join(lines)))
+        return 0
+    if "--version" in arguments:
+        from importlib.metadata import version
+
+        print(f"vfbench {version('vfbench')}")
+        return 0
+    from .run import main as run
+
+    return run(arguments)
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise Terminated

@@ -1,0 +1,8 @@
+"""`python -m bench.cli` is `vfbench`."""
+
+import sys
+
+from . import main
+
+if __name__ == "__main__":
+    sys.exit(main())

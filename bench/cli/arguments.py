@@ -1,0 +1,34 @@
+"""Parsing a command's own arguments."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import NoReturn
+
+from ..errors import InputError
+from . import COMMANDS
+
+
+class Parser(argparse.ArgumentParser):
+    """The parser of a command in `COMMANDS`, or with `None`, of `vfbench` itself. A mistake is one line."""
+
+    def __init__(self, command: str | None) -> None:
+        summary = COMMANDS[command].summary if command else None
+        super().__init__(f"vfbench {command or ''}".strip(), description=summary, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+    def add_results_dir(self) -> None:
+        self.add_argument(
+            "results_dir",
+            nargs="?",
+            default="results",
+            type=lambda text: user_path(text.removeprefix("results_dir=")),
+            help="the results folder, as PATH or results_dir=PATH (default: ./results)",
+        )
+
+
+def user_path(text: str) -> Path:
+    return Path(text).expanduser().resolve()

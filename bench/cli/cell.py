@@ -1,0 +1,158 @@
+"""One cell as plain data, checked, and ready to go to any process."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from ..discovery import KINDS, Catalog, suggest
+from ..errors import InputError
+from ..plugin_settings import Setting, checked_arguments, settings_in, shown
+from ..tracking_records import folder_name
+from .arguments import user_path
+from .composer import NoSuchSetting, explained
+from .overrides import key_of
+
+NODES = {**{kind: kind for kind in KINDS}, "train": "dataset"}
+"""The config's plugin nodes, and the kind of each."""
+_KEYS = {
+    "seed": int,
+    "results_dir": str,
+    "n_jobs": int,
+    "cache": bool,
+    "cache_gb": float,
+    "isolate": bool,
+    "dask.scheduler": str | None,
+    "tracking.enabled": bool,
+    "tracking.upload_faces": bool,
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    plugins: dict[str, dict[str, Any]]
+    """The config nodes `method`, `dataset`, `protocol` and perhaps `train`."""
+    keys: dict[str, Any]
+    """The other keys, by their dotted names."""
+    experiment: str | None
+    overrides: list[str]
+    details: list[str]
+    """What sets it apart from cells of the same method, data set and protocol."""
+    folder_name: str
+    sweep: str | None = None
+
+    @property
+    def names(self) -> tuple[str, str, str]:
+        return (
+            self.plugins["method"]["name"],
+            self.plugins["dataset"]["name"],
+            self.plugins["protocol"]["name"],
+        )
+
+    @property
+    def label(self) -> str:
+        """Such as `eigen_pep pca_size=50 seed=1 / lfw view=1 / verification`."""
+        words = {kind: [name] for kind, name in zip(KINDS, self.names, strict=True)}
+        for detail in self.details:
+            kind = next((kind for kind in KINDS if detail.startswith(f"{kind}.")), "method")
+            words[kind].append(detail.removeprefix(f"{kind}."))
+        return " / ".join(" ".join(part) for part in words.values())
+
+    @property
+    def results_dir(self) -> Path:
+        return Path(self.keys["results_dir"])
+
+    @property
+    def folder(self) -> Path:
+        return self.results_dir / "runs" / self.folder_name
+
+    def with_keys(self, **keys: Any) -> Cell:
+        return dataclasses.replace(self, keys=self.keys | keys)
+
+
+def cell_of(config: DictConfig, hydra: DictConfig, varied: Collection[str] | None = None) -> Cell:
+    """The cell of a composed config. `varied` are the keys that differ within its sweep."""
+    with explained():
+        values: Any = OmegaConf.to_container(
+            OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"]), resolve=True
+        )
+    plugins = {node: values.pop(node, None) for node in NODES}
+    for node, settings in plugins.items():
+        if not (isinstance(settings, dict) and "name" in settings) and (node, settings) != ("train", None):
+            group = node.replace("train", "dataset@train")
+            raise InputError(
+                f"{node}: none is chosen. Give {group}=NAME; in a preset, `override /{group}: NAME`."
+            )
+    plugins = {node: settings for node, settings in plugins.items() if settings}
+    overrides = list(OmegaConf.to_container(hydra.overrides.task))  # type: ignore[arg-type]
+    experiment = hydra.runtime.choices.get("experiment")
+    return Cell(
+        plugins,
+        _checked_keys(values),
+        experiment,
+        overrides,
+        _details(overrides, plugins, experiment, varied),
+        folder_name(*(str(plugins[kind]["name"]) for kind in KINDS)),
+    )
+
+
+def check_settings(cell: Cell, catalog: Catalog) -> None:
+    """Refuse an unknown setting or a value of the wrong type, before anything runs."""
+    for node, values in cell.plugins.items():
+        plugin = catalog.get(NODES[node], values["name"])
+        settings = settings_in(plugin.cls)
+        for name in sorted(values.keys() - settings.keys() - {"name"}):
+            typed = f"{node}.{name}" in map(key_of, cell.overrides)
+            source = "" if typed or not cell.experiment else f" (from experiment={cell.experiment})"
+            raise NoSuchSetting(
+                f"{node}.{name}{source}: {plugin.name} has no such setting. {suggest(name, settings)}"
+            )
+        checked_arguments(plugin, node, values)
+
+
+def _checked_keys(values: dict[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for key, value in values.items():
+        flat |= (
+            {f"{key}.{inner}": v for inner, v in value.items()} if isinstance(value, dict) else {key: value}
+        )
+    for key in sorted(flat.keys() - _KEYS.keys()):
+        raise InputError(f"{key}: there is no such key. {suggest(key, [*_KEYS, *NODES])}")
+    keys = {key: Setting(key, hint).check(key, flat.get(key)) for key, hint in _KEYS.items()}
+    if not 0 <= keys["seed"] < 2**32:
+        raise InputError(f"seed={keys['seed']}: it must be from 0 to {2**32 - 1}")
+    if keys["n_jobs"] != -1 and not 1 <= keys["n_jobs"] <= 4096:
+        raise InputError(
+            f"n_jobs={keys['n_jobs']}: give a number of threads from 1 to 4096, or -1 for all cores"
+        )
+    if not 0 < keys["cache_gb"] < math.inf:
+        raise InputError(
+            f"cache_gb={flat['cache_gb']}: it must be above 0. To turn the cache off: cache=false"
+        )
+    return keys | {"results_dir": str(user_path(keys["results_dir"]))}
+
+
+def _details(
+    overrides: Sequence[str], plugins: dict[str, Any], experiment: str | None, varied: Collection[str] | None
+) -> list[str]:
+    words = [experiment] if experiment and (varied is None or "experiment" in varied) else []
+    for override in overrides:
+        key, value = key_of(override), override.partition("=")[2].strip("'")
+        node, _, name = key.partition(".")
+        if key in (*KINDS, "experiment") or (varied is not None and key not in varied):
+            continue
+        # Outside a grid, all that was typed counts, except where the files are and how the work is done.
+        if varied is None and (
+            "/" in value or name == "root" or node not in (*NODES, "seed", "dataset@train")
+        ):
+            continue
+        value = shown(plugins[node][name]) if name in plugins.get(node, ()) else value
+        short = value if len(value) <= 40 else f"…{value[-39:]}"
+        words.append(f"{key.removeprefix('dataset@')}={short}")
+    return words

@@ -1,0 +1,141 @@
+"""Hydra, with a config option for each plugin, and one clear message for each way a config can be wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import version
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from ..discovery import KINDS, Catalog, Plugin, suggest
+from ..errors import InputError
+from ..plugin_folder import default_folder
+from ..plugin_settings import REQUIRED, plain, settings_in
+from .overrides import key_of
+
+CONFIG = "config"
+GROUPS = (*KINDS, "dataset@train", "experiment", "hydra/launcher", "hydra/sweeper")
+_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError)
+
+
+class NoSuchSetting(InputError):
+    """A setting that the chosen plugin lacks."""
+
+
+@contextmanager
+def open_composer(catalog: Catalog, config_dir: Path | None = None) -> Iterator[Composer]:
+    """Presets come from `experiment/` in the package, in `config_dir` and in the plugins folder."""
+    if config_dir is not None and not config_dir.is_dir():
+        raise InputError(f"--config-dir {config_dir}: there is no such folder")
+    version.setbase("1.3")
+    store = ConfigStore.instance()
+    for kind, plugins in catalog.plugins.items():
+        store.repo.pop(kind, None)
+        for name, plugin in sorted(plugins.items()):
+            store.store(name, _node(plugin), group=kind, provider="vfbench")
+    search_path = create_config_search_path("pkg://bench.conf")
+    for folder in filter(None, (config_dir, default_folder())):
+        if folder.is_dir():
+            search_path.prepend("user", f"file://{folder}", SearchPathQuery(provider="schema"))
+    GlobalHydra.instance().clear()
+    try:
+        # `hydra.main` would own the process: its arguments, its error messages and its exit code.
+        yield Composer(Hydra.create_main_hydra2("vfbench", search_path))
+    finally:
+        GlobalHydra.instance().clear()
+
+
+def _node(plugin: Plugin) -> dict[str, Any]:
+    node = {"name": plugin.name}
+    for setting in settings_in(plugin.cls).values():
+        with suppress(TypeError):  # A default that is an object stays with the constructor.
+            node[setting.name] = "???" if setting.default is REQUIRED else plain(setting.default)
+    return node
+
+
+class Composer:
+    def __init__(self, hydra: Hydra) -> None:
+        self.hydra = hydra
+
+    def options(self, group: str) -> list[str]:
+        return list(self.hydra.config_loader.get_group_options(group.partition("@")[0]))
+
+    def parse(self, overrides: Sequence[str]) -> list[Override]:
+        with explained():
+            return OverridesParser.create(self.hydra.config_loader).parse_overrides(list(overrides))
+
+    def compose(self, overrides: Sequence[str]) -> DictConfig:
+        """The config of one cell, with its `hydra` node."""
+        for override in overrides:
+            self._check_choice(override)
+        try:
+            with explained():
+                return self._load(overrides)
+        except InputError:
+            with suppress(*_ERRORS):
+                choices = self._load([o for o in overrides if key_of(o) in GROUPS])
+                for override in overrides:
+                    _check_key(override, OmegaConf.to_container(choices))
+            raise
+
+    def _load(self, overrides: Sequence[str]) -> DictConfig:
+        return self.hydra.compose_config(CONFIG, list(overrides), RunMode.RUN)
+
+    def _check_choice(self, override: str) -> None:
+        key, value = key_of(override), override.partition("=")[2].strip("'\"")
+        if key == "train":
+            raise InputError(f"{override}: write dataset@train={value}")
+        if key in [f"{node}.name" for node in (*KINDS, "train")]:
+            raise InputError(f"{override}: write {key[:-5].replace('train', 'dataset@train')}={value}")
+        optional = value == "null" and key in ("dataset@train", "experiment")
+        if key in GROUPS and not optional and value not in self.options(key):
+            what = key.partition("@")[0].removeprefix("hydra/")
+            raise InputError(f"{override}: there is no such {what}. {suggest(value, self.options(key))}")
+
+
+def _check_key(override: str, config: Any) -> None:
+    key = key_of(override)
+    if key in GROUPS or override.startswith("+"):
+        return
+    node, parts = config, key.split(".")
+    for depth, part in enumerate(parts):
+        if not isinstance(node, dict):
+            raise InputError(f"{override}: {'.'.join(parts[:depth])} has no keys of its own")
+        if part in node:
+            node = node[part]
+        elif depth == 0 and part == "train":
+            raise InputError(f"{override}: choose a training set first, as in dataset@train=lfw")
+        elif depth == 1 and parts[0] in (*KINDS, "train"):
+            settings = suggest(part, node.keys() - {"name"})
+            raise NoSuchSetting(f"{override}: {node['name']} has no setting {part}. {settings}")
+        else:
+            owners = [name for name in KINDS if depth == 0 and part in config[name]]
+            known = {*node, *(GROUPS if depth == 0 else ())}
+            advice = f"Did you mean {owners[0]}.{part}?" if owners else suggest(part, known)
+            raise InputError(f"{override}: there is no key {'.'.join(parts[: depth + 1])}. {advice}")
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn an error of Hydra, OmegaConf or YAML into one line."""
+    try:
+        yield
+    except _ERRORS as error:
+        text = " ".join(str(part) for part in (error, error.__cause__) if part is not None)
+        for noise in ("Config search path:", "See https://", "full_key:"):
+            text = text.partition(noise)[0]
+        raise InputError(" ".join(text.split())) from None

@@ -1,0 +1,141 @@
+"""Running one cell: its plugins, then its folder, then MLflow."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import shlex
+import sys
+import traceback
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+import bench
+
+from ..cache import using_cache
+from ..discovery import Catalog
+from ..errors import InputError, Skip
+from ..parallel import using_cluster
+from ..plugin_settings import build
+from ..result import Conditions, Provenance, Result, Status
+from ..result_files import RESULT_FILE, save_result
+from ..tracking import Tracker, TrackingError
+from ..tracking_records import RunRecord
+from .cell import NODES, Cell
+from .tables import near
+
+_FRAMEWORK = os.path.dirname(bench.__file__) + os.sep
+
+
+def execute(cell: Cell, catalog: Catalog) -> Result:
+    """Run the cell and write its folder, whatever becomes of it.
+
+    A setting that a constructor refuses leaves no folder, unless the cell is part of a sweep.
+    """
+    started, plugins = now(), None
+    try:
+        plugins = {
+            node: build(catalog.get(NODES[node], values["name"]), node, values)
+            for node, values in cell.plugins.items()
+        }
+        result = _evaluate(cell, plugins)
+    except Skip as skip:
+        return record_unfinished(cell, "skipped", str(skip), started)
+    except InputError as error:
+        if plugins is None and cell.sweep is None:
+            raise
+        return record_unfinished(cell, "failed", str(error), started)
+    except (Exception, SystemExit) as error:
+        # A fault in the code: its author needs the traceback.
+        print(_from_the_plugin_on(error), file=sys.stderr, end="")
+        reason = f"{type(error).__name__}: {error}"
+        return record_unfinished(cell, "failed", reason, started, trace=traceback.format_exc())
+    _describe(cell)
+    return result
+
+
+def _evaluate(cell: Cell, plugins: dict[str, Any]) -> Result:
+    keys = cell.keys
+    cache = cell.results_dir / "cache" if keys["cache"] else None
+    with using_cache(cache, int(keys["cache_gb"] * 1e9)), using_cluster(keys["dask.scheduler"]):
+        return bench.evaluate(
+            plugins["method"],
+            plugins["dataset"],
+            plugins["protocol"],
+            train=plugins.get("train"),
+            seed=keys["seed"],
+            n_jobs=keys["n_jobs"],
+            folder=cell.folder,
+            config={"experiment": cell.experiment},
+        )
+
+
+def _from_the_plugin_on(error: BaseException) -> str:
+    """The traceback without the framework's frames that lead up to a plugin's."""
+    summary = traceback.TracebackException.from_exception(error)
+    frames = list(itertools.dropwhile(lambda frame: frame.filename.startswith(_FRAMEWORK), summary.stack))
+    summary.stack[:] = frames or summary.stack
+    return "".join(summary.format())
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def record_unfinished(
+    cell: Cell, status: Status, reason: str, started: str, *, trace: str = "", interrupted: bool = False
+) -> Result:
+    """Write the folder of a cell that has no figures."""
+    seed = cell.keys["seed"]
+    config = {"train": None, **cell.plugins, "seed": seed, "experiment": cell.experiment}
+    provenance = Provenance(config=config, seed=seed, started=started)
+    result = Result(status, *cell.names, reason=reason, conditions=Conditions(), provenance=provenance)
+    _describe(cell, interrupted)
+    if trace:
+        _write(cell.folder / "traceback.txt", trace)
+    save_result(result, cell.folder)
+    return result
+
+
+def record_interrupted(cell: Cell, started: str) -> None:
+    if not (cell.folder / RESULT_FILE).exists():
+        advice = "The same command goes on from the last finished fold." if cell.keys["cache"] else ""
+        record_unfinished(cell, "failed", f"Interrupted. {advice}".strip(), started, interrupted=True)
+    elif RunRecord.load(cell.folder) is None:
+        _describe(cell)
+
+
+def _describe(cell: Cell, interrupted: bool = False) -> None:
+    RunRecord(cell.label, cell.sweep, interrupted).save(cell.folder)
+    config: dict[str, Any] = {**cell.plugins, "experiment": cell.experiment}
+    for key, value in cell.keys.items():
+        outer, _, inner = key.rpartition(".")
+        (config.setdefault(outer, {}) if outer else config)[inner] = value
+    _write(cell.folder / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, "utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+
+
+def track(cell: Cell, runs: list[Path], sweep: Path | None = None, *, quiet: bool = False) -> None:
+    """Send folders to MLflow, as the cell's keys ask. If that fails, they wait on disk."""
+    if not cell.keys["tracking.enabled"]:
+        return
+    tracker = Tracker(cell.results_dir, cell.keys["tracking.upload_faces"])
+    try:
+        for folder in runs:
+            tracker.log_run(folder)
+        if sweep is not None:
+            tracker.log_sweep(sweep)
+    except TrackingError as error:
+        if not quiet:
+            command = shlex.join(["vfbench", "upload", str(near(cell.results_dir))])
+            print(f"vfbench: not logged to {error}", file=sys.stderr)
+            print(f"The results are safe on disk. Send them later with: {command}", file=sys.stderr)

@@ -1,0 +1,124 @@
+"""Handing a sweep's cells to Hydra's launcher, so that neither a crash nor the core count spoils it."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hydra._internal.callbacks import Callbacks
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext
+from joblib import effective_n_jobs
+from joblib.externals.loky import BrokenProcessPool
+from omegaconf import DictConfig
+
+from ..errors import InputError
+from ..parallel import map_threads, usable_cores, using_threads
+from ..result_files import RESULT_FILE
+from .cell import Cell
+from .composer import CONFIG, Composer
+from .execute import now, record_unfinished
+from .workers import CRASHED, Job
+
+_KINDS = {
+    "BasicLauncher": "serial",
+    "JoblibLauncher": "joblib",
+    "LocalLauncher": "local",
+    "SlurmLauncher": "slurm",
+}
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where the cells run."""
+
+    kind: str
+    """`serial`, `joblib`, `local` or `slurm` (both submitit's), or `other`."""
+    at_once: int
+    threads: int
+    """For each cell; -1 where only the worker can tell."""
+
+    @property
+    def on_this_machine(self) -> bool:
+        return self.kind in ("serial", "joblib", "local")
+
+
+def placement_of(launcher: DictConfig, cells: int | None, n_jobs: int) -> Placement:
+    kind = _KINDS.get(launcher._target_.rpartition(".")[2], "other")
+    if kind == "slurm":
+        return Placement(kind, launcher.array_parallelism, launcher.cpus_per_task or -1)
+    if kind == "joblib":
+        if launcher.n_jobs == 0:
+            raise InputError("hydra.launcher.n_jobs=0: give the number of cells to run at once, or -1")
+        at_once = effective_n_jobs(launcher.n_jobs)
+        if launcher.n_jobs == -1 and n_jobs > 1:
+            at_once = usable_cores() // n_jobs
+    elif kind == "local":
+        # Left alone, submitit would start every cell at once.
+        at_once = usable_cores() // max(n_jobs, launcher.cpus_per_task or 1)
+    else:
+        return Placement(kind, 1, -1)
+    at_once = max(1, min(at_once, cells or at_once))
+    return Placement(kind, at_once, max(1, usable_cores() // at_once))
+
+
+def launch(composer: Composer, master: DictConfig, job: Job, cells: Sequence[Cell], where: Placement) -> None:
+    """Give every cell its turn."""
+    callbacks = Callbacks(master)
+    context = HydraContext(config_loader=composer.hydra.config_loader, callbacks=callbacks)
+    launcher = Plugins.instance().instantiate_launcher(context, job, master)
+    callbacks.on_multirun_start(config=master, config_name=CONFIG)
+
+    def submit(batch: Sequence[Cell], first_number: int) -> None:
+        for done in launcher.launch([cell.overrides for cell in batch], first_number):
+            _ = done.return_value  # Raises what the job could not even record.
+
+    def submit_alone(number: int) -> None:
+        """In one call for all cells, submitit would give up on them all at the first that dies."""
+        from submitit.core.utils import UncompletedJobError
+
+        try:
+            submit([cells[number]], number)
+        except UncompletedJobError as error:
+            started, cell = _attempts(job).get(
+                tuple(cells[number].overrides), (now(), job.adopt(cells[number]))
+            )
+            if not (cell.folder / RESULT_FILE).exists():
+                job.announce(cell, started)
+                record_unfinished(cell, "failed", CRASHED, started, trace=str(error))
+        except (RuntimeError, OSError) as error:
+            raise InputError(f"hydra/launcher: cannot submit the job: {error}") from None
+
+    if where.kind in ("local", "slurm"):
+        with using_threads(min(where.at_once, len(cells), 4096)):
+            map_threads(submit_alone, range(len(cells)))
+    else:
+        waiting = list(cells)
+        while waiting:
+            try:
+                submit(waiting, len(cells) - len(waiting))
+                break
+            except BrokenProcessPool:
+                waiting = _recover(job, waiting)
+    callbacks.on_multirun_end(config=master, config_name=CONFIG)
+
+
+def _attempts(job: Job) -> dict[tuple[str, ...], tuple[str, Cell]]:
+    return {tuple(cell.overrides): (started, cell) for started, cell in job.started_cells()}
+
+
+def _recover(job: Job, cells: Sequence[Cell]) -> list[Cell]:
+    """One dead worker takes joblib's whole pool with it. Rerun what was under way, each cell on its own.
+
+    Returns the cells that have yet to start.
+    """
+    attempts = _attempts(job)
+    begun = [attempts[tuple(cell.overrides)][1] for cell in cells if tuple(cell.overrides) in attempts]
+    waiting = [cell for cell in cells if tuple(cell.overrides) not in attempts]
+    suspects = [cell for cell in begun if not (cell.folder / RESULT_FILE).exists()]
+    if not begun:  # The workers died while starting, and would again.
+        suspects, waiting = waiting, []
+    for cell in suspects:
+        dataclasses.replace(job, isolate=True).run(cell)
+    return waiting

@@ -1,0 +1,73 @@
+"""`vfbench list`: the plugins with their settings, and the presets."""
+
+from __future__ import annotations
+
+import inspect
+import shutil
+import textwrap
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from ..discovery import BUILT_IN, KINDS, Plugin, discover, suggest
+from ..errors import InputError
+from ..plugin_folder import default_folder
+from ..plugin_settings import REQUIRED, settings_in, shown
+from .arguments import Parser, user_path
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser("list")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="a plugin, a preset, or a group such as method"
+    )
+    parser.add_argument("--config-dir", type=user_path, help="also show the presets in DIR/experiment/")
+    options = parser.parse_intermixed_args(arguments)
+    catalog = discover()
+    groups = {kind: {name: _plugin(p) for name, p in sorted(catalog.plugins[kind].items())} for kind in KINDS}
+    groups["experiment"] = _presets(options.config_dir)
+    known = {*groups, *(name for entries in groups.values() for name in entries)}
+    wanted = {name.removesuffix("s") if name.removesuffix("s") in groups else name for name in options.names}
+    blocks = []
+    for group, entries in groups.items():
+        chosen = [text for name, text in entries.items() if not wanted or wanted & {group, name}]
+        blocks += [f"{group}=\n" + ("\n" if group == "experiment" else "\n\n").join(chosen)] if chosen else []
+    if catalog.problems:
+        blocks.append("\n".join(["Left out:", *(f"  {problem}" for problem in catalog.problems)]))
+    if blocks:
+        print("\n\n".join(blocks))
+    for name in sorted(wanted - known):
+        raise InputError(f"{name}: nothing has this name. {suggest(name, known)}")
+    return 0
+
+
+def _plugin(plugin: Plugin) -> str:
+    summary = inspect.cleandoc(plugin.cls.__doc__ or "").partition("\n\n")[0]
+    origin = "" if plugin.origin == BUILT_IN else f" [{plugin.origin}]"
+    lines = [_entry(f"  {plugin.name}", summary) + origin]
+    for setting in settings_in(plugin.cls).values():
+        default = "(required)" if setting.default is REQUIRED else shown(setting.default)
+        lines.append(_entry(f"    {setting.name}={default}", setting.doc))
+    return "\n".join(lines)
+
+
+def _presets(config_dir: Path | None) -> dict[str, str]:
+    """A preset's summary is its first comment."""
+    entries: dict[str, str] = {}
+    for folder in filter(None, (Path(str(files("bench.conf"))), config_dir, default_folder())):
+        for file in (folder / "experiment").rglob("*.yaml"):
+            name = file.relative_to(folder / "experiment").with_suffix("").as_posix()
+            lines = file.read_text("utf-8", errors="replace").splitlines()
+            comments = (
+                line.lstrip("# ") for line in lines if line.startswith("#") and "@package" not in line
+            )
+            entries.setdefault(name, _entry(f"  {name}", next(comments, "")))
+    return dict(sorted(entries.items()))
+
+
+def _entry(head: str, text: str) -> str:
+    width = max(80, shutil.get_terminal_size((120, 0)).columns)
+    first = f"{head:30}  "
+    return (
+        textwrap.fill(" ".join(text.split()), width, initial_indent=first, subsequent_indent=" " * 32) or head
+    )

@@ -1,0 +1,74 @@
+"""From `key=value` as people type it to what Hydra's parser accepts."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+
+from ..discovery import Catalog, suggest
+from ..errors import InputError
+from ..plugin_settings import settings_in
+from . import COMMANDS
+
+_KEY = re.compile(r"(\+{0,2}|~)[A-Za-z_][\w./@-]*", re.ASCII)
+_FUNCTION = re.compile(r"(range|choice|glob|interval|sort|shuffle|tag|int|float|str|bool)\(.*")
+
+
+def path_keys(catalog: Catalog) -> set[str]:
+    """The keys that hold a path for some plugin."""
+    keys = {"results_dir"}
+    for kind, plugins in catalog.plugins.items():
+        names = {s.name for plugin in plugins.values() for s in settings_in(plugin.cls).values() if s.is_path}
+        nodes = (kind, "train") if kind == "dataset" else (kind,)
+        keys |= {f"{node}.{name}" for node in nodes for name in names}
+    return keys
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def literal(text: str) -> str:
+    """The value that Hydra and OmegaConf read as exactly this text."""
+    escaped = re.sub(r"(\\*)\$\{", lambda match: match[1] * 2 + r"\${", text)
+    return QuotedString(escaped, Quote.single).with_quotes()
+
+
+def check_form(argument: str) -> None:
+    key, equals, _ = argument.partition("=")
+    if not equals and not key.startswith("~"):
+        guess = suggest(argument, COMMANDS).replace("Choose from", "The commands")
+        raise InputError(f"{argument}: this is neither KEY=VALUE nor a command, which comes first. {guess}")
+    if not _KEY.fullmatch(key):
+        raise InputError(f"{argument}: {key!r} is not a key. Write KEY=VALUE, with no spaces around the =.")
+
+
+def as_hydra(argument: str, paths: Collection[str], sweeping: bool) -> str:
+    """Quote what the parser would refuse or misread, such as `~/data`, `José`, `My Data (1)` or `007`."""
+    key, equals, value = argument.partition("=")
+    if key_of(key) in paths and equals:
+        if not value:
+            raise InputError(f"{argument}: the path is empty")
+        if value != "null" and os.path.lexists(os.path.expanduser(value)):
+            return f"{key}={literal(os.path.expanduser(value))}"
+        if (value == "null" or value[0] in "'\"" or "${" in value) and _parse_error(argument) is None:
+            return argument
+    elif (problem := _parse_error(argument)) is None:
+        return argument
+    elif value[:1] in "[{'\"" or _FUNCTION.fullmatch(value):
+        raise InputError(f"{argument}: cannot read the value: {problem}")
+    parts = value.split(",") if sweeping and key != "results_dir" else [value]
+    return f"{key}={','.join(literal(os.path.expanduser(part)) for part in parts)}"
+
+
+def _parse_error(argument: str) -> str | None:
+    try:
+        OverridesParser.create().parse_overrides([argument])
+    except HydraException as error:
+        return " ".join(str(error).partition("See https")[0].split())
+    return None

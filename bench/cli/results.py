@@ -1,0 +1,65 @@
+"""The commands that work on results already on disk."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from ..errors import InputError
+from .arguments import Parser, user_path
+
+
+def report(arguments: Sequence[str]) -> int:
+    parser = Parser("report")
+    parser.add_results_dir()
+    parser.add_argument("--out", type=user_path, help="the folder to write (default: RESULTS_DIR/report)")
+    parser.add_argument("--runs", type=user_path, nargs="+", metavar="RUN", help="only these run folders")
+    options = parser.parse_args(arguments)
+    from ..report import write_report
+
+    print(f"Report: {write_report(options.results_dir, options.out, options.runs) / 'index.html'}")
+    return 0
+
+
+def upload(arguments: Sequence[str]) -> int:
+    parser = Parser("upload")
+    parser.add_results_dir()
+    parser.add_argument(
+        "--faces", action="store_true", help="send pictures of faces to a tracking server too"
+    )
+    options = parser.parse_args(arguments)
+    from ..progress import progress
+    from ..tracking import Tracker, TrackingError, store_uri, without_password
+
+    runs = sorted(path.parent for path in options.results_dir.glob("runs/*/result.json"))
+    if not runs:
+        raise InputError(f"{options.results_dir / 'runs'}: no runs here. Name another results folder.")
+    tracker = Tracker(options.results_dir, options.faces)
+    sweeps = sorted(path.parent for path in options.results_dir.glob("sweeps/*/sweep.json"))
+    sent, damaged = 0, 0
+    for folder in progress([*runs, *sweeps], "uploading"):
+        try:
+            if folder in sweeps:
+                tracker.log_sweep(folder)
+            else:
+                sent += tracker.log_run(folder)
+        except TrackingError:
+            raise
+        except InputError as error:
+            damaged += 1
+            print(f"vfbench: {error}", file=sys.stderr)
+    print(f"Sent {sent} of {len(runs)} runs to {without_password(store_uri(options.results_dir))}")
+    return int(damaged > 0)
+
+
+def export_scores(arguments: Sequence[str]) -> int:
+    parser = Parser("export-scores")
+    parser.add_argument("run", type=user_path, metavar="RUN", help="a folder under RESULTS_DIR/runs")
+    parser.add_argument("--out", type=user_path, help="the file to write (default: RUN/scores.csv)")
+    options = parser.parse_args(arguments)
+    if options.out is not None and options.out.exists():
+        raise InputError(f"--out {options.out}: it exists already. Remove it, or choose another name.")
+    from ..result_files import export_scores_csv
+
+    print(export_scores_csv(options.run, options.out))
+    return 0

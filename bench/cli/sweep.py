@@ -1,0 +1,170 @@
+"""A sweep: check every cell, launch them, and end with a table, a report and an exit code."""
+
+from __future__ import annotations
+
+import dataclasses
+import logging
+import os
+import shutil
+import sys
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from filelock import FileLock
+from joblib.externals.loky import BrokenProcessPool
+from omegaconf import DictConfig
+
+from ..discovery import KINDS, Catalog
+from ..errors import InputError
+from ..plugin_folder import default_folder
+from ..result import Result
+from ..result_files import RESULT_FILE, load_result
+from ..tracking_records import RunRecord, SweepRecord, folder_name, sweep_folder
+from .cell import Cell, cell_of, check_settings
+from .composer import CONFIG, Composer, NoSuchSetting, explained
+from .execute import record_interrupted, record_unfinished, track
+from .grid import expand, varied_keys
+from .launching import launch, placement_of
+from .overrides import literal
+from .tables import near, sweep_table
+from .workers import CRASHED, Job, stop_worker
+
+Row = tuple[Cell, str, Result | None]
+
+
+class Sweep:
+    def __init__(
+        self,
+        composer: Composer,
+        catalog: Catalog,
+        overrides: list[str],
+        choices: list[str],
+        master: DictConfig,
+    ) -> None:
+        """`choices` are the overrides that chose the preset and set up Hydra; `master` is their config."""
+        self._composer, self._overrides, self._choices = composer, overrides, choices
+        self._preset = master.hydra.runtime.choices.get("experiment")
+        self._is_grid = master.hydra.sweeper._target_.endswith(".BasicSweeper")
+        if self._is_grid:
+            grid = expand(composer, overrides)
+            self._varied: list[str] | None = varied_keys(grid)
+        else:  # The sweeper picks the values as it goes, so only the fixed ones can be checked now.
+            grid = [[o.input_line or "" for o in composer.parse(overrides) if not o.is_sweep_override()]]
+            self._varied = None
+        self._cells = [self._checked(cell, catalog) for cell in grid]
+        self._first = self._cells[0]
+        self.results_dir = self._first.results_dir
+        if any(cell.results_dir != self.results_dir for cell in self._cells):
+            raise InputError("results_dir: the cells of a sweep share one results folder")
+        count = len(grid) if self._is_grid else None
+        self._where = placement_of(master.hydra.launcher, count, max(c.keys["n_jobs"] for c in self._cells))
+        self._folder = sweep_folder(self.results_dir, folder_name())
+
+    def _checked(self, overrides: list[str], catalog: Catalog) -> Cell:
+        try:
+            config = self._composer.compose(overrides)
+            cell = cell_of(config, config.hydra, self._varied)
+            check_settings(cell, catalog)
+        except NoSuchSetting as error:
+            if not {*KINDS, "experiment", "dataset@train"} & set(self._varied or ()):
+                raise
+            raise InputError(
+                f"{error} A setting applies to every cell of a sweep. To give each its own, write a preset "
+                "for each and sweep over those: -m experiment=first,second"
+            ) from None
+        return cell
+
+    def run(self, command: str) -> int:
+        where = self._where
+        record = SweepRecord(f"sweep: {self._subject()}", command, time.time())
+        record.save(self._folder)
+        job = Job(
+            self._folder,
+            self.results_dir,
+            default_folder(),
+            self._varied,
+            where.threads,
+            isolate=self._first.keys["isolate"] and where.kind in ("serial", "joblib") and where.at_once == 1,
+            owner=os.getpid() if where.on_this_machine else None,
+        )
+        try:
+            self._launch(job)
+        except KeyboardInterrupt:
+            stop_worker()
+            if where.on_this_machine:
+                for started, cell in job.started_cells():
+                    record_interrupted(cell, started)
+            else:
+                print("vfbench: the jobs that were submitted go on, and save their results", file=sys.stderr)
+            self._conclude(job, record, interrupted=True)
+            raise
+        finally:
+            stop_worker()
+        return self._conclude(job, record, interrupted=False)
+
+    def _subject(self) -> str:
+        return str(self._preset or " × ".join(self._varied or ()) or self._first.label)
+
+    def _launch(self, job: Job) -> None:
+        own = ["hydra.mode=MULTIRUN", f"hydra.sweep.dir={literal(str(self._folder))}"]
+        if self._where.kind == "joblib":
+            own.append(f"hydra.launcher.n_jobs={self._where.at_once}")
+        if self._is_grid:
+            count = len(self._cells)
+            print(
+                f"Sweeping {count} cell{'s' * (count != 1)}, {self._where.at_once} at a time", file=sys.stderr
+            )
+            master = self._composer.compose([*self._choices, *own])
+            launch(self._composer, master, job, self._cells, self._where)
+            return
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("hydra_plugins").setLevel(logging.INFO)  # A sweeper logs the best settings.
+        try:
+            with explained():
+                self._composer.hydra.multirun(CONFIG, job, [*self._overrides, *own])
+        except BrokenProcessPool:
+            for started, cell in job.started_cells():
+                if not (cell.folder / RESULT_FILE).exists():
+                    record_unfinished(cell, "failed", CRASHED, started)
+
+    def _conclude(self, job: Job, record: SweepRecord, interrupted: bool) -> int:
+        rows = self._rows([cell for _, cell in job.started_cells()])
+        counts = Counter(status for _, status, _ in rows)
+        table = f"{sweep_table(rows)}\n\n{', '.join(f'{count} {status}' for status, count in counts.items())}"
+        print(f"\n{table}", flush=True)
+        (self._folder / "cells.txt").write_text(f"{table}\n", "utf-8", errors="replace")
+        folders = [cell.folder for cell, _, result in rows if result is not None]
+        good = not counts.keys() - {"finished", "skipped"}
+        status = "interrupted" if interrupted else "finished" if good else "failed"
+        try:
+            if counts["finished"] and not interrupted:
+                print(f"Report: {near(self._report(folders))}", flush=True)
+        finally:
+            dataclasses.replace(record, status=status, ended=time.time(), cells=dict(counts)).save(
+                self._folder
+            )
+            track(self._first, folders, self._folder)
+        return int(not good)
+
+    def _rows(self, started: Sequence[Cell]) -> list[Row]:
+        attempts = {tuple(cell.overrides): cell for cell in started}
+        cells = [attempts.get(tuple(c.overrides), c) for c in self._cells] if self._is_grid else started
+        rows: list[Row] = []
+        for cell in cells:
+            if (cell.folder / RESULT_FILE).exists():
+                result, record = load_result(cell.folder, scores=False), RunRecord.load(cell.folder)
+                rows.append((cell, "interrupted" if record and record.interrupted else result.status, result))
+            else:
+                rows.append((cell, "not run", None))
+        return rows
+
+    def _report(self, folders: list[Path]) -> Path:
+        """Write the results folder's report on these runs, and keep a copy with the sweep."""
+        from ..report import write_report
+
+        with FileLock(self.results_dir / ".report.lock"):
+            latest = write_report(self.results_dir, runs=folders)
+            shutil.copytree(latest, self._folder / "report")
+        return latest / "index.html"

@@ -1,0 +1,77 @@
+"""The tables that end a run and a sweep."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..result import Result
+from .cell import Cell
+
+_PERCENT = ("accuracy", "auc", "eer", "tar_at", "rank_", "fnir_", "failure_to_acquire")
+
+
+def columns(rows: Sequence[Sequence[str]], indent: str = "") -> str:
+    """Rows as aligned text."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def near(path: Path) -> Path:
+    """A path as short as the current folder allows."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def run_table(cell: Cell, result: Result) -> str:
+    rows = [(key, _figure(result, key)) for key in result.metrics if not _is_error_of_another(result, key)]
+    for stage, value in result.timings.items():
+        if "_per_" in stage:
+            rows.append((stage, f"{value:.3g}{' (cached)' if stage in result.cached else ''}"))
+        else:
+            rows.append((f"{stage} time", f"{value:.1f} s{' (cached)' if stage in result.cached else ''}"))
+    if result.peak_memory_bytes:
+        rows.append(("peak memory", f"{result.peak_memory_bytes / 1e9:.2f} GB"))
+    folds = f"{len(result.folds)} fold{'s' * (len(result.folds) != 1)}"
+    heading = f"{cell.label} ({', '.join([folds, *_marks(result)])})"
+    notes = [f"Note: {note}" for note in result.notes]
+    return "\n".join([heading, columns(rows, "  "), *notes, f"Files: {near(cell.folder)}"])
+
+
+def sweep_table(cells: Sequence[tuple[Cell, str, Result | None]]) -> str:
+    """One row for each cell, with its status."""
+    rows = [("method", "dataset", "protocol", "settings", "status", "result")]
+    rows += [(*cell.names, " ".join(cell.details), status, outcome(result)) for cell, status, result in cells]
+    return columns(rows if any(row[3] for row in rows[1:]) else [row[:3] + row[4:] for row in rows])
+
+
+def outcome(result: Result | None) -> str:
+    """The main figure, or why there is none."""
+    if result is None or result.main_metric not in result.metrics:
+        return " ".join((result.reason or "").split()) if result else ""
+    marks = ", ".join(_marks(result))
+    return f"{result.main_metric} {_figure(result, str(result.main_metric))}{f' ({marks})' if marks else ''}"
+
+
+def _marks(result: Result) -> list[str]:
+    conditions = result.conditions
+    marks = {
+        "synthetic": conditions.synthetic,
+        "partial": conditions.partial,
+        "same-scene": conditions.same_scene,
+        "outside data": conditions.outside_data,
+    }
+    return [mark for mark, applies in marks.items() if applies]
+
+
+def _is_error_of_another(result: Result, key: str) -> bool:
+    return key.endswith(("_se", "_sd")) and key[:-3] in result.metrics
+
+
+def _figure(result: Result, key: str) -> str:
+    value = result.metrics[key]
+    if not key.removeprefix("validation_").startswith(_PERCENT):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    for suffix, meaning in (("_se", "s.e."), ("_sd", "s.d.")):
+        if key + suffix in result.metrics:
+            return f"{value:.2%} ± {100 * result.metrics[key + suffix]:.2f} {meaning}"
+    return f"{value:.2%}"

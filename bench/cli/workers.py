@@ -1,0 +1,120 @@
+"""A sweep's job, as a launcher runs it in any process."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import json
+import os
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+from hydra.core.hydra_config import HydraConfig
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from omegaconf import DictConfig
+from tqdm.auto import tqdm
+
+from ..discovery import discover
+from ..result import Result
+from ..result_files import RESULT_FILE, load_result
+from ..tracking_records import write_json
+from .cell import Cell, cell_of
+from .execute import execute, now, record_unfinished, track
+from .tables import outcome
+
+CRASHED = "Its process died: it crashed in compiled code, ran out of memory or time, or was killed."
+_worker: ProcessPoolExecutor | None = None
+
+
+def main_figure(result: Result) -> float:
+    """What an optimising sweeper gets. NaN tells it that the trial gave nothing."""
+    return float(result.metrics.get(result.main_metric or "", float("nan")))
+
+
+@dataclass(frozen=True)
+class Job:
+    """Hydra's task function. It writes to the sweep's folder, since a launcher returns all or nothing."""
+
+    folder: Path
+    results_dir: Path
+    plugins: Path
+    varied: list[str] | None
+    threads: int
+    """What `n_jobs=-1` stands for."""
+    isolate: bool
+    owner: int | None
+    """The process that leads the sweep, if workers on this machine must not outlive it."""
+
+    def __call__(self, config: DictConfig) -> float:
+        cell = cell_of(config, HydraConfig.get(), self.varied)  # type: ignore[arg-type]
+        return main_figure(self.run(cell))
+
+    def adopt(self, cell: Cell) -> Cell:
+        """The cell as part of this sweep."""
+        threads = self.threads if cell.keys["n_jobs"] == -1 else cell.keys["n_jobs"]
+        cell = cell.with_keys(n_jobs=threads, results_dir=str(self.results_dir))
+        return dataclasses.replace(cell, sweep=self.folder.name)
+
+    def run(self, cell: Cell) -> Result:
+        cell, started = self.adopt(cell), now()
+        self.announce(cell, started)
+        result = self._run_apart(cell, started) if self.isolate else self._run_here(cell)
+        print(f"{result.status:8}  {cell.label}: {outcome(result)}", file=sys.stderr, flush=True)
+        return result
+
+    def announce(self, cell: Cell, started: str) -> None:
+        write_json(self.folder / "cells" / f"{cell.folder_name}.json", [started, dataclasses.asdict(cell)])
+
+    def started_cells(self) -> list[tuple[str, Cell]]:
+        """Each cell that has begun, with its time, oldest first."""
+        entries = [json.loads(path.read_bytes()) for path in self.folder.glob("cells/[!.]*.json")]
+        return sorted(((started, Cell(**fields)) for started, fields in entries), key=lambda entry: entry[0])
+
+    def _run_here(self, cell: Cell) -> Result:
+        if self.owner not in (None, os.getpid()):
+            _exit_with(self.owner)
+            tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which a killed worker would leak.
+        result = execute(cell, discover(self.plugins))
+        # The sweep's leader tries again at the end, and says so once if that fails too.
+        track(cell, [cell.folder], quiet=True)
+        return dataclasses.replace(result, scores=[])
+
+    def _run_apart(self, cell: Cell, started: str) -> Result:
+        global _worker
+        _worker = _worker or ProcessPoolExecutor(1)
+        try:
+            result: Result = _worker.submit(self._run_here, cell).result()
+        except BrokenProcessPool:
+            stop_worker()
+            if (cell.folder / RESULT_FILE).exists():
+                return load_result(cell.folder, scores=False)
+            return record_unfinished(cell, "failed", CRASHED, started)
+        return result
+
+
+def stop_worker() -> None:
+    """End the process that isolated cells have run in."""
+    global _worker
+    if _worker is not None:
+        _worker.shutdown(kill_workers=True)
+    _worker = None
+
+
+@functools.cache
+def _exit_with(pid: int) -> None:
+    """Nobody tells a worker that its leader was killed, so it would go on beside the next attempt."""
+
+    def watch() -> None:
+        try:
+            leader = psutil.Process(pid)
+            while leader.is_running() and leader.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        except psutil.NoSuchProcess:
+            pass
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,77 @@
+"""A result as MLflow's parameters, metrics and tags."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .result import Result
+
+_MAX_KEY, _MAX_VALUE = 250, 5000
+_FLAGS = ("synthetic", "partial", "same_scene", "outside_data")
+
+
+def parameters(result: Result) -> dict[str, str]:
+    """The config under its keys on the command line: `method` is the name, `method.size` a setting."""
+    names = {"method": result.method, "dataset": result.dataset, "protocol": result.protocol}
+    flat = dict(_flatten(result.provenance.config)) | names | {"seed": result.provenance.seed}
+    return {_key(key): _text(value) for key, value in flat.items() if value is not None or "." in key}
+
+
+def metrics(result: Result) -> list[tuple[str, float, int]]:
+    """Key, value and step. A fold's figures go under `fold/`, with the fold as the step."""
+    values: list[tuple[str, float | None, int]] = [(key, value, 0) for key, value in result.metrics.items()]
+    for fold in result.folds:
+        figures = {**fold.metrics, "threshold": fold.threshold}
+        values += [(f"fold/{key}", value, fold.fold) for key, value in figures.items()]
+    for stage, seconds in result.timings.items():
+        # Time spent reading the cache must not sort among the times of real work.
+        cached = "_cached" if stage in result.cached else ""
+        values.append((f"{stage}{cached}" if "_per_" in stage else f"seconds{cached}/{stage}", seconds, 0))
+    values.append(("peak_memory_bytes", result.peak_memory_bytes, 0))
+    return [(_key(key), float(v), step) for key, v, step in values if v is not None and math.isfinite(v)]
+
+
+def tags(result: Result) -> dict[str, str]:
+    conditions = result.conditions
+    values: dict[str, Any] = {
+        "status": result.status,
+        "method": result.method,
+        "dataset": result.dataset,
+        "protocol": result.protocol,
+        "reason": result.reason,
+        "mlflow.source.name": "vfbench",
+        "mlflow.source.type": "LOCAL",
+        "commit": result.provenance.commit,
+    }
+    if result.status == "finished":
+        values |= {flag: getattr(conditions, flag) for flag in _FLAGS}
+        values |= {
+            "splits": conditions.splits,
+            "supervision": conditions.supervision,
+            "trials": conditions.trials,
+        }
+        values |= {"cached": ", ".join(result.cached), "notes": " ".join(result.notes)}
+    return {key: _text(value) for key, value in values.items() if value not in (None, "")}
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield (prefix[:-1] if key == "name" and prefix.count(".") == 1 else f"{prefix}{key}"), value
+
+
+def _key(key: str) -> str:
+    """MLflow takes few characters in a key, and nothing that looks like a relative path."""
+    parts = [re.sub(r"[^\w. -]", "_", part).lstrip(".") or "_" for part in key.split("/")]
+    return "/".join(parts)[:_MAX_KEY]
+
+
+def _text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return text.encode(errors="replace").decode()[:_MAX_VALUE]

@@ -1,0 +1,32 @@
+# The options of method, dataset and protocol come from the plugins' constructors: see `vfbench list`.
+defaults:
+  - method: eigen_pep
+  - dataset: synthetic
+  - protocol: verification
+  - dataset@train: null # another data set to train on
+  - _self_
+  - experiment: null # a preset; it comes last, so that it can set anything
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+seed: 0 # of drawn splits and of training
+results_dir: results # runs, cache, reports and the MLflow store
+n_jobs: -1 # threads per cell; -1 shares the cores among the cells that run at once
+cache: true # reuse finished work; an interrupted run needs it to resume
+cache_gb: 10 # beyond this size, the least recently used entries go
+isolate: true # run a serial sweep's cells in a worker process, so that a crash ends only one cell
+
+dask:
+  scheduler: null # the address of a running Dask scheduler, to spread a cell's clips over its workers
+
+tracking:
+  enabled: true # log to MLflow
+  upload_faces: false # send pictures of faces to a tracking server too
+
+hydra:
+  output_subdir: null # each run's folder has its resolved config
+  job:
+    name: vfbench
+    chdir: false
+  sweep:
+    subdir: .

@@ -13,7 +13,6 @@ from .published import Published
 from .tables import Record, Table
 
 _NAMES = {
-    "size": "crop size",
     "margin": "crop margin",
     "extent": "data",
     "variant": "images",

@@ -72,7 +72,12 @@ def leaderboard(board: Board, more_notes: Sequence[str]) -> Table:
         notes.append("The runs were timed on different machines.")
     title = f"Leaderboard: {board.title}"
     return Table(
-        f"{board.name}-leaderboard", title, rows, records, ["Run", "Labels", "Marks"], [*notes, *more_notes]
+        f"{board.name}-leaderboard",
+        title,
+        rows,
+        records,
+        ["Run", "Supervision", "Marks"],
+        [*notes, *more_notes],
     )
 
 
@@ -101,7 +106,7 @@ def _standing(board: Board, entry: Entry) -> tuple[dict[str, str], Record]:
     for heading, key, unit in timed:
         value = speed[key]
         row[heading] = w.duration(value * unit) if value is not None else "cached" if result.cached else ""
-    row |= {"Labels": conditions.supervision, "Marks": ", ".join(marks(conditions))}
+    row |= {"Supervision": conditions.supervision, "Marks": ", ".join(marks(conditions))}
     record: Record = {
         "rank": entry.rank,
         "run": entry.label,

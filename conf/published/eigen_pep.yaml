@@ -23,7 +23,7 @@ tables:
       - name: Eigen-PEP
         metrics: {accuracy: 82.40, accuracy_se: 1.7}
         method: eigen_pep
-        conditions: &ytf_frames {source: aligned, size: 100x100, margin: 0.7, frame_policy: all}
+        conditions: &ytf_frames {source: aligned, crop: 100x100, margin: 0.7, frame_policy: all}
         settings: &one_frame
           {descriptor: sift, window: 8, step: 2, scales: 3, parts: 1024, pca_size: 100, mirror: false}
       - name: Eigen-PEP (flipped frames)
@@ -46,8 +46,8 @@ tables:
       - name: Eigen-PEP
         metrics: {rank_1: 50.60, rank_2: 59.76, rank_5: 68.92, rank_10: 74.90}
         method: eigen_pep
-        conditions: &celebrity_frames {size: 64x80, frame_policy: all}
-        settings: &closed {descriptor: sift, window: 8, step: 1, parts: 200, pca_size: 0.9}
+        conditions: &celebrity_frames {crop: 80x64, frame_policy: all}
+        settings: &closed {descriptor: sift, window: 8, step: 1, parts: 200, pca_size: 0.9, max_pca_clips: 20000}
       - name: MTJSR
         metrics: {rank_1: 50.60, rank_2: 55.78, rank_5: 66.53, rank_10: 71.31}
 
@@ -168,7 +168,7 @@ tables:
       - name: 1-frame Eigen-PEP
         metrics: {accuracy: 86.27, accuracy_se: 1.06}
         method: eigen_pep
-        conditions: &lfw_crop {size: 150x150, margin: 1.32}
+        conditions: &lfw_crop {crop: 150x150, margin: 1.32}
         settings: *one_frame
       - name: 2-frame PEP representation
         metrics: {accuracy: 87.37, accuracy_se: 0.66}

@@ -13,7 +13,7 @@ tables:
       splits: the authors' unpublished choice
       folds: 1
       extent: whole
-      size: 64x64
+      crop: 64x64
       frame_policy: all
       outside_data: false
     figures:

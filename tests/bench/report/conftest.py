@@ -105,7 +105,7 @@ class Results:
         }
 
     def add_lfw(self, method="eigen_pep", skill=2.4, *, data=None, conditions=None, shape=None, **more):
-        data = {"size": "150x150", "margin": "1.32", "variant": "deepfunneled", "view": "2"} | (data or {})
+        data = {"crop": "150x150", "margin": "1.32", "variant": "deepfunneled", "view": "2"} | (data or {})
         shape = {"folds": 10, "pairs": 600, "people": 400} | (shape or {})
         return self.add(
             method, skill, dataset="lfw", shape=shape, conditions={"data": data} | (conditions or {}), **more

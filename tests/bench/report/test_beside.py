@@ -1,4 +1,16 @@
+from inspect import signature
+from itertools import combinations
+
+import cv2
+import numpy as np
 import pytest
+
+from bench import Method, evaluate
+from bench.datasets.lfw import LFW
+from bench.methods.eigen_pep import EigenPep
+from bench.protocols.verification import Verification
+from bench.report.published import published_figures
+from bench.result_files import save_result
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 PAPER = {
@@ -40,7 +52,7 @@ def test_the_leaderboard_itself_notes_the_images(results):
 
 def test_conditions_are_named(results):
     conditions = {"partial": True, "splits": "drawn", "supervision": "identities", "outside_data": True}
-    data = {"size": "64x64", "margin": "1.0"}
+    data = {"crop": "64x64", "margin": "1.0"}
     results.add_lfw(
         settings=PAPER, shape={"folds": 2}, conditions=conditions | {"trained_on": "ytf"}, data=data
     )
@@ -50,7 +62,7 @@ def test_conditions_are_named(results):
         "folds: 2 here, 10 there",
         "training labels: identities here, pairs there",
         "outside data: yes here, no there",
-        "crop size: 64x64 here, 150x150 there",
+        "crop: 64x64 here, 150x150 there",
         "crop margin: 1.0 here, 1.32 there",
         "ours is a partial run",
         "ours was trained on ytf",
@@ -105,3 +117,35 @@ def test_key_frames_meet_the_figure_with_the_nearest_share(results):
 def test_a_size_that_the_data_capped_is_a_difference(results):
     results.add_lfw(settings=PAPER, figures={"pca_size": 37.0}, **SHORT)
     assert "pca_size: 37 here, 100 there" in beside(results.report())["eigen_pep"]["differences"]
+
+
+class Pixels(Method):
+    def encode(self, clips):
+        return next(iter(clips[0].frames()))[::50, ::50, 0].ravel() / 255
+
+    def score(self, probes, references):
+        return np.array(probes) @ np.array(references).T
+
+
+def test_a_real_run_records_every_condition_that_the_figures_state(results, tmp_path):
+    rng, lines = np.random.default_rng(0), ["2\t300"]
+    for fold in range(2):
+        names = [f"Person_{fold}_{number}" for number in range(15)]
+        for name in names:
+            (folder := tmp_path / "lfw_funneled" / name).mkdir(parents=True)
+            for image in range(1, 8):
+                pixels = rng.integers(256, size=(5, 5), dtype=np.uint8).repeat(50, 0).repeat(50, 1)
+                cv2.imwrite(str(folder / f"{name}_{image:04}.jpg"), pixels)
+        lines += [f"{name}\t{i}\t{j}" for name in names for i, j in combinations(range(1, 8), 2)][:300]
+        lines += [f"{a}\t{i}\t{b}\t{i}" for a, b in combinations(names, 2) for i in (1, 2, 3)][:300]
+    (tmp_path / "pairs.txt").write_text("\n".join(lines))
+    save_result(
+        evaluate(Pixels(), LFW(str(tmp_path)), Verification(), n_jobs=1), results.root / "runs" / "real"
+    )
+    rows = {row["published_method"]: row["differences"] for row in results.report().table("published")}
+    assert rows["2-frame Eigen-PEP"] == "folds: 2 here, 10 there; training labels: none here, pairs there"
+
+
+def test_the_figures_settings_are_eigen_peps_own():
+    stated = {key for figure in published_figures() for key in figure.settings}
+    assert {"window", "pca_size"} <= stated <= set(signature(EigenPep).parameters)

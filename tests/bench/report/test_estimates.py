@@ -68,7 +68,8 @@ def watchlist(rng, people, each):
         pytest.param(partial(verification, people=60, pairs=600, metric="auc"), TRUE_AUC, id="AUC"),
         pytest.param(partial(identification, people=30, each=2, draws=10), TRUE_RATE, id="overlapping draws"),
         pytest.param(partial(identification, people=47, each=50, draws=1), TRUE_RATE, id="frames"),
-        pytest.param(partial(watchlist, people=100, each=3), TRUE_FNIR, id="watchlist"),
+        pytest.param(partial(watchlist, people=100, each=3), TRUE_FNIR, id="watchlist, 100 people"),
+        pytest.param(partial(watchlist, people=44, each=1), TRUE_FNIR, id="watchlist, 44 people"),
     ],
 )
 def test_intervals_cover_and_equal_methods_rarely_differ(simulate, truth, request, monkeypatch):

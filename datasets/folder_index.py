@@ -126,7 +126,9 @@ def _listed_path(where: str, base: Path, text: str) -> Path:
 
 
 def _folded(name: str) -> str:
-    return " ".join(composed(name).casefold().split())
+    """A name without what the eye passes over: case, spacing, a final stop and invisible characters."""
+    visible = "".join(c for c in unicodedata.normalize("NFKC", name) if unicodedata.category(c) != "Cf")
+    return " ".join(visible.casefold().replace("_", " ").rstrip(". ").split())
 
 
 def _refuse_copies(clips: list[Path]) -> None:

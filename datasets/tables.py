@@ -14,6 +14,7 @@ from .files import composed, reading
 
 MAX_LIST_BYTES = 256 * 2**20
 _MAX_TITLE_LINES = 50
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _FIELD = re.compile(r'[^\s,;|"]+')
 
 
@@ -43,7 +44,7 @@ def integer(field: str) -> int | None:
 def shown(fields: Sequence[str]) -> str:
     """A row, short enough for a message."""
     text = " ".join(fields)
-    return repr(text if len(text) <= 100 else text[:100] + "...")
+    return f"`{_CONTROL.sub('?', text[:100])}{'...' * (len(text) > 100)}`"
 
 
 def csv_rows(
@@ -95,6 +96,9 @@ def _cells(
     named = {name: cells[i] if i < len(cells) else "" for name, i in columns.items()}
     if any("\n" in cell for cell in named.values()):
         raise InputError(f"{where}: a cell runs over several lines; is a quotation mark left open?")
+    for name, cell in named.items():
+        if _CONTROL.search(cell):
+            raise InputError(f"{where}: the {name} cell holds a control character: {cell[:100]!r}")
     for name in required:
         if not named[name]:
             raise InputError(f"{where}: the {name} cell is empty")

@@ -145,10 +145,10 @@ def _frames(board: Board, figures: Sequence[Published]) -> Iterator[Chart]:
 
 def _costs(board: Board) -> Iterator[Chart]:
     metric = w.metric_title(board.metric)
-    for key, name, cost, unit in [
-        ("encode_ms_per_frame", "encoding", "encoding time", "ms of processor time a frame"),
-        ("match_ms_per_trial", "matching", "matching time", "ms a comparison"),
-        ("template_bytes", "size", "template size", "bytes"),
+    for key, name, cost, unit, factor in [
+        ("encode_ms_per_frame", "encoding", "encoding time", "ms of processor time a frame", 1),
+        ("match_ms_per_trial", "matching", "matching time", "µs a comparison", 1000),
+        ("template_bytes", "size", "template size", "bytes", 1),
     ]:
         series = []
         for style, entry, label in _drawn(board):
@@ -156,7 +156,9 @@ def _costs(board: Board) -> Iterator[Chart]:
                 low, high = interval(entry.evidence.estimates[board.metric])
                 rate = 100 * entry.result.metrics[board.metric]
                 series.append(
-                    Series(label, [value], [rate], style, "points", bounds=([100 * low], [100 * high]))
+                    Series(
+                        label, [factor * value], [rate], style, "points", bounds=([100 * low], [100 * high])
+                    )
                 )
         if len(series) > 1:
             values = np.array([one.x for one in series])

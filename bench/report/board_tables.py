@@ -209,9 +209,13 @@ def settings(board: Board) -> Table:
             }
         )
     records: list[Record] = [
-        {key.lower(): value for key, value in row.items()}
-        | {"settings": assignments(e.run, e.run.settings), "machine": machine(e), "folder": e.run.folder.name}
-        for row, e in zip(rows, board.entries, strict=True)
+        {
+            **{key.lower(): value for key, value in row.items()},
+            "settings": assignments(entry.run, entry.run.settings),
+            "machine": machine(entry),
+            "folder": entry.run.folder.name,
+        }
+        for row, entry in zip(rows, board.entries, strict=True)
     ]
     notes = [f"In all runs: {assignments(runs[0], shared)}."] if shared else []
     if machines := sorted({machine(entry) for entry in board.entries} - {""}):

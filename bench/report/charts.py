@@ -89,7 +89,7 @@ def to_svg(chart: Chart) -> str:
         axes.set_title(f"{_wrapped(chart.title)}\n{_wrapped(chart.context)}", loc="left", fontsize=9)
         names = [_wrapped(series.label) for series in chart.series]
         columns = 2 if max(map(len, names)) < 30 else 1
-        place = {"loc": "upper left", "bbox_to_anchor": (-0.02, -0.16), "ncols": columns}
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (-0.02, -0.16), "ncols": columns}
         axes.legend(handles, names, frameon=False, fontsize=8, handlelength=2.6, **place)
         out = io.StringIO()
         metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])

@@ -63,7 +63,9 @@ def to_csv(table: Table) -> str:
     fields = list(dict.fromkeys(key for record in table.records for key in record))
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    for row in [fields, *([record.get(key) for key in fields] for record in table.records)]:
+    writer.writerow(map(_no_formula, fields))
+    for record in table.records:
+        row = map(record.get, fields)
         writer.writerow(_no_formula(value) if isinstance(value, str) else value for value in row)
     return out.getvalue()
 

@@ -156,7 +156,7 @@ def _reduction(combine: Callable[..., Any]) -> Any:
 
 
 total = _reduction(lambda builder, a, b: builder.fadd(a, b))
-least = _reduction(_lesser)
+most = _reduction(_greater)
 
 
 def _at_most(_: Any, a: Any, b: Any) -> Any:
@@ -174,6 +174,11 @@ def _lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), build
 
 
+def _bit_count(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
 at_most: Any = intrinsic(_at_most)
 """at_most(a, b): an integer whose bit i is set where lane i of a <= lane i of b."""
 lowest_bit: Any = intrinsic(_lowest_bit)
+bit_count: Any = intrinsic(_bit_count)

@@ -105,7 +105,7 @@ def _accumulate(
 
             # The highest bound gives a first exact density; then come all bounds that reach near the best.
             count, top = 0, -np.inf
-            level = -simd.least(fill16(0) - highest)
+            level = simd.most(highest)
             for second in (False, True):
                 for first in range(0, padded, 16):
                     mask = at_most(fill16(level), load16(bounds, row * padded + first))

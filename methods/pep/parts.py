@@ -12,7 +12,7 @@ from bench.progress import progress
 from ..common.arrays import Floats, Indices
 from .descriptor import Descriptor
 from .mixture import em_step, initial_mixture
-from .search import PartSearch
+from .search import PartSearch, neighbourly_order
 
 SAMPLED_FRAMES = 600
 
@@ -115,9 +115,7 @@ def fit_parts(recipe: PartRecipe, clips: Sequence[Clip], seed: int) -> PartModel
     mixture = initial_mixture(appearance, location, recipe.parts, seed)
     for _ in progress(range(recipe.em_steps), "mixture"):
         mixture, _ = em_step(mixture, appearance, location)
-    # The search passes over 16 neighbours in this order at once, so keep neighbours in space together.
-    x, y = (mixture.location / max(recipe.location_weight, 1e-6)).T
-    order = np.lexsort((x, np.floor(y * 8)))
+    order = neighbourly_order(mixture.location)
     return PartModel(recipe, mixture.appearance[order], mixture.location[order])
 
 

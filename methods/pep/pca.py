@@ -34,6 +34,14 @@ class Projection:
         """n × length → n × components."""
         return np.ascontiguousarray(row_products(vectors - self.mean, self.components))
 
+    def unseen_scale(self, count: int) -> Doubles:
+        """How much smaller each coordinate is for a new vector than for the `count` that were fitted.
+
+        A fitted vector pulls each component towards itself by what the components so far leave unexplained
+        of it. To first order, that adds the share (unexplained variance per vector) / (eigenvalue).
+        """
+        return np.maximum(1 - (1 - np.cumsum(self.shares)) / (count * self.shares), 0)
+
     def first(self, count: int) -> "Projection":
         return Projection(self.mean, self.components[:count], self.shares[:count])
 

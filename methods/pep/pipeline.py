@@ -40,12 +40,13 @@ class Pipeline:
 
         parts = memo(fit_parts, recipe, list(train.clips), train.seed)
         self._pool = pooling_of(parts, pooling)
-        self._wide, coordinates = fit_wide(
+        subspace = fit_wide(
             self._pool, length, train.clips, reduction.pca_size, reduction.max_pca_clips, train.seed
         )
+        self._wide = subspace.projection
         wanted = _component_count(self._wide, reduction.pca_size)
         # Used in both orders, n matched pairs give Σ_I a rank of at most 2n.
-        size = min(wanted, coordinates.shape[1], 2 * evidence)
+        size = min(wanted, len(self._wide.shares), 2 * evidence)
         if not size:
             raise Skip("all training clips look the same to the PEP model")
         self.notes = (
@@ -53,7 +54,7 @@ class Pipeline:
         )
 
         self._train, self._shrinkage = train, reduction.shrinkage
-        self._coordinates = coordinates[:, :size]
+        self._coordinates, self._unseen = subspace.coordinates[:, :size], subspace.unseen[:, :size]
         classifier = self._classifier(np.ones(len(train.pairs), bool), train.pairs[:0])
         self.model = Model(parts, pooling, self._wide.first(size), classifier, frame_shape(train.clips[0]))
 
@@ -68,7 +69,7 @@ class Pipeline:
 
         def fit_and_score(kept: Mask, held: Mask) -> Floats:
             pairs = self._train.pairs[held]
-            first, second = self._coordinates[pairs[:, 0]], self._coordinates[pairs[:, 1]]
+            first, second = self._unseen[pairs[:, 0]], self._unseen[pairs[:, 1]]
             return self._classifier(kept, pairs).score_pairs(first, second)
 
         return out_of_fold(self._train.groups, fit_and_score)

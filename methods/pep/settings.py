@@ -75,7 +75,7 @@ class ReducedMethod(PartMethod[T]):
 
     pca_size: int | float = 100
     max_pca_clips: int = 20_000
-    shrinkage: float = 1.0
+    shrinkage: float = 0.3
 
     def __post_init__(self) -> None:
         super().__post_init__()

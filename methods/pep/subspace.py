@@ -1,6 +1,7 @@
 """The PCA stage: from long pooled vectors to short ones, in a way that a sweep can share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +14,16 @@ from .pca import Projection, fit_pca, pca_floats
 
 NARROWEST = 512
 SHARES = (0.5, 0.9, 0.95, 0.99)
+
+
+@dataclass(frozen=True)
+class Subspace:
+    projection: Projection
+    coordinates: Floats
+    """Those of the training clips."""
+    unseen: Floats
+    """What they would be had the PCA not seen each clip. Test clips lie nearer the mean than fitted ones, and
+    score differently, so a threshold must come from these."""
 
 
 def wide_request(size: int | float) -> tuple[int, float]:
@@ -36,21 +47,23 @@ def check_memory(clips: int, length: int, size: int | float, max_clips: int) -> 
 
 def fit_wide(
     pool: Pooling, length: int, clips: Sequence[Clip], size: int | float, max_clips: int, seed: int
-) -> tuple[Projection, Floats]:
+) -> Subspace:
     """A projection of at least `size`, and every clip's coordinates. Only these are cached: they are small."""
     return memo(_fit_wide, pool, length, list(clips), *wide_request(size), min(max_clips, len(clips)), seed)
 
 
 def _fit_wide(
     pool: Pooling, length: int, clips: list[Clip], width: int, share: float, count: int, seed: int
-) -> tuple[Projection, Floats]:
+) -> Subspace:
     order = np.random.default_rng(seed).permutation(len(clips))
     sets = [[clips[i]] for i in order]
     projection, fitted = fit_pca(pooled_matrix(pool, length, sets[:count]), width, share, seed)
     coordinates = np.empty((len(clips), fitted.shape[1]), np.float32)
     coordinates[order[:count]] = fitted
     coordinates[order[count:]] = project(pool, projection, sets[count:])
-    return projection, coordinates
+    unseen = coordinates.copy()
+    unseen[order[:count]] *= projection.unseen_scale(count)
+    return Subspace(projection, coordinates, unseen)
 
 
 def project(pool: Pooling, projection: Projection, clip_sets: Sequence[Sequence[Clip]]) -> Floats:

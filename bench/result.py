@@ -75,6 +75,8 @@ class Result:
     """The stages that the cache served, wholly or in part. Their timings say nothing about speed."""
     peak_memory_bytes: int | None = None
     notes: list[str] = field(default_factory=list)
+    faceless: list[str] = field(default_factory=list)
+    """The ids of the data set's clips in which no face was found."""
     conditions: Conditions = field(default_factory=Conditions)
     provenance: Provenance = field(default_factory=Provenance)
     scores: list[FoldScores] = field(default_factory=list, repr=False, compare=False)

@@ -65,15 +65,14 @@ def read_csv(path: Path, *, pairs: bool) -> list[FoldScores]:
     table = pd.read_csv(
         path,
         usecols=list(COLUMNS),
-        dtype=dict.fromkeys(COLUMNS, object) | {"score": np.float64, "fold": np.int64, "label": np.int64},
+        dtype=dict.fromkeys(COLUMNS, object) | {"fold": np.int64, "label": np.int64},
         keep_default_na=False,
-        na_values={"score": ["nan"]},
-        float_precision="round_trip",
         encoding_errors="surrogateescape",
     )
     folds = []
     for number, rows in table.groupby("fold", sort=False):
-        scores, labels = rows["score"].to_numpy(copy=True), rows["label"].to_numpy() == 1
+        # Python parses every digit, which pandas does not in all versions.
+        scores, labels = rows["score"].to_numpy().astype(np.float64), rows["label"].to_numpy() == 1
         probes = references = rows
         if not pairs:
             probes = rows.drop_duplicates("probe_template_id")

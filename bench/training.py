@@ -17,11 +17,10 @@ from .protocol import Entry, Training
 TRAINING_PAIRS = 6000
 """How many pairs are drawn from identities unless a setting says otherwise: as many as LFW lists."""
 _MOST_GROUPS = 10
-_FEWEST_LISTED_GROUPS = 3
 
 
 def training_from_pairs(blocks: Sequence[Sequence[Pair]]) -> Training:
-    """Pair labels only. Three or more person-disjoint blocks are the groups; fewer are divided afresh."""
+    """Pair labels only. The person-disjoint blocks are the groups; a single block is divided afresh."""
     pairs, groups = _grouped(blocks)
     return _assemble([Entry.of(sample) for sample in _samples_of(pairs)], pairs, groups, None)
 
@@ -90,7 +89,7 @@ def unrestricted_training(
 def _grouped(blocks: Sequence[Sequence[Pair]]) -> tuple[list[Pair], list[int]]:
     blocks = [block for block in blocks if block]
     pairs = list(chain(*blocks))
-    if len(blocks) >= _FEWEST_LISTED_GROUPS:
+    if len(blocks) > 1:
         return pairs, [group for group, block in enumerate(blocks) for _ in block]
     people = len({sample.person for sample in _samples_of(pairs)})
     return pairs, pack_groups(pairs, max(2, min(_MOST_GROUPS, people // 20)))

@@ -24,7 +24,7 @@ class Identification(Protocol):
         gallery_share: Instead, put this share of each person's scenes (source videos) in the gallery, whole.
         probe_clips: The most probe clips a person; null for all that may be compared with the gallery.
         scenes: Gallery and probe clips come from `different` scenes, from `any`, or from the `same` one.
-            The last two label the result same-scene.
+            A result in which they share a scene is labelled same-scene.
         training_pairs: The most pairs to draw from the training clips.
         folds: The draws to run, such as [0,1]; null for all. The result is then marked partial.
     """

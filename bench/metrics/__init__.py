@@ -4,7 +4,7 @@ A NaN score is a trial with a clip in which no face was found.
 """
 
 from .identification import FnirCurve, cmc, fnir_at_fpir, fnir_curve, per_person, ranks
-from .summary import average_folds, fold_metrics, lower_is_better, main_metric
+from .summary import average_folds, fold_metrics, is_rate, lower_is_better, main_metric
 from .threshold import choose_threshold
 from .verification import Roc, accuracy, auc, correct, det, eer, mean_step_curve, roc, tar_at_far
 
@@ -22,6 +22,7 @@ __all__ = [
     "fnir_at_fpir",
     "fnir_curve",
     "fold_metrics",
+    "is_rate",
     "lower_is_better",
     "main_metric",
     "mean_step_curve",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -13,7 +14,6 @@ from .verification import accuracy, auc, eer, tar_at_far
 
 RANKS = (1, 2, 5, 10)
 FALSE_RATES = (0.1, 0.01, 0.001, 0.0001)
-_WITH_SPREAD = ("accuracy", "auc", "eer", "rank_", "tar_at_far_", "fnir_at_fpir_")
 
 
 def fold_metrics(task: Task, fold: FoldScores, threshold: float | None = None) -> dict[str, float]:
@@ -49,7 +49,7 @@ def average_folds(folds: Sequence[Mapping[str, float]], *, overlapping: bool) ->
             continue
         values = [fold[name] for fold in folds]
         means[name] = float(np.mean(values))
-        if len(folds) > 1 and name.startswith(_WITH_SPREAD):
+        if len(folds) > 1 and is_rate(name):
             spread = float(np.std(values, ddof=1))
             means |= {f"{name}_sd": spread} if overlapping else {f"{name}_se": spread / len(folds) ** 0.5}
     return means
@@ -60,6 +60,11 @@ def main_metric(task: Task, metrics: Mapping[str, float]) -> str:
     if task == "verification":
         return "accuracy"
     return "fnir_at_fpir_0.1" if "fnir_at_fpir_0.1" in metrics else "rank_1"
+
+
+def is_rate(name: str) -> bool:
+    """Whether this is, or could in some run be, the name of a rate that vfbench computes."""
+    return bool(re.fullmatch(r"(accuracy|auc|eer|(rank|tar_at_far|fnir_at_fpir)_[0-9.]+)(_s[de])?", name))
 
 
 def lower_is_better(metric: str) -> bool:

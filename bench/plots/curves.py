@@ -121,7 +121,7 @@ def per_person(result: Result) -> Figure:
     axes.barh(range(len(people)), right, color=RIGHT, label="right")
     axes.barh(range(len(people)), wrong, left=right, color=WRONG, label="wrong")
     axes.set_yticks(range(len(people)), [shortened(p, 24) for p in people], size=8, parse_math=False)
-    axes.set(ylim=(len(people) - 0.4, -0.6), xlim=(0, 1.25 * (right + wrong).max()))
+    axes.set(ylim=(len(people) - 0.4, -0.6), xlim=(0, 1.35 * (right + wrong).max()))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(False, axis="y")
     axes.legend(loc="upper right")

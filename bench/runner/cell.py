@@ -27,7 +27,7 @@ from .clips import Clips
 from .fold import Carried, FoldJob, FoldOutcome, run_fold
 from .meter import Meter
 from .model import overrides
-from .outside import outside_training
+from .outside import check_crops, outside_training
 from .provenance import provenance
 from .trials import check_acquired, labelled, trials_digest
 
@@ -132,6 +132,8 @@ class _Cell:
 
     def _prepare(self) -> None:
         """Plan the folds, check them, and find every file."""
+        if self.train is not None:
+            self.notes += check_crops(self.train.crop, self.dataset.crop)
         self.plan = self.protocol.plan(self.dataset, self.seed)
         if not isinstance(self.plan, Plan):
             raise InputError(f"{type(self.protocol).__name__}.plan must return a bench.Plan")
@@ -162,6 +164,11 @@ class _Cell:
             self.clips = self.train_clips = Clips(self.dataset, chain(tested, trained))
         else:
             self.clips, self.train_clips = Clips(self.dataset, tested), Clips(self.train, trained)
+            if shared := self.train_clips.shared_with(self.clips):
+                raise InputError(
+                    f"train: its clip {shared[0]} has the very frames of the test clip {shared[1]}. "
+                    "Give the person one name in both data sets, or take the copy out."
+                )
             self._note_clips("Training clips with no face, left out", self.train_clips.faceless())
         self._note_clips("Clips in which no face was found", self.clips.faceless())
         if copies := self.clips.copies():
@@ -208,6 +215,7 @@ class _Cell:
             main_metric=main,
             folds=folds,
             notes=list(dict.fromkeys(self.notes)),
+            faceless=self.clips.faceless(),
             conditions=conditions,
             provenance=dataclasses.replace(self.blank.provenance, data_fingerprint=fingerprint),
             scores=scores,
@@ -228,9 +236,9 @@ class _Cell:
         with self.meter.stage("metrics"):
             trials = labelled(number, fold, outcome, self.clips)
             figures = metrics.fold_metrics(self.protocol.task, trials, outcome.threshold) | outcome.figures
-            if taken := figures.keys() & outcome.diagnostics.keys():
+            if taken := [name for name in outcome.diagnostics if name in figures or metrics.is_rate(name)]:
                 raise InputError(
-                    f"{type(self.method).__name__}.diagnostics gave {min(taken)}, which is the name of one "
+                    f"{type(self.method).__name__}.diagnostics gave {taken[0]}, which is the name of one "
                     "of vfbench's own metrics. Give the figure another name."
                 )
             if trials.scores.size > _SPILL_TRIALS:
@@ -262,7 +270,8 @@ class _Cell:
 
     def _note_clips(self, what: str, names: Sequence[str]) -> None:
         if names:
-            self.notes.append(f"{what} ({len(names)}): {', '.join(names)}.")
+            more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+            self.notes.append(f"{what}: {', '.join(names[:5])}{more}.")
 
 
 def _check_arguments(plugins: Mapping[str, Any], seed: int) -> None:

@@ -9,6 +9,9 @@ from ..errors import InputError
 from ..method import NO_GROUP
 from ..protocol import Entry, Fold, Plan, Protocol, Training
 
+MAX_FOLD_TRIALS = 500_000_000
+"""A fold's scores are held in memory once: 4.5 GB at this size."""
+
 
 def chosen_folds(plan: Plan, protocol: Protocol, name: str) -> dict[int, Fold]:
     """The folds to run, by number. Every fold is checked, so that a partial run cannot hide a bad list."""
@@ -58,6 +61,11 @@ def _pair_fault(fold: Fold) -> str | None:
 def _gallery_fault(fold: Fold, protocol: Protocol) -> str | None:
     if fold.same is not None:
         return f"has pair labels, which the task {protocol.task} does not take"
+    if len(fold.probes) * len(fold.references) > MAX_FOLD_TRIALS:
+        return (
+            f"has {len(fold.probes):,} probes × {len(fold.references):,} people, over the limit of "
+            f"{MAX_FOLD_TRIALS:,} trials a fold. Lower protocol.people or protocol.probe_clips"
+        )
     enrolled = {entry.person for entry in fold.references}
     strangers = [probe for probe in fold.probes if probe.person not in enrolled]
     for names, what in (

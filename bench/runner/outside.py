@@ -21,13 +21,21 @@ def plain_name(name: str) -> str:
     return "".join(filter(str.isalnum, letters)) or name
 
 
+def check_crops(train: Crop, test: Crop) -> list[str]:
+    """Refuse crops that differ. The margin of ready crops is unknown, which gives a note."""
+    margins = {train.margin, test.margin}
+    if (train.height, train.width) != (test.height, test.width) or len(margins - {None}) > 1:
+        raise InputError(
+            f"The training crop ({_describe(train)}) differs from the test crop ({_describe(test)}). "
+            "Make train.margin and train.size equal to dataset.margin and dataset.size."
+        )
+    return ["Ready crops have no known margin, so only the sizes of the two crops were compared."] * (
+        None in margins
+    )
+
+
 def outside_training(train: Dataset, test: Dataset, seed: int, restricted: bool) -> tuple[Training, int]:
     """All of `train` but the people of `test`, and how many people that took out."""
-    if train.crop != test.crop:
-        raise InputError(
-            f"The training crop ({_describe(train.crop)}) differs from the test crop "
-            f"({_describe(test.crop)}). Make train.margin and train.size equal to dataset.margin and dataset.size."
-        )
     tested = {plain_name(person) for person in {sample.person for sample in test.samples()}}
     shared = {person for person in {s.person for s in train.samples()} if plain_name(person) in tested}
     if (official := train.official_pairs()) is not None:

@@ -1,0 +1,94 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+
+from bench import Clip, Crop, Dataset, Method, Sample, evaluate, metrics
+from bench.plots import curves, faces, png
+from bench.protocols.frame_identification import FrameIdentification
+from bench.protocols.identification import Identification
+from bench.protocols.verification import Verification
+from bench.protocols.watchlist import Watchlist
+
+NAMES = [r"$\oops{$", "李雷", "a#b", "x" * 200, "e", "f", "g", "h", "i"]
+
+
+class Greys(Dataset):
+    """Each person is a grey level. The clip `i/1` looks like the first person, and `e/0` has no face."""
+
+    synthetic = True
+    crop = Crop(None, 10, 8)
+
+    def __init__(self, frames=3):
+        self.frames = frames
+
+    def samples(self):
+        return [Sample(f"{name}/{i}", name, str(i)) for name in NAMES for i in range(2)]
+
+    def clip(self, sample):
+        grey = 0 if sample.id == "i/1" else 25 * NAMES.index(sample.person)
+        frames = np.full((self.frames, 10, 8, 3), grey + 2 * int(sample.scene), np.uint8)
+        return None if sample.id == "e/0" else Clip.from_frames(frames)
+
+
+class Brightness(Method):
+    def encode(self, clips):
+        return next(clips[0].frames()).mean(keepdims=True).ravel()
+
+    def score(self, probes, references):
+        return -np.abs(np.array(probes) - np.array(references).T)
+
+    def plots(self, clip):
+        return {"../parts": Figure((1, 1)), "contact_sheet": Figure((1, 1))}
+
+
+@pytest.mark.parametrize(
+    ("protocol", "frames", "names"),
+    [
+        (Verification(n_folds=2), 1, {"roc", "det"}),
+        (Watchlist(draws=2), 3, {"fnir", "cmc", "faces/top_matches"}),
+        (FrameIdentification(), 3, {"cmc", "per_person", "faces/top_matches"}),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_each_task_has_its_plots_and_faces_stay_in_their_folder(tmp_path, protocol, frames, names):
+    evaluate(Brightness(), Greys(frames), protocol, folder=tmp_path)
+    found = {path.relative_to(tmp_path).as_posix()[:-4] for path in tmp_path.rglob("*.png")}
+    own = names | {"score_distributions", "faces/contact_sheet"}
+    assert found == own | {"faces/___parts", "faces/contact_sheet_"}
+    assert all(imread(tmp_path / f"{name}.png").std() > 0.05 for name in own)
+
+
+def test_a_plot_names_synthetic_and_same_scene_runs():
+    result = evaluate(Brightness(), Greys(), FrameIdentification())
+    assert "synthetic data · same-scene" in [text.get_text() for text in curves.per_person(result).texts]
+
+
+def test_the_roc_is_the_exact_step_curve():
+    result = evaluate(Brightness(), Greys(), Verification(n_folds=2, folds=[1]))
+    line = curves.roc(result).axes[0].lines[-1]
+    assert line.get_drawstyle() == "steps-post"
+    np.testing.assert_array_equal(
+        line.get_data(), metrics.roc(result.scores[0].scores, result.scores[0].labels)[:2]
+    )
+
+
+@pytest.mark.parametrize("value", [0, 1e18, np.nan])
+def test_constant_scores_can_be_drawn(value):
+    result = evaluate(Brightness(), Greys(), Identification(draws=1))
+    flat = dataclasses.replace(result.scores[0], scores=np.full_like(result.scores[0].scores, value))
+    assert png(curves.score_distributions(dataclasses.replace(result, scores=[flat]))).startswith(b"\x89PNG")
+
+
+def test_the_sheet_shows_right_and_then_wrong_matches():
+    data, protocol = Greys(), Identification(draws=1)
+    result = evaluate(Brightness(), data, protocol)
+    sheet = faces.top_matches(
+        result, protocol.plan(data, 0).folds[0], lambda e: [c for s in e.samples if (c := data.clip(s))]
+    )
+    rows = np.array([text.get_text().split("\n") for text in sheet.axes[0].texts]).reshape(-1, 6, 2)
+    right = [row[0, 1] == "probe, rank 1" for row in rows]
+    assert right == [row[0, 0] == row[1, 0] for row in rows] == sorted(right, reverse=True)
+    assert set(right) == {True, False}

@@ -78,7 +78,10 @@ class Damaged:
 
 def run_folders(results_dir: Path, only: Iterable[str | Path] | None) -> list[Path]:
     if only is not None:
-        return sorted({Path(folder).resolve() for folder in only})
+        chosen = sorted({Path(folder).expanduser().resolve() for folder in only})
+        if absent := [folder for folder in chosen if not folder.is_dir()]:
+            raise InputError(f"{absent[0]}: not a run's folder. Runs lie under {results_dir / 'runs'}.")
+        return chosen
     parent = (results_dir / "runs").resolve()
     folders = sorted(path for path in parent.glob("[!.]*") if path.is_dir())
     if not folders:

@@ -117,6 +117,7 @@ def to_latex(table: Table) -> str:
             r"\centering",
             rf"\caption{{{latex_text(' '.join([f'{table.title}.', *table.notes]))}}}",
             rf"\label{{tab:{table.name}}}",
+            r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{layout}}}",
             r"\toprule",

@@ -8,7 +8,7 @@ tables:
     size: {pairs_per_fold: 600, view: 2}
     conditions: {splits: official, folds: 10, outside_data: true}
     figures:
-      - name: dlib face ResNet
+      - name: dlib face ResNet (own detection, jitter)
         metrics: {accuracy: 99.38}
         method: dlib*
         remark: dlib's figure comes with its own face detection and alignment, and with jittered copies of each face

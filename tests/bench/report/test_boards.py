@@ -174,6 +174,8 @@ def test_the_runs_can_be_chosen(results, tmp_path):
     report = results.report(runs=[chosen], out=tmp_path / "elsewhere")
     assert report.folder == tmp_path / "elsewhere"
     assert column(report.table("leaderboard"), "run") == ["chosen"]
+    with pytest.raises(InputError, match="typo: not a run"):
+        results.report(runs=[chosen, tmp_path / "typo"])
 
 
 def test_no_runs_is_an_error(results):

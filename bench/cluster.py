@@ -8,6 +8,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,7 +52,8 @@ class Cluster:
         import cloudpickle
 
         key = Key(readers=True)
-        key.of(fn)
+        for part in (fn, items[0]):
+            key.of(part)
         try:
             job = _Job(
                 cloudpickle.dumps(fn),
@@ -69,7 +71,7 @@ class Cluster:
         starts = range(0, len(items), size)
         calls = (delayed(_run_batch)(job, cloudpickle.dumps(items[i : i + size])) for i in starts)
         results, seconds = [], 0.0
-        with warnings.catch_warnings(), parallel_config(backend="dask", client=self._client):
+        with self._losses_explained(), warnings.catch_warnings(), parallel_config(_backend(self._client)):
             warnings.filterwarnings("ignore", "Sending large graph")
             batches = Parallel(n_jobs=-1, batch_size=1, return_as="generator")(calls)
             for values, spent, hits in progress(batches, "batches on Dask", len(starts)):
@@ -77,6 +79,20 @@ class Cluster:
                 seconds += spent
                 cache.count_hits(hits)
         return results, seconds
+
+    @contextmanager
+    def _losses_explained(self) -> Iterator[None]:
+        from distributed import KilledWorker
+
+        try:
+            yield
+        except KilledWorker:
+            raise InputError(
+                f"dask.scheduler={self._address}: the same clips killed one worker after another. "
+                "The method crashes on them, or the workers lack memory."
+            ) from None
+        except CancelledError:
+            raise InputError(f"dask.scheduler={self._address}: the scheduler went away") from None
 
     def _workers(self) -> int:
         try:
@@ -86,6 +102,23 @@ class Cluster:
                 f"dask.scheduler={self._address}: no worker joined in {_WORKER_SECONDS} s"
             ) from None
         return max(1, len(self._client.nthreads()))
+
+
+def _backend(client: Any) -> Any:
+    from joblib._dask import DaskDistributedBackend
+
+    class AlwaysRemote(DaskDistributedBackend):
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            # With one worker thread left, joblib would run the batches in the client.
+            return max(2, int(super().effective_n_jobs(n_jobs)))
+
+        def submit(self, func: Any, callback: Any = None) -> Any:
+            # joblib is not told when Dask gives up on a task, and would wait for ever.
+            future = super().submit(func, callback)
+            future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+            return future
+
+    return AlwaysRemote(client=client)
 
 
 @contextmanager

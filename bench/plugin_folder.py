@@ -32,8 +32,8 @@ def use_folder(folder: Path) -> None:
 
 def holds(name: str) -> bool:
     """Whether a loaded module is a plugin file, or a helper beside one."""
-    if name.startswith(f"{PACKAGE}."):
-        return True
+    if name.partition(".")[0] == "bench":
+        return name.startswith(f"{PACKAGE}.")
     file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__") or ""
     stems = [os.path.join(root, name.partition(".")[0]) for root in search_path]
     return any(file == f"{stem}.py" or file.startswith(stem + os.sep) for stem in stems)

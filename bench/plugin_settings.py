@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path, PurePath
@@ -46,8 +47,9 @@ class Setting:
 
     def check(self, key: str, value: Any) -> Any:
         """A value from a config as the constructor wants it, such as a `Path` for text."""
-        if self.default is not REQUIRED and shown(value) == shown(self.default):
-            return self.default
+        with suppress(TypeError):  # By `repr`, since 1, 1.0 and true are equal and mean different things.
+            if repr(value) == repr(plain(self.default)):
+                return self.default
         if self.is_path and isinstance(value, str):
             value = os.path.expanduser(value)
         try:

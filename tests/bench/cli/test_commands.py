@@ -1,0 +1,65 @@
+import signal
+import socket
+import urllib.request
+
+import psutil
+import pytest
+
+
+def test_list_shows_settings_presets_and_what_was_left_out(workspace):
+    (workspace.folder / "plugins" / "broken.py").write_text("import not_installed")
+    workspace.preset("mine", "# My own preset.\nseed: 1")
+    code, out, _ = workspace.vfbench("list")
+    lines = [" ".join(line.split()) for line in out.splitlines()]
+    assert code == 0
+    assert {"step=1 The stride.", "mine My own preset."} <= set(lines)
+    assert all(word in out for word in ("eigen_pep", "Every so many pixels.", "broken.py", "not_installed"))
+    assert "eigen_pep" not in workspace.vfbench("list", "toy", "datasets").out
+    assert "Did you mean toy?" in workspace.vfbench("list", "tyo").err
+    code, _, err = workspace.toy()
+    assert (code, "broken.py" in err) == (0, True)
+
+
+def test_report_and_export_work_on_a_results_folder(workspace):
+    workspace.toy("results_dir=mine")
+    assert workspace.vfbench("report", "results_dir=mine", "--out", "paper").code == 0
+    assert "toy" in (workspace.folder / "paper" / "index.html").read_text()
+    (run,) = (workspace.folder / "mine" / "runs").iterdir()
+    assert workspace.vfbench("export-scores", str(run), "--out", "s.csv").code == 0
+    assert (workspace.folder / "s.csv").read_bytes() == (run / "scores.csv").read_bytes()
+    assert "exists already" in workspace.vfbench("export-scores", str(run), "--out", "s.csv").err
+
+
+@pytest.mark.parametrize("command", ["report", "ui", "upload", "export-scores"])
+def test_a_folder_without_results_is_named_and_not_made(workspace, command):
+    code, _, err = workspace.vfbench(command, "nowhere")
+    assert (code, err.count("\n"), "nowhere" in err) == (1, 1, True)
+    assert not (workspace.folder / "nowhere").exists()
+
+
+def test_ui_serves_the_store_on_loopback_and_stops_whole(workspace):
+    workspace.toy("tracking.enabled=true")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert "in use" in workspace.vfbench("ui", "--port", str(port)).err
+    ui = workspace.start("ui", "--port", str(port))
+    url = f"http://127.0.0.1:{port}/get-artifact?path=config.yaml&run_uuid={workspace.mlflow_runs()[0].info.run_id}"
+
+    def fetch():
+        assert ui.poll() is None
+        try:
+            return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url).read()
+        except urllib.error.HTTPError:
+            raise
+        except OSError:
+            return None
+
+    try:
+        assert b"name: toy" in workspace.wait_until(fetch)
+        family = psutil.Process(ui.pid).children(recursive=True)
+        listening = {c.laddr for p in family for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
+        assert listening == {("127.0.0.1", port)}
+    finally:
+        ui.send_signal(signal.SIGTERM)
+        assert ui.wait() == 0
+    socket.create_server(("127.0.0.1", port)).close()

@@ -1,0 +1,51 @@
+"""Sweeps in real worker processes."""
+
+import psutil
+import pytest
+
+from bench.parallel import usable_cores
+
+
+def scores_of(result):
+    return [fold.scores.tolist() for fold in result.scores]
+
+
+@pytest.mark.parametrize(
+    "launcher",
+    [
+        "hydra/launcher=basic",
+        "hydra/launcher=joblib hydra.launcher.n_jobs=2",
+        "hydra/launcher=submitit_local",
+    ],
+)
+def test_each_launcher_outlasts_a_crash_shares_the_cores_and_gives_the_same_scores(workspace, launcher):
+    code, out, _ = workspace.toy("-m", "method.trouble=crash,none", *launcher.split())
+    results = {result.status: result for result in workspace.results()}
+    assert (code, len(workspace.results())) == (1, 2)
+    assert "Its process died" in results["failed"].reason
+    assert "1 failed, 1 finished" in out
+    share = usable_cores() if "basic" in launcher else max(1, usable_cores() // 2)
+    assert set(workspace.events("threads")) == {f"threads {share}"}
+    assert {path.name for path in workspace.folder.iterdir()} == {"plugins", "results", "events.txt"}
+    workspace.toy("results_dir=here")
+    assert scores_of(results["finished"]) == scores_of(workspace.results("here")[0])
+
+
+def test_after_sigkill_no_worker_lives_on_and_the_sweep_resumes(workspace):
+    arguments = workspace.with_toy(["method.trouble=hang"])
+    leader = workspace.start("-m", *arguments)
+    (event,) = workspace.wait_until(lambda: workspace.events("hanging"))
+    worker = psutil.Process(int(event.split()[1]))
+    leader.kill()
+
+    def gone():
+        try:
+            return worker.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    workspace.wait_until(gone)
+    assert workspace.results() == []
+    assert workspace.start(*arguments).wait() == 0
+    assert len(workspace.events("fit")) == 4
+    assert len(workspace.results()[0].folds) == 3

@@ -1,0 +1,91 @@
+"""The plugins folder of these tests holds a copy of this file."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+
+from bench import Clip, Crop, Dataset, Method, Sample, Skip, register
+
+GAIN = 1
+
+
+def note(event):
+    """Append to the test's log, and return how often the event has come."""
+    log = Path(__file__).parent.parent / "events.txt"
+    with log.open("a") as file:
+        file.write(f"{event}\n")
+    return log.read_text().splitlines().count(event)
+
+
+@register("toy")
+class Toy(Method):
+    """Every so many pixels.
+
+    Args:
+        step: The stride.
+        trouble: What goes wrong in `fit`.
+    """
+
+    thread_safe = True
+
+    def __init__(self, step: int = 1, trouble: str = "none") -> None:
+        self.step, self.trouble = step, trouble
+
+    def fit(self, train):
+        from bench.parallel import thread_count
+
+        count = note("fit")
+        note(f"threads {thread_count()}")
+        if self.trouble == "skip":
+            raise Skip("not today")
+        if self.trouble == "raise":
+            raise ZeroDivisionError("oops")
+        if self.trouble == "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.trouble == "interrupt" and count == 3:
+            signal.raise_signal(signal.SIGTERM)
+        if self.trouble == "hang" and count == 3:
+            note(f"hanging {os.getpid()}")
+            time.sleep(600)
+        self.pairs = len(train.pairs)
+
+    def validation_scores(self):
+        return np.linspace(-1, 1, self.pairs)
+
+    def encode(self, clips):
+        return GAIN * np.mean([frame.ravel()[:: self.step] for c in clips for frame in c.frames()], axis=0)
+
+    def score(self, probes, references):
+        return -np.abs(np.array(probes)[:, None] - np.array(references)).mean(axis=2)
+
+
+@register("toy_plain")
+class Plain(Toy):
+    def __init__(self) -> None:
+        super().__init__()
+
+
+@register("dots")
+class Dots(Dataset):
+    """Noisy random patterns."""
+
+    synthetic = True
+    crop = Crop(None, 8, 8)
+
+    def __init__(self, root: str | None = None, pixel: int = 0) -> None:
+        self.pixel = pixel
+
+    def samples(self):
+        return [Sample(f"{person}/{n}", f"p{person}", str(n)) for person in range(12) for n in range(3)]
+
+    def clip(self, sample):
+        person, n = map(int, sample.id.split("/"))
+        face, noise = (
+            np.random.default_rng(s).integers(120, size=(8, 8, 3)) for s in (person, [person, n, 1])
+        )
+        frame = (face // 2 + noise).astype(np.uint8)
+        frame[0, 0, 0] += self.pixel * (sample.id == "0/0")
+        return Clip.from_frames([frame])

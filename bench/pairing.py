@@ -90,7 +90,7 @@ def pack_groups(pairs: Sequence[Pair], groups: int) -> list[int]:
 def _across(sets: Sequence[Sequence[Sample]], rng: Random) -> Iterator[tuple[Sample, Sample]]:
     """Every pair of samples from two different sets, once each, favouring no set for its size."""
     total = (sum(map(len, sets)) ** 2 - sum(len(s) ** 2 for s in sets)) // 2
-    seen = set()
+    seen: set[tuple[tuple[int, int], ...]] = set()
     while len(seen) < total:
         a, b = ((i, rng.randrange(len(sets[i]))) for i in rng.sample(range(len(sets)), 2))
         if (key := (min(a, b), max(a, b))) not in seen:

@@ -58,8 +58,14 @@ def auc(scores: ArrayLike, labels: ArrayLike) -> float:
 def eer(scores: ArrayLike, labels: ArrayLike) -> float:
     """The mean of the two error rates at the operating point where they are closest."""
     far, frr = det(scores, labels)
-    # Rounding lets two equally close points tie, so that the stricter one always wins.
-    closest = np.argmin(np.abs(far - frr).round(14))
+    same = np.asarray(labels, bool)
+    impostors = np.count_nonzero(~same & ~np.isnan(np.asarray(scores, np.float64)))
+    # Two points can be equally close. bob.measure then takes the one that its running sums favour,
+    # and summing the same way gives its figure.
+    falling = np.cumsum(np.append(1, np.full(impostors, -1 / impostors)))
+    rising = np.cumsum(np.append(0, np.full(same.sum(), 1 / same.sum())))
+    gaps = falling[np.rint((1 - far) * impostors).astype(int)] - rising[np.rint(frr * same.sum()).astype(int)]
+    closest = np.argmin(np.abs(gaps))
     return float((far[closest] + frr[closest]) / 2)
 
 

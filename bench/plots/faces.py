@@ -38,7 +38,7 @@ def contact_sheet(result: Result, fold: Fold, clips_of: ClipsOf) -> Figure:
     singles = (Entry.of(s, part=e.part) for e in _spread(entries, 4 * _COLUMNS) for s in e.samples[:1])
     clips = [(entry.id, clip) for entry in singles for clip in clips_of(entry)]
     if all(len(clip) == 1 for _, clip in clips):
-        tiles = [_Tile(next(clip.frames()), shortened(name, 18)) for name, clip in clips]
+        tiles = [_Tile(next(clip.frames()), shortened(name, 16)) for name, clip in clips]
         rows = [tiles[start : start + _COLUMNS] for start in range(0, len(tiles), _COLUMNS)]
     else:
         rows = []
@@ -64,11 +64,11 @@ def top_matches(result: Result, fold: Fold, clips_of: ClipsOf) -> Figure:
         if result.conditions.task == "frame_identification":
             name, _, number = name.rpartition("#")
         probe = _picture(clips_of(probes[name]), None if number is None else int(number))
-        tiles = [_Tile(probe, f"{shortened(trials.probe_people[row], 18)}\nprobe, rank {ranks[row]:.0f}")]
+        tiles = [_Tile(probe, f"{shortened(trials.probe_people[row], 16)}\nprobe, rank {ranks[row]:.0f}")]
         scores, mates = trials.scores[row], trials.labels[row]
         # As in the ranks, the mate loses a tie.
         for column in np.lexsort((mates, -scores))[:_MATCHES]:
-            caption = f"{shortened(trials.reference_people[column], 18)}\n{scores[column]:.4g}"
+            caption = f"{shortened(trials.reference_people[column], 16)}\n{scores[column]:.4g}"
             border = RIGHT if mates[column] else WRONG if len(tiles) == 1 else None
             tiles.append(_Tile(_picture(clips_of(fold.references[column])), caption, border))
         rows.append(tiles)

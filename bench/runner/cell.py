@@ -256,7 +256,7 @@ class _Cell:
         crop = self.dataset.crop
         data = {"crop": f"{crop.height}x{crop.width}"}
         if crop.margin is not None:
-            data["margin"] = f"{crop.margin:g}"
+            data["margin"] = str(float(crop.margin))
         return dataclasses.replace(
             self.blank.conditions,
             splits=self.plan.splits,

@@ -296,3 +296,20 @@ def test_templates_from_the_cache_give_no_encoding_speed(toy, tmp_path):
         first, again = (evaluate(Memoised(), toy.People(4), Identification(draws=1)) for _ in range(2))
     assert ("encode_ms_per_frame" in first.timings, first.cached) == (True, [])
     assert ("encode_ms_per_frame" in again.timings, again.cached) == (False, ["encode", "total"])
+
+
+def test_a_faceless_probe_clip_is_one_wrong_frame(toy):
+    data, protocol = toy.People(4, each=1, frames=6), FrameIdentification()
+    data.lose_face("p1/0")
+    result = evaluate(toy.Pixels(), data, protocol)
+    assert result.scores[0].probe_ids[:4] == ["p0/0#4", "p0/0#5", "p1/0", "p2/0#4"]
+    assert [result.metrics[f"frames_{name}"] for name in ("right", "wrong", "kept_share")] == [6, 1, 1]
+
+
+def test_the_manuals_protocol_runs(toy):
+    manual = (Path(__file__).parents[3] / "docs" / "protocols.md").read_text(encoding="utf-8")
+    example = {"__name__": __name__}
+    # Registering would add the example to every later test's list of protocols.
+    exec(manual.split("```python")[1].split("```")[0].replace("@register", "# "), example)
+    result = evaluate(toy.Pixels(), toy.People(5, noise=5), example["FirstClip"]())
+    assert (result.scores[0].scores.shape, result.metrics["rank_1"]) == ((10, 5), 1)

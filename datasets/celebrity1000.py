@@ -1,4 +1,4 @@
-"""Celebrity-1000 (Liu, Zhang, Liu and Yan, 2014)."""
+"""Celebrity-1000 (Liu, Zhang, Liu, Lao and Yan, 2013)."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ class Celebrity1000(Dataset):
         """Found without opening any sequence's folder."""
         listing, faces = self._root / "names.txt", self._root / "face_data"
         names = read_names(listing)
-        samples = []
+        samples: list[Sample] = []
         for folder in subfolders(faces):
             number = integer(folder.name)
             if number is None or number not in names:

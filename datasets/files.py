@@ -74,7 +74,7 @@ def file_digest(path: str | Path) -> str:
     with reading(path), open(path, "rb", buffering=0) as file:
         if os.fstat(file.fileno()).st_size < 2**20:  # spares small frames the streaming buffer
             return xxhash.xxh3_128_hexdigest(file.read())
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 class ByName(Generic[T]):

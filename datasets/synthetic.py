@@ -28,7 +28,7 @@ class Synthetic(Dataset):
         frames: Frames in each clip.
         margin: The crop's side over the face box's.
         size: The crop's side in pixels.
-        variation: Scales all that varies within a person: 0 is trivial, and 1 is very hard.
+        variation: Scales all that varies within a person: 0 is trivial, and 2 is the hardest.
         seed: Chooses the people. The run's own seed leaves them as they are.
         frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
     """
@@ -43,7 +43,7 @@ class Synthetic(Dataset):
         frames: int = 6,
         margin: float = 1.32,
         size: int = 64,
-        variation: float = 0.6,
+        variation: float = 1.0,
         seed: int = 0,
         frame_policy: str = "all",
     ) -> None:

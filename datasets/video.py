@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,7 +37,7 @@ def count_frames(path: Path) -> int:
     return sum(1 for _ in _decode(path))
 
 
-def _decode(path: Path) -> Iterator[tuple[VideoFrame, float]]:
+def _decode(path: Path) -> Generator[tuple[VideoFrame, float], None, None]:
     """Each frame, with its pixels' width over their height."""
     import av  # slow to import
 
@@ -112,7 +112,7 @@ class VideoFile(FrameSource):
         self._path, self._region, self._crop = path, region, crop
 
     def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
-        with closing(_decode(self._path)) as decoded:  # type: ignore[type-var]
+        with closing(_decode(self._path)) as decoded:
             frames = enumerate(decoded)
             for number in numbers:
                 found = next((frame for i, frame in frames if i == number), None)

@@ -29,8 +29,12 @@ def test_a_large_set_has_the_same_pixels_and_holds_no_clip_in_memory(pixels):
     assert peak < total / 4
 
 
-def test_identity_is_there_but_is_not_given_away(pixels):
-    dataset = Synthetic(people=30, clips=2, frames=2)
-    means = np.array([pixels(dataset, i).mean(axis=(0, 3))[12:52, 12:52].ravel() for i in range(60)])
-    scores = np.corrcoef(means - means.mean(axis=0))[::2, 1::2]
-    assert 0.1 <= np.mean(scores.argmax(axis=1) == np.arange(30)) < 0.7
+def test_identity_is_there_and_variation_hides_it(pixels):
+    def strangers_beaten(**settings):
+        """By a person's other scene, on raw pixels: 0.5 by chance, give or take 0.024."""
+        dataset = Synthetic(people=150, clips=2, frames=1, size=24, margin=1, **settings)
+        faces = np.array([pixels(dataset, i).ravel() for i in range(300)], float)
+        scores = np.corrcoef(faces - faces.mean(axis=0))[::2, 1::2]
+        return np.mean(scores < np.diag(scores)[:, None])
+
+    assert 0.55 < strangers_beaten() < 0.8 < strangers_beaten(variation=0.2)

@@ -73,6 +73,13 @@ def test_dropped_frames_and_longer_sound_are_not_truncation(frames, tmp_path, na
     assert count_frames(tmp_path / name) == 6
 
 
+def test_tags_in_an_old_encoding_do_no_harm(layouts, frames, tmp_path):
+    path = layouts.save_video(tmp_path / "a.avi", frames)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "José".encode("cp1252")))
+    assert count_frames(path) == len(frames)
+
+
 def test_a_playlist_is_not_followed(layouts, frames, tmp_path):
     layouts.save_video(tmp_path / "other.avi", frames)
     (tmp_path / "a.avi").write_text("ffconcat version 1.0\nfile other.avi\n")

@@ -93,7 +93,7 @@ class TestWithoutReport:
         ConfigStore.instance().store("asking", {"_target_": "hydra_plugins.asking.Asking"}, "hydra/sweeper")
         assert workspace.toy("-m", HERE, "hydra/sweeper=asking", "method.step=interval(1,9)").code == 0
         assert Asking.answers == [result.metrics["accuracy"] for result in workspace.results()]
-        assert len(Asking.answers) == 2
+        assert len(set(Asking.answers)) == 2
 
 
 class Asking(Sweeper):

@@ -9,8 +9,6 @@ import numpy as np
 
 from bench import Clip, Crop, Dataset, Method, Sample, Skip, register
 
-GAIN = 1
-
 
 def note(event):
     """Append to the test's log, and return how often the event has come."""
@@ -50,13 +48,14 @@ class Toy(Method):
         if self.trouble == "hang" and count == 3:
             note(f"hanging {os.getpid()}")
             time.sleep(600)
-        self.pairs = len(train.pairs)
+        templates = [Toy.encode(self, [clip]) for clip in train.clips]
+        self.validation = self.score(templates, templates)[train.pairs[:, 0], train.pairs[:, 1]]
 
     def validation_scores(self):
-        return np.linspace(-1, 1, self.pairs)
+        return self.validation
 
     def encode(self, clips):
-        return GAIN * np.mean([frame.ravel()[:: self.step] for c in clips for frame in c.frames()], axis=0)
+        return np.mean([frame.ravel()[:: self.step] for c in clips for frame in c.frames()], axis=0)
 
     def score(self, probes, references):
         return -np.abs(np.array(probes)[:, None] - np.array(references)).mean(axis=2)

@@ -64,6 +64,9 @@ class Model:
         """Equation 6: probes × references."""
         return self.classifier.score(self.stack(probes), self.stack(references))
 
+    def score_pairs(self, probes: Sequence[Template], references: Sequence[Template]) -> NDArray[np.float32]:
+        return self.classifier.score_pairs(self.stack(probes), self.stack(references))
+
     def stack(self, templates: Sequence[Template]) -> Floats:
         for template in templates:
             require_model(template, self.id)

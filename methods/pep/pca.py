@@ -37,10 +37,10 @@ class Projection:
     def unseen_scale(self, count: int) -> Doubles:
         """How much smaller each coordinate is for a new vector than for the `count` that were fitted.
 
-        A fitted vector pulls each component towards itself by what the components so far leave unexplained
-        of it. To first order, that adds the share (unexplained variance per vector) / (eigenvalue).
+        A fitted vector pulls each component towards the part of itself that lies outside all of them.
+        To first order, that adds the share (its variance outside) / (the component's eigenvalue).
         """
-        return np.maximum(1 - (1 - np.cumsum(self.shares)) / (count * self.shares), 0)
+        return np.maximum(1 - max(1 - self.shares.sum(), 0) / (count * self.shares), 0)
 
     def first(self, count: int) -> "Projection":
         return Projection(self.mean, self.components[:count], self.shares[:count])

@@ -7,14 +7,14 @@ import numpy as np
 
 from bench import Clip, Skip, TrainingSet, memo
 
-from ..common.arrays import Doubles, Floats, Indices
+from ..common.arrays import Doubles, Floats
 from .joint_bayesian import JointBayesian, fit_identities, fit_pairs, repeats
 from .model import Model, PoolingName, frame_shape, pooling_of
 from .parts import PartRecipe, fit_parts
 from .pca import Projection
 from .subspace import check_memory, fit_wide, project
 from .template import Template
-from .validation import Mask, out_of_fold
+from .validation import Mask, clips_of, out_of_fold
 
 
 @dataclass(frozen=True)
@@ -54,32 +54,35 @@ class Pipeline:
         )
 
         self._train, self._shrinkage = train, reduction.shrinkage
-        self._coordinates, self._unseen = subspace.coordinates[:, :size], subspace.unseen[:, :size]
-        classifier = self._classifier(np.ones(len(train.pairs), bool), train.pairs[:0])
+        self._subspace, self._size = subspace, size
+        classifier = self._classifier(subspace.coordinates[:, :size], slice(None), slice(None))
         self.model = Model(parts, pooling, self._wide.first(size), classifier, frame_shape(train.clips[0]))
 
     def encode_many(self, clip_sets: Sequence[Sequence[Clip]]) -> list[Template]:
         """Project widely and slice, so that a sweep over PCA sizes or classifiers selects parts only once."""
         wide: Floats = memo(project, self._pool, self._wide, [list(clips) for clips in clip_sets])
-        size = self._coordinates.shape[1]
-        return [self.model.template(row[:size], clips) for row, clips in zip(wide, clip_sets, strict=True)]
+        return [
+            self.model.template(row[: self._size], clips) for row, clips in zip(wide, clip_sets, strict=True)
+        ]
 
     def validation_scores(self) -> Doubles | None:
-        """Refit only the classifier: the parts and the PCA have seen no label."""
+        """Refit the PCA and the classifier without each group in turn. The parts stay."""
+        train = self._train
 
         def fit_and_score(kept: Mask, held: Mask) -> Floats:
-            pairs = self._train.pairs[held]
-            first, second = self._unseen[pairs[:, 0]], self._unseen[pairs[:, 1]]
-            return self._classifier(kept, pairs).score_pairs(first, second)
+            left_out = clips_of(train, held)
+            if left_out.sum() > len(left_out) - 2:
+                raise Skip("too few clips")
+            coordinates = self._subspace.without(left_out, self._size)
+            first, second = coordinates[train.pairs[held, :2].T]
+            return self._classifier(coordinates, kept, ~left_out).score_pairs(first, second)
 
-        return out_of_fold(self._train.groups, fit_and_score)
+        return out_of_fold(train.groups, fit_and_score)
 
-    def _classifier(self, kept: Mask, held_pairs: Indices) -> JointBayesian:
-        identities = self._train.identities
-        if identities is None:
-            return fit_pairs(self._coordinates, self._train.pairs[kept], self._shrinkage)
-        others = ~np.isin(identities, identities[held_pairs[:, :2]])
-        return fit_identities(self._coordinates[others], identities[others], self._shrinkage)
+    def _classifier(self, coordinates: Floats, pairs: Mask | slice, clips: Mask | slice) -> JointBayesian:
+        if self._train.identities is None:
+            return fit_pairs(coordinates, self._train.pairs[pairs], self._shrinkage)
+        return fit_identities(coordinates[clips], self._train.identities[clips], self._shrinkage)
 
 
 def _component_count(projection: Projection, size: int | float) -> int:

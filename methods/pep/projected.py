@@ -37,7 +37,7 @@ class ProjectedPep(ReducedMethod[Template]):
         return self.model.score(probes, references)
 
     def score_pairs(self, probes: Sequence[Template], references: Sequence[Template]) -> Floats:
-        return self.model.classifier.score_pairs(self.model.stack(probes), self.model.stack(references))
+        return self.model.score_pairs(probes, references)
 
     def validation_scores(self) -> Doubles | None:
         return self._pipeline.validation_scores()

@@ -11,6 +11,7 @@ from bench.progress import progress
 from ..common.arrays import Floats
 from .blocks import CHUNK, Pooling, pooled_matrix, require_memory, spans
 from .pca import Projection, fit_pca, pca_floats
+from .validation import Mask
 
 NARROWEST = 512
 SHARES = (0.5, 0.9, 0.95, 0.99)
@@ -22,8 +23,19 @@ class Subspace:
     coordinates: Floats
     """Those of the training clips."""
     unseen: Floats
-    """What they would be had the PCA not seen each clip. Test clips lie nearer the mean than fitted ones, and
-    score differently, so a threshold must come from these."""
+    """What they would be had the wide PCA not seen each clip."""
+
+    def without(self, held: Mask, size: int) -> Floats:
+        """The coordinates of all training clips in a PCA of `size` that is refitted without the held ones.
+
+        Test clips lie nearer the mean than fitted ones do, and score differently, so a threshold must come from
+        clips that the PCA has not seen. Refitting within the wide subspace is cheap. It is exact where that
+        subspace spans the training clips, and `unseen` makes up for the rest where it does not.
+        """
+        mean = self.coordinates[~held].mean(axis=0)
+        kept = self.coordinates[~held] - mean
+        directions = np.linalg.eigh(kept.T @ kept)[1][:, ::-1][:, : min(size, len(kept) - 1)]
+        return np.asarray((np.where(held[:, None], self.unseen, self.coordinates) - mean) @ directions)
 
 
 def wide_request(size: int | float) -> tuple[int, float]:

@@ -5,11 +5,17 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import NO_GROUP, Skip, map_threads
+from bench import NO_GROUP, Skip, TrainingSet, map_threads
 
 from ..common.arrays import Doubles, Indices
 
 Mask = NDArray[np.bool_]
+
+
+def clips_of(train: TrainingSet, pairs: Mask) -> Mask:
+    """The clips of these pairs and, where identities are known, all other clips of their people."""
+    people = np.arange(len(train.clips)) if train.identities is None else train.identities
+    return np.isin(people, people[train.pairs[pairs, :2]])
 
 
 def out_of_fold(

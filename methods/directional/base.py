@@ -1,0 +1,74 @@
+"""What `vdp` and `vdp_keyframes` share: they differ only in which volumes of a clip they keep."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from bench import Clip, FrameTemplates, InputError, Method, map_threads
+
+from ..common import checks
+from ..common.arrays import Floats, Indices
+from .codes import Bytes, directional_codes
+from .volumes import Volumes, nearest_distances
+
+
+def grey_frames(clip: Clip) -> Iterator[Bytes]:
+    return (np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), np.uint8) for frame in clip.frames())
+
+
+@dataclass(eq=False, kw_only=True)
+class DirectionalMethod(Method[Volumes]):
+    """Volumetric directional patterns, matched by the nearest frame.
+
+    Args:
+        grid: the cells across and down the face; each has its own histograms.
+        prominent: how many of the eight Kirsch responses set their bit (the paper's DF).
+    """
+
+    grid: int = 8
+    prominent: int = 3
+
+    thread_safe = True
+
+    def __post_init__(self) -> None:
+        checks.whole("grid", self.grid, 1, 32)
+        checks.whole("prominent", self.prominent, 1, 7)
+
+    @abstractmethod
+    def volumes(self, greys: Sequence[Bytes], gaps: Sequence[int]) -> Indices:
+        """The previous, current and next frame of each volume to keep."""
+
+    def encode(self, clips: Sequence[Clip]) -> Volumes:
+        coded = [self._code(clip)[1] for clip in clips]
+        offsets = np.cumsum([0, *(len(part.codes) for part in coded[:-1])])
+        triples = np.concatenate([part.triples + offset for part, offset in zip(coded, offsets, strict=True)])
+        return Volumes(np.concatenate([part.codes for part in coded]), triples, sum(map(len, clips)))
+
+    def encode_frames(self, clip: Clip) -> FrameTemplates[Volumes]:
+        positions, whole = self._code(clip)
+        return FrameTemplates(positions, [Volumes(whole.codes, triple[None], 1) for triple in whole.triples])
+
+    def score(self, probes: Sequence[Volumes], references: Sequence[Volumes]) -> Floats:
+        return -nearest_distances(probes, references, self.grid)
+
+    def score_pairs(self, probes: Sequence[Volumes], references: Sequence[Volumes]) -> Floats:
+        pairs = zip(probes, references, strict=True)
+        return np.array(map_threads(lambda pair: self.score(pair[:1], pair[1:]).item(), pairs), np.float32)
+
+    def template_bytes(self, template: Volumes) -> int:
+        return len(np.unique(template.triples)) * template.codes[0].nbytes
+
+    def _code(self, clip: Clip) -> tuple[list[int], Volumes]:
+        """The positions of the frames kept, and their volumes. Frames that no volume needs are not coded."""
+        greys = list(grey_frames(clip))
+        if self.grid > min(greys[0].shape):
+            raise InputError(
+                f"method.grid={self.grid} has more cells than the {min(greys[0].shape)} px crops"
+            )
+        triples = self.volumes(greys, clip.gaps)
+        needed, local = np.unique(triples, return_inverse=True)
+        codes = np.stack([directional_codes(greys[i], self.prominent) for i in needed])
+        return triples[:, 1].tolist(), Volumes(codes, local.reshape(-1, 3), len(clip))

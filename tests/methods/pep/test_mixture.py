@@ -1,0 +1,45 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from scipy.special import logsumexp
+
+from bench.methods.pep.mixture import VARIANCE_FLOOR, em_step, initial_mixture
+
+
+def clusters(seed, count, spread):
+    random = np.random.default_rng(seed)
+    points = (
+        random.random((6, 50))[random.integers(6, size=count)] + random.normal(0, spread, (count, 50))
+    ).astype("f")
+    return points[:, :48].copy(), points[:, 48:].copy()
+
+
+def literal_step(mixture, points):
+    means, size = np.hstack([mixture.appearance, mixture.location]), points.shape[1]
+    logs = np.log(mixture.weights) - size / 2 * np.log(2 * np.pi * mixture.variances)
+    logs = logs - cdist(points, means, "sqeuclidean") / (2 * mixture.variances)
+    shares = np.exp(logs - logsumexp(logs, axis=1, keepdims=True))
+    mass = shares.sum(axis=0)
+    means = shares.T @ points / mass[:, None]
+    variances = (shares * cdist(points, means, "sqeuclidean")).sum(axis=0) / mass / size
+    return mass / len(points), means, variances, logsumexp(logs, axis=1).mean()
+
+
+@given(st.integers(0, 99), st.integers(1, 40), st.sampled_from([0.05, 0.5]), st.sampled_from([500, 9000]))
+def test_a_step_equals_the_textbook_one(seed, components, spread, count):
+    data = clusters(seed, count, spread)
+    mixture, _ = em_step(initial_mixture(*data, components, seed), *data)
+    weights, means, variances, likelihood = literal_step(mixture, np.hstack(data).astype(float))
+    stepped, found = em_step(mixture, *data)
+    np.testing.assert_allclose(found, likelihood, rtol=1e-5, atol=1e-4)
+    np.testing.assert_allclose(stepped.weights, weights, atol=1e-5)
+    np.testing.assert_allclose(np.hstack([stepped.appearance, stepped.location]), means, atol=1e-3)
+    np.testing.assert_allclose(stepped.variances, variances + VARIANCE_FLOOR, rtol=1e-3, atol=1e-7)
+
+
+def test_identical_descriptors_give_a_finite_mixture():
+    data = np.zeros((100, 128), "f"), np.zeros((100, 2), "f")
+    mixture, likelihood = em_step(em_step(initial_mixture(*data, 5, 0), *data)[0], *data)
+    assert np.isfinite([likelihood, *mixture.variances, *mixture.weights]).all()
+    assert not mixture.appearance.any()

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .cache import memo as memo
+    from .cache import memo_each as memo_each
+    from .check import check_method as check_method
     from .clip import Clip as Clip
     from .clip import Frame as Frame
     from .clip import FrameSource as FrameSource
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from .dataset import OfficialPairs as OfficialPairs
     from .dataset import Pair as Pair
     from .dataset import Sample as Sample
+    from .embedding import EmbeddingMethod as EmbeddingMethod
     from .errors import InputError as InputError
     from .errors import Skip as Skip
     from .method import NO_GROUP as NO_GROUP
@@ -39,9 +42,11 @@ if TYPE_CHECKING:
     from .training import training_from_people as training_from_people
 
 _EXPORTS = {
-    "cache": ["memo"],
+    "cache": ["memo", "memo_each"],
+    "check": ["check_method"],
     "clip": ["Clip", "Frame", "FrameSource"],
     "dataset": ["Crop", "Dataset", "OfficialGallery", "OfficialPairs", "Pair", "Sample"],
+    "embedding": ["EmbeddingMethod"],
     "errors": ["InputError", "Skip"],
     "method": ["NO_GROUP", "Diagnostics", "FrameTemplates", "Method", "TrainingSet"],
     "parallel": ["map_clips", "map_threads"],

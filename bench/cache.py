@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -49,6 +49,26 @@ def memo(fn: Callable[..., R], *args: Any) -> R:
     else:
         count_hits(1)
     return value
+
+
+def memo_each(fn: Callable[[list[Any]], Sequence[R]], items: Sequence[Any]) -> list[R]:
+    """Return `fn(items)` for a batch function, calling it only on the items that it has not met before.
+
+    Each result must depend on its own item alone.
+    """
+    store, walk = _store, Key(readers=True)
+    code = None if store is None else walk.of(fn)
+    if store is None or code is None:
+        return list(fn(list(items)))
+    keys = [walk.of((code, item)) for item in items]
+    values = [MISSING if key is None else store.read(key) for key in keys]
+    missing = [i for i, value in enumerate(values) if value is MISSING]
+    count_hits(len(items) - len(missing))
+    for i, value in zip(missing, fn([items[i] for i in missing]) if missing else [], strict=True):
+        values[i] = value
+        if key := keys[i]:
+            store.write(key, value)
+    return values
 
 
 def hits() -> int:

@@ -27,6 +27,8 @@ COMMANDS = {
         "results:report", "[RESULTS_DIR]", "write the leaderboards as HTML, Markdown, CSV, LaTeX"
     ),
     "ui": Command("ui:main", "[RESULTS_DIR]", "browse the runs in MLflow, on this machine only"),
+    "check": Command("checking:main", "NAME", "prove that a method keeps the contract"),
+    "new-method": Command("scaffold:main", "NAME", "write a working plugin and its test in ./plugins"),
     "upload": Command("results:upload", "[RESULTS_DIR]", "send MLflow the runs that it lacks"),
     "export-scores": Command("results:export_scores", "RUN", "write a run's scores as CSV"),
 }

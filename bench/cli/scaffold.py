@@ -1,0 +1,47 @@
+"""`vfbench new-method`: write a working plugin and its test."""
+
+from __future__ import annotations
+
+import keyword
+import os
+import re
+from importlib.resources import files
+from string import Template
+
+from ..discovery import discover
+from ..errors import InputError
+from ..plugin_folder import default_folder
+from ..registry import register
+from .arguments import Parser
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("new-method")
+    parser.add_argument("name", help="the method's name, such as my_method")
+    name = parser.parse_args(arguments).name
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", name) or keyword.iskeyword(name):
+        raise InputError(
+            f"{name}: a name is up to 64 lower-case letters, digits and _, from a letter, and no keyword"
+        )
+    if name.startswith("test_") or name == "conftest":
+        raise InputError(f"{name}: a file of that name would count as a test, and not load as a plugin")
+    register(name)  # Refuses the words that the command line would not read as a name.
+    folder = default_folder()
+    targets = {folder / f"{name}.py": "method.py.txt", folder / f"test_{name}.py": "test_method.py.txt"}
+    for path in filter(os.path.lexists, targets):
+        raise InputError(f"{path}: it exists already. Choose another name, or move the file")
+    if taken := discover(folder).plugins["method"].get(name):
+        raise InputError(f"{name}: the method name is in use ({taken.origin})")
+
+    title = "".join(word.capitalize() for word in name.split("_"))
+    values = {"name": name, "Class": f"{title}Method" if keyword.iskeyword(title) else title}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, template in targets.items():
+            text = (files(__package__) / "templates" / template).read_text("utf-8")
+            path.write_text(Template(text).substitute(values), "utf-8")
+            print(f"wrote {path}")
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot write it: {error.strerror}") from None
+    print(f"\nEdit `embed`, then:\n  vfbench check {name}\n  vfbench -m method={name},vdp,eigen_pep")
+    return 0

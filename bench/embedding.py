@@ -1,0 +1,121 @@
+"""A base class for the commonest kind of method: one vector per frame."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cache import memo_each
+from .clip import Clip
+from .errors import InputError
+from .method import Method
+from .parallel import map_clips
+
+Vector = NDArray[np.float32]
+
+
+class EmbeddingMethod(Method[Vector]):
+    """Write `embed`, and get batching, mirroring, mean pooling, cosine scoring and caching.
+
+    Load a model in a `functools.cached_property`: its value is neither copied, hashed nor sent to workers.
+
+    Args:
+        mirror: whether each frame's mirror image counts as another frame.
+        batch_size: the most frames in one call of `embed`.
+    """
+
+    mirror: bool = True
+    batch_size: int = 64
+
+    def __init__(self, mirror: bool = mirror, batch_size: int = batch_size) -> None:
+        if batch_size < 1:
+            raise InputError(f"method.batch_size={batch_size}: must be 1 or more")
+        self.mirror, self.batch_size = mirror, batch_size
+
+    @abstractmethod
+    def embed(self, frames: NDArray[np.uint8]) -> Any:
+        """From n × height × width × 3 RGB crops to n × d numbers. Each row must depend on its frame alone."""
+
+    def encode(self, clips: Sequence[Clip]) -> Vector:
+        """The mean of the frames' unit vectors, scaled to unit length."""
+        return self.encode_many([clips])[0]
+
+    def encode_many(self, clip_sets: Sequence[Sequence[Clip]]) -> list[Vector]:
+        sums = iter(memo_each(self._sum_clips, [clip for clips in clip_sets for clip in clips]))
+        return [
+            _unit(np.sum(list(islice(sums, len(clips))), axis=0)).astype(np.float32) for clips in clip_sets
+        ]
+
+    def score(self, probes: Sequence[Vector], references: Sequence[Vector]) -> NDArray[np.float32]:
+        # In float64, so that the rounded score does not depend on where in the batch it stands.
+        return np.asarray(np.array(probes, np.float64) @ np.array(references, np.float64).T, np.float32)
+
+    def score_pairs(self, probes: Sequence[Vector], references: Sequence[Vector]) -> NDArray[np.floating]:
+        if type(self).score is not EmbeddingMethod.score:
+            return super().score_pairs(probes, references)
+        return np.asarray(
+            np.vecdot(np.array(probes, np.float64), np.array(references, np.float64)), np.float32
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            k: v
+            for k, v in vars(self).items()
+            if not isinstance(getattr(type(self), k, None), cached_property)
+        }
+
+    def _sum_clips(self, clips: Sequence[Clip]) -> list[NDArray[np.float64]]:
+        groups = map_clips(self._sum_group, list(self._groups(clips)), threads=self.thread_safe)
+        return [total for group in groups for total in group]
+
+    def _groups(self, clips: Sequence[Clip]) -> Iterator[list[Clip]]:
+        """Runs of clips that fill a batch together, so that stills are not embedded one by one."""
+        group: list[Clip] = []
+        for clip in clips:
+            group.append(clip)
+            if sum(map(len, group)) * (1 + self.mirror) >= self.batch_size:
+                yield group
+                group = []
+        if group:
+            yield group
+
+    def _sum_group(self, clips: Sequence[Clip]) -> list[NDArray[np.float64]]:
+        views = (
+            (owner, view)
+            for owner, clip in enumerate(clips)
+            for frame in clip.frames()
+            for view in ((frame, frame[:, ::-1]) if self.mirror else (frame,))
+        )
+        sums: list[Any] = [0] * len(clips)
+        while batch := list(islice(views, self.batch_size)):
+            owners, frames = zip(*batch, strict=True)
+            for owner, vector in zip(owners, _unit(self._embed_checked(np.stack(frames))), strict=True):
+                sums[owner] = sums[owner] + vector
+        return sums
+
+    def _embed_checked(self, frames: NDArray[np.uint8]) -> NDArray[np.float64]:
+        vectors = np.asarray(self.embed(frames), np.float64)
+        name = f"{type(self).__name__}.embed"
+        if vectors.ndim != 2 or len(vectors) != len(frames) or not vectors.size:
+            raise InputError(
+                f"{name} returned shape {vectors.shape} for {len(frames)} frames. "
+                f"It must return ({len(frames)}, d): one row a frame."
+            )
+        if not np.isfinite(vectors).all():
+            raise InputError(
+                f"{name} returned NaN or infinity. Every value must be finite: look for a division by zero, "
+                "or a logarithm of 0."
+            )
+        return vectors
+
+
+def _unit(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Scaled to unit length along the last axis. A zero vector stays zero, and so scores 0 against all."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))

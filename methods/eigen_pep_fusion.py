@@ -44,7 +44,7 @@ class EigenPepFusion(ReducedMethod[Both]):
     def fit(self, train: TrainingSet) -> None:
         lbp = Descriptor("lbp", self.lbp_window, self.step, self.scales, float(self.smoothing))
         check_memory(len(train.clips), self.lbp_parts * lbp.size, self.pca_size, self.max_pca_clips)
-        recipes = (self.recipe, replace(self.recipe, descriptor=lbp, parts=self.lbp_parts))
+        recipes = (self.recipe(), replace(self.recipe(), descriptor=lbp, parts=self.lbp_parts))
         self._pipelines = [Pipeline(recipe, "mean", self.reduction, train) for recipe in recipes]
         columns = [
             scores for pipeline in self._pipelines if (scores := pipeline.validation_scores()) is not None

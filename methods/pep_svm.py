@@ -34,13 +34,13 @@ class PepSvm(PartMethod[Floats]):
         if len(set(train.pairs[:, 2])) < 2:
             raise Skip("an SVM needs matched and mismatched training pairs")
         used, ends = np.unique(train.pairs[:, :2], return_inverse=True)
-        length, count = self.parts * self.recipe.descriptor.size, len(train.pairs)
+        length, count = self.parts * self.recipe().descriptor.size, len(train.pairs)
         require_memory(
             (len(used) + count) * length + 6 * count * count,
             f"an SVM on {count:,} pairs of {length:,} values",
             "lower method.parts, or train on fewer pairs",
         )
-        self._parts = memo(fit_parts, self.recipe, list(train.clips), train.seed)
+        self._parts = memo(fit_parts, self.recipe(), list(train.clips), train.seed)
         vectors = pooled_matrix(self._parts.pool_best, length, [[train.clips[i]] for i in used])
         features = _differences([(vectors[i], vectors[j]) for i, j in ends.reshape(-1, 2)])
         del vectors

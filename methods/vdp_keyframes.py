@@ -43,7 +43,7 @@ class VdpKeyFrames(DirectionalMethod):
         neighbours: a key frame's previous and next frame: those in the `source` clip, or the adjacent `key` frames.
     """
 
-    a: float = 0.35
+    a: float = 0.43
     neighbours: Literal["source", "key"] = "source"
 
     def __post_init__(self) -> None:

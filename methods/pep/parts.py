@@ -9,6 +9,7 @@ import numpy as np
 from bench import Clip, Frame, InputError, map_clips
 from bench.progress import progress
 
+from ..common import checks
 from ..common.arrays import Floats, Indices
 from .descriptor import Descriptor
 from .mixture import em_step, initial_mixture
@@ -27,6 +28,13 @@ class PartRecipe:
     mirror: bool
     em_steps: int
     em_descriptors: int
+
+    def __post_init__(self) -> None:
+        checks.whole("parts", self.parts, 1, 16_384)
+        checks.number("location_weight", self.location_weight, 0, 100)
+        checks.flag("mirror", self.mirror)
+        checks.whole("em_steps", self.em_steps, 1, 1000)
+        checks.whole("em_descriptors", self.em_descriptors, 2 * self.parts, 5_000_000)
 
 
 @dataclass(frozen=True)

@@ -71,8 +71,6 @@ class Pipeline:
 
         def fit_and_score(kept: Mask, held: Mask) -> Floats:
             left_out = clips_of(train, held)
-            if left_out.sum() > len(left_out) - 2:
-                raise Skip("too few clips")
             coordinates = self._subspace.without(left_out, self._size)
             first, second = coordinates[train.pairs[held, :2].T]
             return self._classifier(coordinates, kept, ~left_out).score_pairs(first, second)

@@ -20,7 +20,7 @@ class ProjectedPep(ReducedMethod[Template]):
     pooling: ClassVar[PoolingName]
 
     def fit(self, train: TrainingSet) -> None:
-        self._pipeline = Pipeline(self.recipe, self.pooling, self.reduction, train)
+        self._pipeline = Pipeline(self.recipe(), self.pooling, self.reduction, train)
 
     @property
     def model(self) -> Model:

@@ -31,7 +31,7 @@ class PartMethod(Method[T]):
     """
 
     descriptor: Literal["sift", "rootsift"] = "rootsift"
-    window: int = 16
+    window: int = 20
     step: int = 2
     scales: int = 3
     smoothing: float = 0.0
@@ -50,17 +50,13 @@ class PartMethod(Method[T]):
         checks.whole("step", self.step, 1, 64)
         checks.whole("scales", self.scales, 1, 16)
         checks.number("smoothing", self.smoothing, 0, 16)
-        checks.whole("parts", self.parts, 1, 16_384)
-        checks.number("location_weight", self.location_weight, 0, 100)
-        checks.flag("mirror", self.mirror)
-        checks.whole("em_steps", self.em_steps, 1, 1000)
-        checks.whole("em_descriptors", self.em_descriptors, 2 * self.parts, 5_000_000)
+        self.recipe()
 
-    @property
     def recipe(self) -> PartRecipe:
         descriptor = Descriptor(self.descriptor, self.window, self.step, self.scales, float(self.smoothing))
-        weight = float(self.location_weight)
-        return PartRecipe(descriptor, self.parts, weight, self.mirror, self.em_steps, self.em_descriptors)
+        return PartRecipe(
+            descriptor, self.parts, self.location_weight, self.mirror, self.em_steps, self.em_descriptors
+        )
 
 
 @dataclass(eq=False, kw_only=True)

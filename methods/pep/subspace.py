@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench import Clip, memo
+from bench import Clip, Skip, memo
 from bench.progress import progress
 
-from ..common.arrays import Floats
+from ..common.arrays import Floats, Indices
 from .blocks import CHUNK, Pooling, pooled_matrix, require_memory, spans
 from .pca import Projection, fit_pca, pca_floats
 from .validation import Mask
@@ -32,6 +32,8 @@ class Subspace:
         clips that the PCA has not seen. Refitting within the wide subspace is cheap. It is exact where that
         subspace spans the training clips, and `unseen` makes up for the rest where it does not.
         """
+        if (~held).sum() < 2:
+            raise Skip("too few clips to refit the PCA")
         mean = self.coordinates[~held].mean(axis=0)
         kept = self.coordinates[~held] - mean
         directions = np.linalg.eigh(kept.T @ kept)[1][:, ::-1][:, : min(size, len(kept) - 1)]
@@ -67,14 +69,26 @@ def fit_wide(
 def _fit_wide(
     pool: Pooling, length: int, clips: list[Clip], width: int, share: float, count: int, seed: int
 ) -> Subspace:
-    order = np.random.default_rng(seed).permutation(len(clips))
-    sets = [[clips[i]] for i in order]
-    projection, fitted = fit_pca(pooled_matrix(pool, length, sets[:count]), width, share, seed)
+    drawn = draw_for_pca(len(clips), count, seed)
+    matrix = pooled_matrix(pool, length, [[clips[i]] for i in drawn])
+    return fit_subspace(matrix, drawn, pool, clips, width, share, seed)
+
+
+def draw_for_pca(clips: int, count: int, seed: int) -> Indices:
+    return np.random.default_rng(seed).permutation(clips)[:count]
+
+
+def fit_subspace(
+    matrix: Floats, drawn: Indices, pool: Pooling, clips: Sequence[Clip], width: int, share: float, seed: int
+) -> Subspace:
+    """Fit the PCA to `matrix`, which holds the pooled vectors of the drawn clips, and project all the clips."""
+    projection, fitted = fit_pca(matrix, width, share, seed)
+    others = np.setdiff1d(np.arange(len(clips)), drawn)
     coordinates = np.empty((len(clips), fitted.shape[1]), np.float32)
-    coordinates[order[:count]] = fitted
-    coordinates[order[count:]] = project(pool, projection, sets[count:])
+    coordinates[drawn] = fitted
+    coordinates[others] = project(pool, projection, [[clips[i]] for i in others])
     unseen = coordinates.copy()
-    unseen[order[:count]] *= projection.unseen_scale(count)
+    unseen[drawn] *= projection.unseen_scale(len(drawn))
     return Subspace(projection, coordinates, unseen)
 
 

@@ -31,7 +31,7 @@ def assert_nearest(chosen, distances):
 
 @pytest.fixture(scope="module")
 def model(training, small):
-    return fit_parts(EigenPep(**small).recipe, training.clips, 0)
+    return fit_parts(EigenPep(**small).recipe(), training.clips, 0)
 
 
 @given(
@@ -89,13 +89,13 @@ def test_using_a_model_does_not_change_its_cache_key(model, people):
 
 def test_more_parts_than_the_data_can_hold_are_refused(people):
     with pytest.raises(InputError, match=r"method\.parts=1024"):
-        fit_parts(EigenPep().recipe, people[0][:1], 0)
+        fit_parts(EigenPep().recipe(), people[0][:1], 0)
 
 
 def test_search_is_exact_on_real_faces_at_full_size(real_data):
     dataset = LFW(real_data / "lfw")
     clips = [dataset.clip(sample) for sample in dataset.samples()[:4300:100]]
-    model = fit_parts(EigenPep(em_steps=4, em_descriptors=30_000).recipe, clips[3:], 0)
+    model = fit_parts(EigenPep(em_steps=4, em_descriptors=30_000).recipe(), clips[3:], 0)
     for clip in clips[:3]:
         (frame,) = clip.frames()
         assert_nearest(model.select(frame).patches[0], brute_force(model, frame)[1])

@@ -1,0 +1,25 @@
+# @package _global_
+# Eigen-PEP section 4.2: matching time against PEP + SVM, with 1,000 people.
+defaults:
+  - override /method: eigen_pep
+  - override /dataset: celebrity1000
+  - override /protocol: identification
+
+method:
+  descriptor: sift
+  window: 8
+  step: 1
+  parts: 200
+  mirror: false # the paper mentions mirrored frames only for its other data sets
+
+protocol:
+  people: 1000
+  probe_clips: 1 # the SVM needs seconds for each probe
+  gallery_share: 0.7 # the paper gives no share
+  draws: 1
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      method: eigen_pep,pep_svm

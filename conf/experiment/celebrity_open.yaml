@@ -1,0 +1,26 @@
+# @package _global_
+# Eigen-PEP Table 2 and Figure 6: the four open-set settings, on drawn splits.
+defaults:
+  - override /method: eigen_pep
+  - override /dataset: celebrity1000
+  - override /protocol: identification_unseen
+
+method:
+  descriptor: sift
+  window: 8
+  step: 1
+  parts: 200
+  mirror: false # the paper mentions mirrored frames only for its other data sets
+  pca_size: 500
+  max_pca_clips: 20000
+
+protocol:
+  training_people: 200
+  gallery_share: 0.7 # the paper gives no share
+  draws: 1
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      protocol.people: 100,200,400,800

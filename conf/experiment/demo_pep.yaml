@@ -1,0 +1,24 @@
+# @package _global_
+# The PEP half of the demo, with few parts.
+defaults:
+  - override /method: eigen_pep
+  - override /dataset: synthetic
+  - override /protocol: verification
+
+method:
+  parts: 64
+  em_steps: 8
+  em_descriptors: 20000
+
+dataset:
+  people: 40
+
+protocol:
+  training_pairs: 600
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      method: eigen_pep,pep_svm
+      protocol: verification,identification

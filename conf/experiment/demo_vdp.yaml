@@ -1,0 +1,19 @@
+# @package _global_
+# The VDP half of the demo.
+defaults:
+  - override /method: vdp
+  - override /dataset: synthetic
+  - override /protocol: verification
+
+dataset:
+  people: 40
+
+protocol:
+  training_pairs: 600
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      method: vdp,vdp_keyframes
+      protocol: verification,identification

@@ -1,0 +1,10 @@
+# @package _global_
+# Eigen-PEP Table 1: with mirrored frames.
+defaults:
+  - override /method: eigen_pep
+  - override /dataset: ytf
+  - override /protocol: verification
+
+method:
+  descriptor: sift
+  window: 8

@@ -1,0 +1,72 @@
+import pickle
+import threading
+from functools import cached_property
+
+import numpy as np
+import pytest
+
+from bench import Clip, EmbeddingMethod, InputError
+from bench.cache import digest, using_cache
+
+batches = []
+
+
+class Corner(EmbeddingMethod):
+    @cached_property
+    def model(self):
+        return threading.Lock()
+
+    def embed(self, frames):
+        with self.model:
+            batches.append(len(frames))
+            return frames[:, 0, 0]
+
+
+def clip(seed, frames):
+    return Clip.from_frames(np.random.default_rng(seed).integers(1, 256, (frames, 2, 3, 3), np.uint8))
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize("batch_size", [1, 4, 64])
+def test_a_template_is_the_mean_of_unit_vectors_and_scores_are_cosines(mirror, batch_size):
+    method = Corner(mirror, batch_size)
+    sets = [[clip(0, 1)], [clip(1, 7), clip(2, 2)], [clip(3, 1)]]
+    corners = [[f[0, x] for c in clips for f in c.frames() for x in (0, -1)[: 1 + mirror]] for clips in sets]
+    expected = np.array([unit(unit(np.array(rows, float)).mean(axis=0)) for rows in corners])
+    batches.clear()
+    templates = method.encode_many(sets)
+    assert max(batches) == min(batch_size, 11 * (1 + mirror))
+    np.testing.assert_allclose(method.score(templates, templates[:2]), expected @ expected[:2].T, atol=1e-6)
+    np.testing.assert_allclose(
+        method.score_pairs(templates[:2], templates[1:]), np.diag(expected @ expected.T, 1), 1e-6
+    )
+
+
+def test_each_clip_is_embedded_once_in_whatever_company(tmp_path):
+    with using_cache(tmp_path):
+        first = Corner(mirror=False).encode_many([[clip(0, 3)], [clip(1, 2)]])
+        batches.clear()
+        again = Corner(mirror=False).encode_many([[clip(2, 1)], [clip(1, 2)]])
+        Corner(mirror=True).encode([clip(1, 2)])
+    assert batches == [1, 4]
+    np.testing.assert_array_equal(again[1], first[1])
+
+
+def test_a_loaded_model_is_neither_pickled_nor_hashed():
+    method = Corner()
+    before = digest(method)
+    method.encode([clip(0, 1)])
+    assert digest(pickle.loads(pickle.dumps(method))) == before
+
+
+@pytest.mark.parametrize(
+    ("vectors", "message"), [(np.ones(2), "shape"), (np.ones((3, 4)), "shape"), ([[np.nan]] * 2, "NaN")]
+)
+def test_a_wrong_answer_from_embed_is_named(vectors, message, monkeypatch):
+    monkeypatch.setattr(Corner, "embed", lambda self, frames: vectors)
+    with pytest.raises(InputError, match=f"Corner.embed returned {message}"):
+        Corner().encode([clip(0, 1)])

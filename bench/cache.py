@@ -38,9 +38,12 @@ def memo(fn: Callable[..., R], *args: Any) -> R:
 
     `fn` must depend on nothing but its arguments and its source, and must change neither.
     """
-    store = _store
-    key = None if store is None else Key(readers=True).of((fn, args))
-    if store is None or key is None:
+    store, walk = _store, Key(readers=True)
+    if store is None:
+        return fn(*args)
+    key = walk.of((fn, args))
+    if key is None:
+        store.warn(f"it rests on {walk.obstacle}, whose source or state cannot be read")
         return fn(*args)
     value = store.read(key)
     if value is MISSING:

@@ -69,9 +69,7 @@ class Store:
             _mark_used(partial)
             partial.replace(self.folder / f"{key}.entry")
         except Exception as error:
-            if not self._warned:
-                log.warning("A result was not cached in %s, and the run goes on: %s", self.folder, error)
-            self._warned = True
+            self.warn(str(error))
             return
         finally:
             with suppress(OSError):
@@ -79,6 +77,12 @@ class Store:
         self._room -= writer.size
         if self._room < 0:
             self.trim()
+
+    def warn(self, cause: str) -> None:
+        """Say, once, why a result was not stored."""
+        if not self._warned:
+            log.warning("A result was not cached, and the run goes on: %s (%s)", cause, self.folder)
+        self._warned = True
 
     def trim(self) -> None:
         """Remove the least recently used entries that exceed the cap, and what killed writers left."""

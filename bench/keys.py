@@ -38,6 +38,8 @@ class Key:
         """With `readers`, the code that decodes and crops a clip counts too."""
         self.sources: dict[str, Source] = {}
         """The modules met on the way."""
+        self.obstacle = ""
+        """The class or module at which the last failed walk stopped."""
         self._readers = readers
         self._hash = xxhash.xxh3_128()
         self._modules: dict[str, str] = {}
@@ -46,9 +48,11 @@ class Key:
 
     def of(self, value: Any) -> str | None:
         """The value's digest, or `None` if something in it cannot be known."""
+        self._open.clear()  # A walk that failed leaves ids that new objects may take.
         try:
             return self._apart(value)
-        except (UnknownSource, RecursionError):
+        except (UnknownSource, RecursionError) as error:
+            self.obstacle = str(error)
             return None
 
     def _apart(self, value: Any) -> str:

@@ -142,7 +142,7 @@ class _Map(Generic[A, R]):
 
     def __init__(self, fn: Callable[[A], R], items: Iterable[A]) -> None:
         self._fn = fn
-        self._items = enumerate(items)
+        self._items: Iterator[tuple[int, A]] = enumerate(items)
         self._outer: _Map[Any, Any] | None = getattr(_here, "map", None)
         self._lock = threading.Lock()
         self._results: dict[int, R] = {}
@@ -150,8 +150,8 @@ class _Map(Generic[A, R]):
 
     def run(self, spare: threading.Semaphore) -> list[R]:
         first = list(islice(self._items, thread_count()))
-        self._items = chain(first, self._items)  # type: ignore[assignment]
-        helpers = []
+        self._items = chain(first, self._items)
+        helpers: list[threading.Thread] = []
         try:
             while len(helpers) < len(first) - 1 and spare.acquire(blocking=False):
                 helper = threading.Thread(target=self._help, args=(spare,), daemon=True)

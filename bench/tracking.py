@@ -83,6 +83,7 @@ class Tracker:
             if earlier is not None and _WHOLE_TAG in earlier.data.tags:
                 return False
             tags = tracking_values.tags(result) | ({"status": "interrupted"} if record.interrupted else {})
+            tags |= {"settings": record.settings[:4000]} if record.settings else {}
             if record.sweep and (parent := self._sweep_run(sweep_folder(self._results, record.sweep))):
                 tags |= {"mlflow.parentRunId": parent.info.run_id, "sweep": record.sweep}
             state = tags["status"]
@@ -142,9 +143,7 @@ class Tracker:
         for name in itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2))):
             experiment = client.get_experiment_by_name(name)
             if experiment is None:
-                # Without this tag, the UI opens on its pages for language models.
-                kind = {"mlflow.experimentKind": "custom_model_development"}
-                return str(client.create_experiment(name, artifacts, kind))
+                return str(client.create_experiment(name, artifacts, tracking_values.experiment_tags()))
             if experiment.lifecycle_stage == "active":
                 break
         old = experiment.artifact_location

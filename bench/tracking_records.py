@@ -64,6 +64,8 @@ class RunRecord(_Record):
     sweep: str | None = None
     """The name of its sweep's folder."""
     interrupted: bool = False
+    settings: str = ""
+    """The settings that its name shows."""
 
 
 @dataclass(frozen=True)

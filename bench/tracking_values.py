@@ -10,8 +10,20 @@ from typing import Any
 
 from .result import Result
 
+VIEW = "vfbench"
 _MAX_KEY, _MAX_VALUE = 250, 5000
 _FLAGS = ("synthetic", "partial", "same_scene", "outside_data")
+
+
+def experiment_tags() -> dict[str, str]:
+    """What the UI needs to open on a useful table. Its own cuts run names short, and shows no metric."""
+    columns = [f"params.`{key}`" for key in ("method", "dataset", "protocol")] + ["tags.`settings`"]
+    columns += [f"metrics.`{key}`" for key in ("accuracy", "rank_1", "fnir_at_fpir_0.1")]
+    view = {"selectedColumns": columns}
+    return {
+        "mlflow.experimentKind": "custom_model_development",
+        f"mlflow.sharedViewState.{VIEW}": json.dumps(view),
+    }
 
 
 def parameters(result: Result) -> dict[str, str]:

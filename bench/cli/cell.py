@@ -90,7 +90,7 @@ def cell_of(config: DictConfig, hydra: DictConfig, varied: Collection[str] | Non
                 f"{node}: none is chosen. Give {group}=NAME; in a preset, `override /{group}: NAME`."
             )
     plugins = {node: settings for node, settings in plugins.items() if settings}
-    overrides = list(OmegaConf.to_container(hydra.overrides.task))  # type: ignore[arg-type]
+    overrides: Any = OmegaConf.to_container(hydra.overrides.task)
     experiment = hydra.runtime.choices.get("experiment")
     return Cell(
         plugins,
@@ -117,7 +117,7 @@ def check_settings(cell: Cell, catalog: Catalog) -> None:
 
 
 def _checked_keys(values: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= (
             {f"{key}.{inner}": v for inner, v in value.items()} if isinstance(value, dict) else {key: value}

@@ -109,7 +109,9 @@ def record_interrupted(cell: Cell, started: str) -> None:
 
 
 def _describe(cell: Cell, interrupted: bool = False) -> None:
-    RunRecord(cell.label, cell.sweep, interrupted).save(cell.folder)
+    RunRecord(
+        cell.label, cell.sweep, interrupted, " ".join(d.removeprefix("method.") for d in cell.details)
+    ).save(cell.folder)
     config: dict[str, Any] = {**cell.plugins, "experiment": cell.experiment}
     for key, value in cell.keys.items():
         outer, _, inner = key.rpartition(".")

@@ -56,8 +56,9 @@ class Sweep:
         self._cells = [self._checked(cell, catalog) for cell in grid]
         self._first = self._cells[0]
         self.results_dir = self._first.results_dir
-        if any(cell.results_dir != self.results_dir for cell in self._cells):
-            raise InputError("results_dir: the cells of a sweep share one results folder")
+        for key in ("results_dir", "tracking.enabled", "tracking.upload_faces"):
+            if any(cell.keys[key] != self._first.keys[key] for cell in self._cells):
+                raise InputError(f"{key}: it must be the same for every cell of a sweep")
         count = len(grid) if self._is_grid else None
         self._where = placement_of(master.hydra.launcher, count, max(c.keys["n_jobs"] for c in self._cells))
         self._folder = sweep_folder(self.results_dir, folder_name())

@@ -22,6 +22,7 @@ def main(arguments: Sequence[str]) -> int:
     import psutil
 
     from ..tracking import QUIET_DEFAULTS, Tracker, store_uri, without_password
+    from ..tracking_values import VIEW
 
     uri = store_uri(options.results_dir)
     if uri.startswith(("http:", "https:")):
@@ -39,10 +40,8 @@ def main(arguments: Sequence[str]) -> int:
     command += ["--default-artifact-root", (options.results_dir / "mlartifacts").as_uri()]
     # Without its job runners the server is two processes, not sixteen.
     environment = QUIET_DEFAULTS | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | dict(os.environ)
-    print(
-        f"Starting MLflow at http://{_HOST}:{options.port}/#/experiments/{experiment}/runs (Ctrl-C stops it)",
-        flush=True,
-    )
+    page = f"experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={VIEW}"
+    print(f"Starting MLflow, until Ctrl-C, at http://{_HOST}:{options.port}/#/{page}", flush=True)
     server = psutil.Popen([*command, "--uvicorn-opts", "--log-level warning"], env=environment)
     try:
         return int(server.wait())

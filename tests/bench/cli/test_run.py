@@ -15,6 +15,7 @@ def test_a_cell_goes_to_a_folder_a_table_and_mlflow(workspace):
     assert "synthetic" in out
     assert result.provenance.config["method"] == {"name": "toy", "step": 2, "trouble": "none"}
     assert run.info.run_name == "toy step=2 seed=4 / dots / verification n_folds=3"
+    assert run.data.tags["settings"] == "protocol.n_folds=3 step=2 seed=4"
     assert (run.info.status, run.data.metrics["accuracy"]) == ("FINISHED", result.metrics["accuracy"])
     (config,) = workspace.folder.glob("results/mlartifacts/*/artifacts/config.yaml")
     assert yaml.safe_load(config.read_text())["seed"] == 4
@@ -62,6 +63,7 @@ def test_help_loads_no_heavy_library():
         ("-m seed=range(0,1000000000)", "more than 10,000 cells"),
         ("-m results_dir=a method.step=1,x", "method.step=x"),
         ("-m method=toy,toy_plain method.step=2", "-m experiment=first,second"),
+        ("-m tracking.upload_faces=true,false", "the same for every cell"),
         ("lsit", "Did you mean list?"),
         ("--multi", "unrecognized arguments"),
     ],

@@ -1,5 +1,7 @@
 """Directional codes: which of the eight Kirsch responses are the strongest at each pixel (equations 1 to 4)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,11 +12,34 @@ i16 = np.int16
 
 
 @inline
-def _is_prominent(own: int, s: tuple[int, ...], prominent: int) -> bool:
-    """Equation 4's "at least the k-th largest" means that fewer than k are larger, ties included."""
-    larger = i16(i16(s[0] > own) + i16(s[1] > own) + i16(s[2] > own) + i16(s[3] > own))
-    return bool(
-        i16(larger + i16(s[4] > own) + i16(s[5] > own) + i16(s[6] > own) + i16(s[7] > own)) < i16(prominent)
+def _ordered(a: Any, b: Any) -> tuple[Any, Any]:
+    return max(a, b), min(a, b)
+
+
+@inline
+def _largest(values: tuple[Any, ...], k: int) -> Any:
+    """The k-th largest of eight, by Batcher's sorting network, which has no branches and so vectorises."""
+    a, b, c, d, e, f, g, h = values
+    (a, b), (c, d), (e, f), (g, h) = _ordered(a, b), _ordered(c, d), _ordered(e, f), _ordered(g, h)
+    (a, c), (b, d), (e, g), (f, h) = _ordered(a, c), _ordered(b, d), _ordered(e, g), _ordered(f, h)
+    (b, c), (f, g) = _ordered(b, c), _ordered(f, g)
+    (a, e), (b, f), (c, g), (d, h) = _ordered(a, e), _ordered(b, f), _ordered(c, g), _ordered(d, h)
+    (c, e), (d, f) = _ordered(c, e), _ordered(d, f)
+    (b, c), (d, e), (f, g) = _ordered(b, c), _ordered(d, e), _ordered(f, g)
+    return (
+        a
+        if k == 1
+        else b
+        if k == 2
+        else c
+        if k == 3
+        else d
+        if k == 4
+        else e
+        if k == 5
+        else f
+        if k == 6
+        else g
     )
 
 
@@ -51,14 +76,16 @@ def directional_codes(grey: Bytes, prominent: int) -> Bytes:
             i16(sw + s + se),
             i16(s + se + e),
         )
-        codes[x] = (
-            _is_prominent(sums[0], sums, prominent)
-            | _is_prominent(sums[1], sums, prominent) << 1
-            | _is_prominent(sums[2], sums, prominent) << 2
-            | _is_prominent(sums[3], sums, prominent) << 3
-            | _is_prominent(sums[4], sums, prominent) << 4
-            | _is_prominent(sums[5], sums, prominent) << 5
-            | _is_prominent(sums[6], sums, prominent) << 6
-            | _is_prominent(sums[7], sums, prominent) << 7
+        least = _largest(sums, prominent)
+        low = (sums[0] >= least) | (sums[1] >= least) << 1 | (sums[2] >= least) << 2 | (sums[3] >= least) << 3
+        high = (
+            (sums[4] >= least) | (sums[5] >= least) << 1 | (sums[6] >= least) << 2 | (sums[7] >= least) << 3
         )
-    return codes.reshape(height, stride)[:, :width].copy()
+        codes[x] = low | high << 4
+
+    out = np.empty((height, width), np.uint8)
+    for y in range(height):
+        source, target = codes[y * stride :], out[y]
+        for x in range(width):
+            target[x] = source[x]
+    return out

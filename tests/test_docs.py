@@ -1,0 +1,70 @@
+"""The docs' commands and code run, their links resolve, and they name every setting."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bench.cli import COMMANDS
+from bench.discovery import BUILT_IN, discover
+from bench.registry import parameters_of
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]
+
+
+def blocks(page, *languages):
+    found = re.findall(
+        r"^```(\w*)\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
+    return [(language, text) for language, text in found if language in languages]
+
+
+def test_the_tutorial_leads_from_an_empty_folder_to_the_leaderboard(tmp_path):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("VFBENCH", "MLFLOW", "PYTEST"))}
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
+    for language, text in blocks("tutorial.md", "sh", "python"):
+        if language == "python":
+            assert len(text.splitlines()) <= 15
+            (tmp_path / "plugins" / "edges.py").write_text(text)
+        else:
+            done = subprocess.run(
+                ["bash", "-ec", text], cwd=tmp_path, env=environment, capture_output=True, text=True
+            )
+            assert done.returncode == 0, done.stdout + done.stderr
+    leaderboard = (tmp_path / "results" / "report" / "leaderboard.md").read_text("utf-8").replace("\\", "")
+    assert all(name in leaderboard for name in ("edges", "vdp", "eigen_pep"))
+
+
+def test_the_notebook_example_returns_a_result():
+    scope = {}
+    exec(blocks("plugins.md", "python")[-1][1], scope)
+    assert scope["result"].status == "finished"
+
+
+def test_the_library_example_finds_the_enrolled_person(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scope = {}
+    exec(blocks("eigen-pep-library.md", "python")[0][1], scope)
+    assert scope["matches"][0].name == "first"
+
+
+def test_every_setting_preset_and_command_is_documented():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    plugins = [p for kind in discover().plugins.values() for p in kind.values() if p.origin == BUILT_IN]
+    names = {name for plugin in plugins for name in (plugin.name, *parameters_of(plugin.cls))}
+    names |= {*COMMANDS, *(path.stem for path in ROOT.glob("conf/experiment/*.yaml"))}
+    assert [name for name in sorted(names) if not re.search(rf"`[^`\n]*\b{name}\b[^`\n]*`", text)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_resolve(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], target

@@ -71,7 +71,7 @@ class Method(ABC, Generic[T]):
     thread_safe: bool = False
     """Whether several threads may call `encode` at once."""
 
-    def fit(self, train: TrainingSet) -> None:  # noqa: B027 (optional)
+    def fit(self, train: TrainingSet) -> None:
         """Learn from the training set."""
 
     @abstractmethod

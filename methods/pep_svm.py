@@ -38,7 +38,7 @@ class PepSvm(PartMethod[Floats]):
         require_memory(
             (len(used) + count) * length + 6 * count * count,
             f"an SVM on {count:,} pairs of {length:,} values",
-            "lower method.parts, or train on fewer pairs",
+            "lower method.parts, or protocol.training_pairs where pairs are drawn",
         )
         self._parts = memo(fit_parts, self.recipe(), list(train.clips), train.seed)
         vectors = pooled_matrix(self._parts.pool_best, length, [[train.clips[i]] for i in used])
@@ -69,7 +69,7 @@ class PepSvm(PartMethod[Floats]):
     def diagnostics(self, probes: Sequence[Floats]) -> Diagnostics:
         svm = self._svm
         return Diagnostics(
-            {"svm_c": svm.cost, "svm_gamma": svm.gamma, "svm_vectors": np.count_nonzero(svm.weights)}
+            {"svm_c": svm.cost, "svm_gamma": svm.gamma, "svm_vectors": int(np.count_nonzero(svm.weights))}
         )
 
     def plots(self, clip: Clip) -> Mapping[str, "Figure"]:

@@ -1,9 +1,9 @@
 """VDP: Essa and Asari, "Video-to-video Pose and Expression Invariant Face Recognition using Volumetric
 Directional Pattern".
 
-1. Eight Kirsch masks give eight responses at each pixel of a frame and of its two neighbours (equations 1 to 3).
+1. Eight Kirsch masks respond at each pixel of a frame and of its two neighbours (equations 1 to 3).
 2. The strongest responses in each of the three set their bits in a 24-bit code (equation 4).
-3. Each byte of the code has a histogram in each cell of a grid, and frames are compared by chi-square (equation 5).
+3. Each byte of the code has a histogram in each cell of a grid; chi-square compares them (equation 5).
 
 Two clips score minus the distance of their two nearest frames. Nothing is learned.
 """

@@ -1,7 +1,7 @@
 """VDP on key frames only (section 4 of the VDP paper).
 
-A frame is a key frame where its Canny edges differ from those of the frame before by more than the clip's mean
-difference plus `a` deviations.
+A frame is a key frame where its Canny edges differ from those of the frame before by more than the clip's
+mean difference plus `a` deviations.
 """
 
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def key_frames(greys: Sequence[Bytes], a: float) -> Indices:
     edges = (cv2.Canny(grey, *CANNY_THRESHOLDS) for grey in greys)
     changes = np.array([np.count_nonzero(before != after) for before, after in pairwise(edges)])
     passing = np.flatnonzero(changes > changes.mean() + a * changes.std())
-    return 1 + (passing if len(passing) else changes.argmax(keepdims=True))
+    return 1 + (passing if len(passing) else changes.argmax(0, keepdims=True))
 
 
 @register("vdp_keyframes")
@@ -40,7 +40,7 @@ class VdpKeyFrames(DirectionalMethod):
 
     Args:
         a: how many deviations above the clip's mean a key frame's edge difference lies.
-        neighbours: a key frame's previous and next frame: those in the `source` clip, or the adjacent `key` frames.
+        neighbours: a key frame's neighbours: those in the `source` clip, or the adjacent `key` frames.
     """
 
     a: float = 0.43

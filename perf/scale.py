@@ -26,7 +26,7 @@ SEQUENCES, PEOPLE, VIDEOS = 159_726, 1000, 8
 
 
 class Pixels(bench.EmbeddingMethod):
-    def embed(self, frames: NDArray[np.uint8]) -> NDArray[np.float64]:
+    def embed(self, frames: NDArray[np.uint8]) -> NDArray[np.floating]:
         return frames[..., 0].reshape(len(frames), -1) - 127.5
 
 

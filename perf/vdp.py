@@ -73,7 +73,7 @@ def chi_square(data: Path) -> Iterator[Race]:
     histograms = np.array([histogram(frame) for frame in frames])
     histograms = np.ascontiguousarray(histograms[:, histograms.any(axis=0)])
     half = len(frames) // 2
-    found = {}
+    found: dict[str, NDArray[np.float32]] = {}
     ours, theirs = best_times(
         lambda: found.update(ours=method.score(frames[:half], frames[half:])),
         lambda: found.update(peer=additive_chi2_kernel(histograms[:half], histograms[half:])),

@@ -35,7 +35,7 @@ def findings(method: Method[Any], dataset: Dataset | None = None) -> Iterator[Fi
             except InputError as error:
                 problem = str(error)
             except Skip as skip:
-                problem = f"It skipped ({skip}), so nothing was proved. Check it with settings or data that it takes."
+                problem = f"It skipped ({skip}), so nothing was proved. Give it settings that let it run."
             except Exception as error:
                 problem = _describe(error)
             yield Finding(name, problem)

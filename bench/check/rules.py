@@ -19,7 +19,7 @@ from ..method import NO_GROUP
 from ..metrics import auc
 from ..parallel import using_threads
 from ..runner.model import fresh_copy
-from .trial import PROBES, Scores, Trial, scores_of
+from .trial import PROBES, REFERENCES, Scores, Trial, scores_of
 
 _SEED_IT = "Draw all randomness from `np.random.default_rng(train.seed)` in `fit`, or from a fixed seed."
 
@@ -34,11 +34,11 @@ def gives_finite_scores(trial: Trial) -> str | None:
 
 
 def points_the_right_way(trial: Trial) -> str | None:
-    same = np.eye(*trial.scores.shape, dtype=bool)
+    same = np.eye(PROBES, REFERENCES, dtype=np.bool_)
     itself = scores_of(trial.model, trial.references[:PROBES], trial.references)
     # A weak method may be at chance on other clips, but none finds a clip less like itself than like others.
     if auc(itself.ravel(), same.ravel()) <= 0.5 or auc(trial.scores.ravel(), same.ravel()) < 0.3:
-        return "The same person scores lower than different people. If `score` gives a distance, return minus it."
+        return "One person's clips score lower than two people's. If `score` is a distance, return minus it."
     validation, labels = trial.model.method.validation_scores(), trial.train.pairs[:, 2] == 1
     grouped = trial.train.groups != NO_GROUP
     if validation is not None and auc(np.asarray(validation)[grouped], labels[grouped]) < 0.3:
@@ -119,8 +119,8 @@ def works_in_a_worker(trial: Trial) -> str | None:
         parcel = cloudpickle.dumps((trial, trial.model.method, templates))
     except (TypeError, AttributeError, RuntimeError, cloudpickle.pickle.PicklingError) as error:
         return (
-            f"The fitted method or its templates cannot be pickled: {error}. Leave open files, locks and native "
-            "models out in `__getstate__`, and load them again on first use."
+            f"The fitted method or its templates cannot be pickled: {error}. Leave open files, locks and "
+            "native models out in `__getstate__`, and load them again on first use."
         )
     with ProcessPoolExecutor(1) as pool:
         sent, refitted = pool.submit(_in_worker, list(plugin_folder.search_path), parcel).result()

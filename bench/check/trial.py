@@ -33,7 +33,7 @@ Scores = NDArray[np.floating]
 def drawn_faces() -> Dataset:
     # Naming the folder in use keeps the plugins that are loaded from it.
     synthetic = discover(*map(Path, plugin_folder.search_path)).get("dataset", "synthetic").cls
-    return synthetic(people=TRAINED + REFERENCES, clips=4, scenes=2, frames=2, size=48, variation=0.4)  # type: ignore[no-any-return]
+    return synthetic(people=TRAINED + REFERENCES, clips=4, scenes=2, frames=2, size=48, variation=0.4)
 
 
 class Trial:

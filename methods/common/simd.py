@@ -4,7 +4,8 @@ Numba's own vectoriser cannot keep a block of sums in registers. These types can
 vectors, which LLVM splits to fit whatever the processor has, so no instruction set is required.
 
 Vectors take `+ - * /` with each other. Offsets count elements from the start of a C-contiguous float32 array,
-and are not checked. Numba's cache watches only a kernel's own file: after editing this one, delete `__pycache__`.
+and are not checked. Numba's cache watches only a kernel's own file: after editing this one, delete
+`__pycache__`.
 """
 
 import operator

@@ -19,7 +19,7 @@ def first_bins(height: int, width: int, grid: int) -> Bins:
 
 @kernel
 def sparse_histograms(codes: Bytes, first: Bins) -> tuple[Indices, Bins, Floats]:
-    """The filled bins of each row of codes, and their counts. Row i has those from starts[i] to starts[i + 1].
+    """The filled bins of each row of codes, and their counts: row i's run from starts[i] to starts[i + 1].
 
     Each row is padded with an empty entry to an even length.
     """
@@ -47,9 +47,9 @@ def sparse_histograms(codes: Bytes, first: Bins) -> tuple[Indices, Bins, Floats]
 def chi_square(probes: Bytes, references: Bytes, first: Bins) -> Floats:
     """probes × references, on histograms of counts. Each row of either is one frame's codes.
 
-    (a − b)² / (a + b) = a + b − 4ab / (a + b). The first terms add up to twice the pixels, and the last is zero
-    wherever the probe's bin is empty, as nine in ten are. So only the probe's filled bins are visited, each
-    for 16 references at once.
+    (a − b)² / (a + b) = a + b − 4ab / (a + b). The first terms add up to twice the pixels, and the last is
+    zero wherever the probe's bin is empty, as nine in ten are. So only the probe's filled bins are visited,
+    each for 16 references at once.
     """
     starts, bins, counts = sparse_histograms(probes, first)
     out = np.empty((len(probes), -(-len(references) // LANES) * LANES), np.float32)
@@ -77,8 +77,8 @@ def chi_square(probes: Bytes, references: Bytes, first: Bins) -> Floats:
 def nearest_volumes(distances: Floats, probes: Indices, references: Indices, starts: Indices) -> Floats:
     """For each probe volume, the least distance to the volumes from starts[t] to starts[t + 1].
 
-    A volume is the rows (or columns) in `distances` of a previous, a current and a next frame. Its histogram is
-    theirs side by side, so its distance is the sum of theirs.
+    A volume is the rows (or columns) in `distances` of a previous, a current and a next frame. Its histogram
+    is theirs side by side, so its distance is the sum of theirs.
     """
     out = np.empty((len(probes), len(starts) - 1), np.float32)
     for i in range(len(probes)):

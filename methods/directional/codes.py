@@ -1,4 +1,4 @@
-"""Directional codes: which of the eight Kirsch responses are the strongest at each pixel (equations 1 to 4)."""
+"""Which of the eight Kirsch responses are the strongest at each pixel (equations 1 to 4)."""
 
 from typing import Any
 
@@ -45,7 +45,7 @@ def _largest(values: tuple[Any, ...], k: int) -> Any:
 
 @kernel
 def directional_codes(grey: Bytes, prominent: int) -> Bytes:
-    """One byte of the 24-bit code for each pixel of a frame. Bit i belongs to mask Mi; the border is repeated.
+    """One byte of the 24-bit code for each pixel. Bit i belongs to mask Mi; the border is repeated.
 
     A mask's response is 8 × (the three neighbours under its fives) − 3 × (all eight), so those sums of three
     rank as the signed responses do.

@@ -65,7 +65,7 @@ def nearest_distances(probes: Sequence[Volumes], references: Sequence[Volumes], 
         match, progress(blocks, "matching frames") if len(blocks) > 4 else blocks
     ):
         out[owner : owner + len(least)] = np.minimum(out[owner : owner + len(least)], least)
-    return np.maximum(out, 0) / np.float32(3 * height * width)
+    return np.asarray(np.maximum(out, 0) / (3 * height * width), np.float32)
 
 
 def _joined(templates: Sequence[Volumes]) -> tuple[Bytes, Indices, Indices]:

@@ -35,7 +35,7 @@ def write_archive(path: str | Path, kind: str, header: Mapping[str, Any], arrays
 
 @contextmanager
 def reading(path: str | Path, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, NDArray[Any]]]]:
-    """Yield the header and the arrays. A missing key or a wrong value in the block counts as a damaged file."""
+    """Yield the header and arrays. A missing key or wrong value in the block counts as a damaged file."""
     path = Path(path).expanduser()
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:

@@ -70,5 +70,6 @@ def require_memory(floats: int, purpose: str, advice: str) -> None:
     needed, limit = 4 * floats, psutil.virtual_memory().total
     if needed > 0.9 * limit:
         raise InputError(
-            f"{purpose} needs {needed / 1e9:.1f} GB of memory, and this machine has {limit / 1e9:.1f} GB: {advice}"
+            f"{purpose} needs {needed / 1e9:.1f} GB of memory, and this machine has "
+            f"{limit / 1e9:.1f} GB: {advice}"
         )

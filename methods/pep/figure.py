@@ -17,7 +17,7 @@ SHOWN_FRAMES = 6
 
 
 def selection_figure(parts: PartModel, clip: Clip) -> "Figure":
-    """Frames spread over the clip; below each, the selected patches moved to their parts' places; and the means."""
+    """Some frames; below each, the selected patches moved to their parts' places; and the means."""
     from matplotlib.figure import Figure
 
     shown = clip.select(np.unique(np.linspace(0, len(clip) - 1, SHOWN_FRAMES).round().astype(int)))

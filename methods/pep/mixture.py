@@ -89,7 +89,7 @@ def _accumulate(
     sums: Floats,
     moments: Doubles,
 ) -> float:
-    """Add each descriptor to `sums` and `moments` (mass, x, y, squared distance); return the log likelihood."""
+    """Add to `sums` and `moments` (mass, x, y, squared distance); return the log likelihood."""
     size, padded = appearance.shape[1], len(offsets)
     listed, distances, densities = np.empty(padded, np.int64), np.empty(padded), np.empty(padded)
     likelihood = 0.0

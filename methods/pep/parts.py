@@ -64,7 +64,7 @@ class PartModel:
     def _search(self) -> PartSearch:
         if not self.recipe.mirror:
             return PartSearch.build(self.appearance, self.location)
-        # Mirrored parts on the frame select what the parts would on the mirrored frame, without describing it.
+        # Mirrored parts select in a frame what the parts would in its mirror image, with no second SIFT.
         appearance = self.appearance[:, self.recipe.descriptor.mirror_order()]
         location = _mirrored(self.location, self.recipe.location_weight)
         return PartSearch.build(
@@ -80,14 +80,12 @@ class PartModel:
         descriptor = self.recipe.descriptor
         grid, described = descriptor.grid(frame), descriptor.describe(frame)
         location = grid.centres * np.float32(self.recipe.location_weight)
-        patches, distances = (
-            values.reshape(-1, len(self.appearance))
-            for values in self._search.nearest(described, location, grid.tiles)
-        )
+        patches, distances = self._search.nearest(described, location, grid.tiles)
+        patches = patches.reshape(-1, len(self.appearance))
         appearance = described.take(patches, axis=0)
         if self.recipe.mirror:
             appearance[1] = appearance[1].take(self._mirror_order, axis=1)
-        return Selection(appearance, distances, patches)
+        return Selection(appearance, distances.reshape(patches.shape), patches)
 
     def pool_mean(self, clips: Sequence[Clip]) -> Floats:
         """Each part's mean over all frames (equation 3, before the projection), joined into one vector."""

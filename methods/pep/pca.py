@@ -1,8 +1,8 @@
 """Principal components of a few thousand very long vectors.
 
-The components come from the vectors' Gram matrix. Small problems are solved exactly. For large ones, as in any
-randomised PCA, an approximate subspace that is wider than needed is found first, and the components are then
-the exact ones within it.
+The components come from the vectors' Gram matrix. Small problems are solved exactly. For large ones, as in
+any randomised PCA, an approximate subspace that is wider than needed is found first, and the components are
+then the exact ones within it.
 """
 
 from dataclasses import dataclass

@@ -107,7 +107,7 @@ def _append_bits(mask: int, base: int, listed: Indices, count: int) -> int:
 def _parts_near(
     columns: Floats, box: Floats, entries: int, limits: Floats, groups: Indices, listed: Indices
 ) -> int:
-    """List the parts whose squared distance from the box, in its first entries, is within their limit; return how many."""
+    """List and count the parts whose squared distance from the box's first entries is within their limit."""
     active = 0
     for group in range(len(columns)):
         groups[u64(active)] = group
@@ -126,8 +126,8 @@ def _parts_near(
 
 
 @inline
-def _half_bounds(packed: Floats, tile: int, parts: Floats, listed: Indices, count: int, out: Floats) -> None:
-    """For each listed part, minus half its bounds to the tile's 16 sketches, but for the part's own square."""
+def _closeness(packed: Floats, tile: int, parts: Floats, listed: Indices, count: int, out: Floats) -> None:
+    """Each listed part's closeness to the tile's 16 sketches: its bound is 2 (half square − closeness)."""
     start = tile * SIZE * LANES
     for spare in range(BATCH):
         listed[u64(count + spare)] = 0
@@ -167,7 +167,7 @@ def _first_guesses(packed: Floats, boxes: Floats, tiles: Indices, parts: Floats,
     limits = np.full(padded, f32((GUESS_REACH * (boxes[0, LANES] - boxes[0, 0])) ** 2))
     for tile in range(len(tiles)):
         count = _parts_near(columns, boxes[tile], 2, limits, groups, listed)
-        _half_bounds(packed, tile, parts, listed, count, closeness)
+        _closeness(packed, tile, parts, listed, count, closeness)
         for n in range(count):
             k, values = u64(listed[n]), load16(closeness, n * LANES)
             most = simd.most(values)
@@ -192,7 +192,7 @@ def _nearest(
     closeness, candidates = np.empty((padded + BATCH) * LANES, f32), np.empty(padded * LANES + 4, np.int64)
     for tile in range(len(tiles)):
         count = _parts_near(columns, boxes[tile], BOX, best, groups, listed)
-        _half_bounds(packed, tile, parts, listed, count, closeness)
+        _closeness(packed, tile, parts, listed, count, closeness)
         kept = 0
         for n in range(count):
             k = u64(listed[n])

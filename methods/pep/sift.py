@@ -17,7 +17,7 @@ FLAT = 0.01
 Scaling such a patch to unit length would only magnify rounding noise."""
 
 f32 = np.float32
-# A fit of atan(t) / t, in eighths of a turn, as a polynomial in t². It is good to float32 precision on [0, 1].
+# atan(t) / t, in eighths of a turn, as a polynomial in t². It is good to float32 precision on [0, 1].
 _ATAN = tuple(
     np.polynomial.Chebyshev.interpolate(lambda u: np.arctan(u**0.5) / u**0.5 * 4 / np.pi, 8, (0, 1))
     .convert(kind=np.polynomial.Polynomial)

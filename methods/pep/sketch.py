@@ -1,8 +1,8 @@
 """Short stand-ins for descriptors, whose distances to the parts never exceed the true ones.
 
 The parts' means lie close to a subspace of few dimensions. A sketch holds a descriptor's location, the length
-of what lies outside that subspace, and its coordinates within it. Dropping the direction of the outside part can
-only bring two points closer, so a far sketch proves a far descriptor at a fraction of the cost.
+of what lies outside that subspace, and its coordinates within it. Dropping the direction of the outside part
+can only bring two points closer, so a far sketch proves a far descriptor at a fraction of the cost.
 """
 
 from dataclasses import dataclass

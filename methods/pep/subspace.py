@@ -28,9 +28,9 @@ class Subspace:
     def without(self, held: Mask, size: int) -> Floats:
         """The coordinates of all training clips in a PCA of `size` that is refitted without the held ones.
 
-        Test clips lie nearer the mean than fitted ones do, and score differently, so a threshold must come from
-        clips that the PCA has not seen. Refitting within the wide subspace is cheap. It is exact where that
-        subspace spans the training clips, and `unseen` makes up for the rest where it does not.
+        Test clips lie nearer the mean than fitted ones do, and score differently, so a threshold must come
+        from clips that the PCA has not seen. Refitting within the wide subspace is cheap. It is exact where
+        that subspace spans the training clips, and `unseen` makes up for the rest where it does not.
         """
         if (~held).sum() < 2:
             raise Skip("too few clips to refit the PCA")
@@ -62,7 +62,7 @@ def check_memory(clips: int, length: int, size: int | float, max_clips: int) -> 
 def fit_wide(
     pool: Pooling, length: int, clips: Sequence[Clip], size: int | float, max_clips: int, seed: int
 ) -> Subspace:
-    """A projection of at least `size`, and every clip's coordinates. Only these are cached: they are small."""
+    """A projection of at least `size`, and each clip's coordinates. The long vectors are not cached."""
     return memo(_fit_wide, pool, length, list(clips), *wide_request(size), min(max_clips, len(clips)), seed)
 
 
@@ -81,7 +81,7 @@ def draw_for_pca(clips: int, count: int, seed: int) -> Indices:
 def fit_subspace(
     matrix: Floats, drawn: Indices, pool: Pooling, clips: Sequence[Clip], width: int, share: float, seed: int
 ) -> Subspace:
-    """Fit the PCA to `matrix`, which holds the pooled vectors of the drawn clips, and project all the clips."""
+    """Fit the PCA to `matrix`, the pooled vectors of the drawn clips, and project all the clips."""
     projection, fitted = fit_pca(matrix, width, share, seed)
     others = np.setdiff1d(np.arange(len(clips)), drawn)
     coordinates = np.empty((len(clips), fitted.shape[1]), np.float32)

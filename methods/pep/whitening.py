@@ -24,7 +24,7 @@ class PartWhitening:
 
 @dataclass(frozen=True)
 class WhitenedParts:
-    """A part model with a projection for each part. Every part then has an equal say, however much it varies."""
+    """A part model with a projection for each part, so that all have an equal say."""
 
     parts: PartModel
     means: Floats

@@ -67,6 +67,13 @@ def test_the_preset_runs(preset, data, run, monkeypatch, layouts, tmp_path):
     assert [result.status for result in results] == ["finished"] * CELLS.get(preset, 1)
 
 
+def test_eigen_pep_reaches_its_figure_on_the_real_view_1(real_data, run):
+    (result,) = run(
+        "experiment=lfw_eigen_pep", f"dataset.root={real_data / 'lfw'}", "dataset.view=1", "cache=false"
+    )
+    assert result.metrics["accuracy"] >= 0.865
+
+
 def test_vdp_on_real_video_is_far_better_within_a_scene_than_across_videos(real_data, run):
     data = ["dataset=ytf", f"dataset.root={real_data / 'ytf-sample'}", "dataset.source=frames"]
     results = run("-m", "method=vdp", *data, "protocol=frame_identification,identification")

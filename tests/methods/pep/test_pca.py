@@ -41,13 +41,13 @@ def test_directions_without_variance_are_left_out():
     assert len(pca.fit_pca(np.tile(vectors(4, 64), (5, 1)), 512, 0, 0)[0].components) == 3
 
 
-def test_unseen_scale_predicts_the_spread_of_new_vectors():
+def test_unseen_scale_explains_most_of_the_smaller_spread_of_new_vectors():
     data = vectors(2300, 3000)
     data += np.random.default_rng(1).normal(0, 5, data.shape).astype("f")
     projection, fitted = pca.fit_pca(data[:300].copy(), 20, 0, 0)
     ratios = projection(data[300:]).std(axis=0) / fitted.std(axis=0)
     assert ratios[10:].mean() < 0.75
-    np.testing.assert_allclose(projection.unseen_scale(300)[10:].mean(), ratios[10:].mean(), atol=0.08)
+    assert abs(projection.unseen_scale(300) - ratios).mean() < abs(1 - ratios).mean() / 4
 
 
 def test_common_sizes_share_one_fit():

@@ -10,7 +10,9 @@ import itertools
 import logging
 import os
 import re
+import shutil
 import sqlite3
+import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -127,6 +129,8 @@ class Tracker:
             # Processes that meet an empty database together crash in its migration.
             with FileLock(self._results / ".mlflow.lock"):
                 if self._client is None:
+                    if self._uri == local_store(self._results) and not (self._results / "mlflow.db").exists():
+                        self._create_store()
                     client = MlflowClient(self._uri)
                     self._experiment = self._choose_experiment(client)
                     self._client = client
@@ -135,6 +139,15 @@ class Tracker:
             raise
         except Exception as error:  # MLflow lets through the errors of every store and transport.
             raise TrackingError(without_password(f"MLflow at {self._uri}: {_cause(error)}")) from error
+
+    def _create_store(self) -> None:
+        """Build the database aside: one whose migration was cut short would never open again."""
+        from mlflow import MlflowClient
+
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            MlflowClient(local_store(Path(scratch))).search_experiments()
+            draft = shutil.copyfile(Path(scratch) / "mlflow.db", self._results / ".mlflow.db.draft")
+        draft.replace(self._results / "mlflow.db")
 
     def _choose_experiment(self, client: Any) -> str:
         wanted = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "vfbench"

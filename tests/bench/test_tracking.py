@@ -144,3 +144,13 @@ def test_a_server_that_is_down_is_named_without_its_password(tmp_path, monkeypat
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:secret@127.0.0.1:{closed.getsockname()[1]}")
         with pytest.raises(TrackingError, match=r"^MLflow at http://127\.0\.0\.1:\d+: Connection refused$"):
             Tracker(tmp_path).log_run(saved(tmp_path, "a"))
+
+
+def test_a_store_whose_making_was_cut_short_is_not_left_behind(tmp_path, monkeypatch):
+    def stop(*arguments, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("alembic.command.upgrade", stop)
+    with pytest.raises(KeyboardInterrupt):
+        Tracker(tmp_path).open()
+    assert not (tmp_path / "mlflow.db").exists()

@@ -1,7 +1,7 @@
 """PEP with a kernel SVM: the baseline that the Eigen-PEP paper starts from (its sections 2 and 3.1).
 
 Each part takes its one best descriptor in the whole clip (equation 2). An RBF SVM classifies the absolute
-difference of two such vectors. Every trial therefore meets every training pair, at full length.
+difference of two such vectors. Every trial therefore meets every support vector, at full length.
 """
 
 from collections.abc import Mapping, Sequence
@@ -68,9 +68,7 @@ class PepSvm(PartMethod[Floats]):
 
     def diagnostics(self, probes: Sequence[Floats]) -> Diagnostics:
         svm = self._svm
-        return Diagnostics(
-            {"svm_c": svm.cost, "svm_gamma": svm.gamma, "svm_vectors": int(np.count_nonzero(svm.weights))}
-        )
+        return Diagnostics({"svm_c": svm.cost, "svm_gamma": svm.gamma, "svm_vectors": len(svm.weights)})
 
     def plots(self, clip: Clip) -> Mapping[str, "Figure"]:
         return {"selected_parts": selection_figure(self._parts, clip)}

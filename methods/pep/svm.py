@@ -23,7 +23,7 @@ INNER_FOLDS = 3
 class KernelSvm:
     centre: Floats
     features: Floats
-    """The training features, less `centre`. Centring keeps float32 distances precise."""
+    """The support vectors, less `centre`. Centring keeps float32 distances precise."""
     squares: Doubles
     weights: Doubles
     bias: float
@@ -40,7 +40,7 @@ class KernelSvm:
 def fit_svm(features: Floats, same: Indices, groups: Indices) -> tuple[KernelSvm, Doubles | None]:
     """Choose C and gamma by AUC over the groups, and fit; also return the out-of-fold scores of that choice.
 
-    The features are centred in place, and kept.
+    The features are overwritten.
     """
     centre = features.mean(axis=0)
     features -= centre
@@ -77,9 +77,12 @@ def fit_svm(features: Floats, same: Indices, groups: Indices) -> tuple[KernelSvm
         tried, key=lambda both: roc_auc_score(same[grouped], both[1][grouped]), default=((1.0, 1.0), None)
     )
     machine = fit(np.ones(len(same), bool), cost, width)
-    weights = np.zeros(len(same))
-    weights[machine.support_] = machine.dual_coef_[0]
-    return KernelSvm(centre, features, squares, weights, machine.intercept_[0], cost, width * scale), scores
+    order = np.argsort(machine.support_)
+    support, weights = machine.support_[order], machine.dual_coef_[0][order]
+    for row, source in enumerate(support):  # In place, since a copy would take gigabytes.
+        features[row] = features[source]
+    vectors, bias = features[: len(support)], machine.intercept_[0]
+    return KernelSvm(centre, vectors, squares[support], weights, bias, cost, width * scale), scores
 
 
 def _squares(rows: Floats) -> Doubles:

@@ -30,6 +30,9 @@ class EmbeddingMethod(Method[Vector]):
         batch_size: the most frames in one call of `embed`.
     """
 
+    euclidean: bool = False
+    """Set this for a network that was trained on distances: its vectors keep their lengths, and the score is
+    minus their distance."""
     mirror: bool = True
     batch_size: int = 64
 
@@ -43,25 +46,27 @@ class EmbeddingMethod(Method[Vector]):
         """From n × height × width × 3 RGB crops to n × d numbers. Each row must depend on its frame alone."""
 
     def encode(self, clips: Sequence[Clip]) -> Vector:
-        """The mean of the frames' unit vectors, scaled to unit length."""
+        """The mean of the frames' vectors. Under the cosine, they and their mean are scaled to unit length."""
         return self.encode_many([clips])[0]
 
     def encode_many(self, clip_sets: Sequence[Sequence[Clip]]) -> list[Vector]:
         sums = iter(memo_each(self._sum_clips, [clip for clips in clip_sets for clip in clips]))
-        return [
-            _unit(np.sum(list(islice(sums, len(clips))), axis=0)).astype(np.float32) for clips in clip_sets
-        ]
+        means = (
+            np.sum(list(islice(sums, len(clips))), axis=0) / (sum(map(len, clips)) * (1 + self.mirror))
+            for clips in clip_sets
+        )
+        return [self._scaled(mean).astype(np.float32) for mean in means]
 
     def score(self, probes: Sequence[Vector], references: Sequence[Vector]) -> NDArray[np.float32]:
         # In float64, so that the rounded score does not depend on where in the batch it stands.
-        return np.asarray(np.array(probes, np.float64) @ np.array(references, np.float64).T, np.float32)
+        a, b = np.array(probes, np.float64), np.array(references, np.float64)
+        return self._similarity(a @ b.T, np.vecdot(a, a)[:, None] + np.vecdot(b, b))
 
     def score_pairs(self, probes: Sequence[Vector], references: Sequence[Vector]) -> NDArray[np.floating]:
         if type(self).score is not EmbeddingMethod.score:
             return super().score_pairs(probes, references)
-        return np.asarray(
-            np.vecdot(np.array(probes, np.float64), np.array(references, np.float64)), np.float32
-        )
+        a, b = np.array(probes, np.float64), np.array(references, np.float64)
+        return self._similarity(np.vecdot(a, b), np.vecdot(a, a) + np.vecdot(b, b))
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -95,7 +100,9 @@ class EmbeddingMethod(Method[Vector]):
         sums: list[Any] = [0] * len(clips)
         while batch := list(islice(views, self.batch_size)):
             owners, frames = zip(*batch, strict=True)
-            for owner, vector in zip(owners, _unit(self._embed_checked(np.stack(frames))), strict=True):
+            for owner, vector in zip(
+                owners, self._scaled(self._embed_checked(np.stack(frames))), strict=True
+            ):
                 sums[owner] = sums[owner] + vector
         return sums
 
@@ -114,8 +121,13 @@ class EmbeddingMethod(Method[Vector]):
             )
         return vectors
 
+    def _scaled(self, vectors: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Unit length, for the cosine. A zero vector stays zero, and so scores 0 against all."""
+        if self.euclidean:
+            return vectors
+        lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+        return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
 
-def _unit(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Scaled to unit length along the last axis. A zero vector stays zero, and so scores 0 against all."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+    def _similarity(self, products: NDArray[np.float64], squares: NDArray[np.float64]) -> NDArray[np.float32]:
+        scores = -np.sqrt(np.maximum(squares - 2 * products, 0)) if self.euclidean else products
+        return np.asarray(scores, np.float32)

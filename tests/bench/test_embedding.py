@@ -46,6 +46,16 @@ def test_a_template_is_the_mean_of_unit_vectors_and_scores_are_cosines(mirror, b
     )
 
 
+def test_a_euclidean_method_keeps_lengths_and_scores_minus_the_distance():
+    method, clips = Corner(), [clip(0, 3), clip(1, 1)]
+    method.euclidean = True
+    first, second = (np.mean([f[0, x] for f in c.frames() for x in (0, -1)], axis=0) for c in clips)
+    templates = method.encode_many([[c] for c in clips])
+    distance = np.linalg.norm(first - second)
+    np.testing.assert_allclose(method.score(templates, templates[:1]), [[0], [-distance]], atol=1e-4)
+    np.testing.assert_allclose(method.score_pairs(templates, templates[::-1]), -distance, atol=1e-4)
+
+
 def test_each_clip_is_embedded_once_in_whatever_company(tmp_path):
     with using_cache(tmp_path):
         first = Corner(mirror=False).encode_many([[clip(0, 3)], [clip(1, 2)]])

@@ -25,6 +25,7 @@ class DlibResNet(bench.EmbeddingMethod):
     """
 
     outside_data = True
+    euclidean = True
 
     def __init__(self, model_dir: Path | None = None, margin: float = 1.32, mirror: bool = False) -> None:
         super().__init__(mirror=mirror)
@@ -56,9 +57,9 @@ class DlibResNet(bench.EmbeddingMethod):
     def embed(self, frames: NDArray[np.uint8]) -> Any:
         find_landmarks, network = self.models
         height, width = frames.shape[1:3]
-        half = height / self.margin / 2
-        box = dlib.rectangle(
-            *(round(middle + side * half) for side in (-1, 1) for middle in (width / 2, height / 2))
-        )
+        # The landmark model expects the boxes of dlib's detector: smaller and lower than Viola-Jones's.
+        side = height / self.margin
+        x, y, half = width / 2, height / 2 + 0.07 * side, 0.45 * side
+        box = dlib.rectangle(round(x - half), round(y - half), round(x + half), round(y + half))
         chips = [dlib.get_face_chip(frame, find_landmarks(frame, box)) for frame in frames]
         return network.compute_face_descriptor(chips)

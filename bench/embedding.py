@@ -46,7 +46,7 @@ class EmbeddingMethod(Method[Vector]):
         """From n × height × width × 3 RGB crops to n × d numbers. Each row must depend on its frame alone."""
 
     def encode(self, clips: Sequence[Clip]) -> Vector:
-        """The mean of the frames' vectors. Under the cosine, they and their mean are scaled to unit length."""
+        """The mean of the frames' vectors. For the cosine, they and their mean are scaled to unit length."""
         return self.encode_many([clips])[0]
 
     def encode_many(self, clip_sets: Sequence[Sequence[Clip]]) -> list[Vector]:

@@ -33,8 +33,8 @@ class EigenPepFusion(ReducedMethod[Both]):
         lbp_parts: the components of the LBP mixture.
     """
 
-    lbp_window: int = 16
-    lbp_parts: int = 512
+    lbp_window: int = 24
+    lbp_parts: int = 256
 
     def __post_init__(self) -> None:
         super().__post_init__()

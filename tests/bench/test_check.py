@@ -32,11 +32,11 @@ BROKEN = {
     "distance": (SCORE + "return -s", "return minus it"),
     "normalised over the batch": (SCORE + "return s - s.mean(axis=0)", "statistics learned in `fit`"),
     "unseeded": (
-        ENCODE + "return self.plain(clips) + np.random.normal(0, 9, 768)",
+        ENCODE + "return self.plain(clips) + np.random.normal(0, 9, 432)",
         "default_rng(train.seed)",
     ),
     "unseeded constructor": (
-        "\n    def __init__(self):\n        self.w = np.random.rand(768)"
+        "\n    def __init__(self):\n        self.w = np.random.rand(432)"
         + ENCODE
         + "return self.plain(clips) * self.w",
         "Built anew in another process",

@@ -112,13 +112,14 @@ def mixture(data: Path) -> Iterator[Race]:
         weights, variances = fitted.weights_.astype(np.float64), fitted.covariances_.astype(np.float64)
         found["peer"] = Mixture(weights, means[:, :-2].copy(), means[:, -2:].copy(), variances)
 
-    # With no steps, the peer does only its set-up and its closing prediction, which are taken off its time.
-    own, idle, theirs = best_times(ours, lambda: peer(0), lambda: peer(EM_STEPS), rounds=2, per=EM_STEPS)
+    # The difference from a one-step fit leaves out the peer's set-up and its closing prediction.
+    own, short, long = best_times(ours, lambda: peer(1), lambda: peer(EM_STEPS), rounds=2)
+    own, theirs = own / EM_STEPS, (long - short) / (EM_STEPS - 1)
     likelihoods = " against ".join(
         f"{em_step(found[who], appearance, location)[1]:.3f}" for who in ("ours", "peer")
     )
     remark = f"{len(joined):,} descriptors; log likelihood {likelihoods}"
-    yield Race("an EM step, 1,024 components", "scikit-learn, float32", own, theirs - idle, remark)
+    yield Race("an EM step, 1,024 components", "scikit-learn, float32", own, theirs, remark)
 
 
 def search(data: Path) -> Iterator[Race]:

@@ -18,11 +18,11 @@ from bench import Clip, Diagnostics, InputError, Method, Skip, TrainingSet, memo
 
 from .common import checks
 from .common.arrays import Doubles, Floats
+from .common.memory import require_memory
 from .pep import sift
-from .pep.blocks import require_memory
 from .pep.descriptor import Descriptor
 from .pep.parts import PartModel, PartRecipe, fit_parts
-from .pep.pca import pca_floats
+from .pep.pca import pca_bytes
 from .pep.subspace import Subspace, draw_for_pca, fit_subspace, project, wide_request
 from .pep.validation import Mask, clips_of, out_of_fold
 from .pep.whitening import (
@@ -101,8 +101,8 @@ class EigenPepPlus(Method[Floats]):
             raise Skip("the metric needs matched training pairs")
         count, width = min(len(train.clips), self.max_pca_clips), wide_request(self.pca_size)[0]
         require_memory(
-            pca_floats(count, len(self.windows) * self.parts * self.part_size, width)
-            + count * self.parts * sift.SIZE,
+            pca_bytes(count, len(self.windows) * self.parts * self.part_size, width)
+            + 4 * count * self.parts * sift.SIZE,
             f"PCA on {count:,} clips",
             "lower method.max_pca_clips or method.parts",
         )

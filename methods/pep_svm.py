@@ -13,7 +13,8 @@ from bench import Clip, Diagnostics, Skip, TrainingSet, map_threads, memo, regis
 from bench.progress import progress
 
 from .common.arrays import Doubles, Floats
-from .pep.blocks import CHUNK, pooled_matrix, require_memory, spans
+from .common.memory import require_memory
+from .pep.blocks import CHUNK, pooled_matrix, spans
 from .pep.figure import selection_figure
 from .pep.parts import fit_parts
 from .pep.settings import PartMethod
@@ -36,7 +37,7 @@ class PepSvm(PartMethod[Floats]):
         used, ends = np.unique(train.pairs[:, :2], return_inverse=True)
         length, count = self.parts * self.recipe().descriptor.size, len(train.pairs)
         require_memory(
-            (len(used) + count) * length + 6 * count * count,
+            4 * ((len(used) + count) * length + 6 * count * count),
             f"an SVM on {count:,} pairs of {length:,} values",
             "lower method.parts, or protocol.training_pairs where pairs are drawn",
         )

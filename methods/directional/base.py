@@ -11,6 +11,7 @@ from bench import Clip, FrameTemplates, InputError, Method, map_threads
 
 from ..common import checks
 from ..common.arrays import Floats, Indices
+from ..common.memory import require_memory
 from .codes import Bytes, directional_codes
 from .volumes import Volumes, nearest_distances
 
@@ -46,6 +47,14 @@ class DirectionalMethod(Method[Volumes]):
         offsets = np.cumsum([0, *(len(part.codes) for part in coded[:-1])])
         triples = np.concatenate([part.triples + offset for part, offset in zip(coded, offsets, strict=True)])
         return Volumes(np.concatenate([part.codes for part in coded]), triples, sum(map(len, clips)))
+
+    def encode_many(self, clip_sets: Sequence[Sequence[Clip]]) -> Sequence[Volumes]:
+        frames = sum(len(clip) for clips in clip_sets for clip in clips)
+        pixels = next(grey_frames(clip_sets[0][0].select([0]))).size if frames else 0
+        # Twice, since matching joins the templates' codes in one array.
+        advice = "lower dataset.size, or take fewer frames with dataset.frame_policy=first:N"
+        require_memory(2 * frames * pixels, f"VDP on {frames:,} frames", advice)
+        return super().encode_many(clip_sets)
 
     def encode_frames(self, clip: Clip) -> FrameTemplates[Volumes]:
         positions, whole = self._code(clip)

@@ -6,9 +6,8 @@ Block sizes are fixed, so the rounding of a result does not depend on the number
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import psutil
 
-from bench import Clip, InputError, map_clips, map_threads
+from bench import Clip, map_clips, map_threads
 from bench.progress import progress
 
 from ..common.arrays import Floats
@@ -63,13 +62,3 @@ def combine_rows(weights: Floats, matrix: Floats) -> Floats:
         lambda span: np.matmul(weights, matrix[:, span], out=out[:, span]), spans(matrix.shape[1], COLUMNS)
     )
     return out
-
-
-def require_memory(floats: int, purpose: str, advice: str) -> None:
-    """Refuse work that needs more float32 values than the machine can hold."""
-    needed, limit = 4 * floats, psutil.virtual_memory().total
-    if needed > 0.9 * limit:
-        raise InputError(
-            f"{purpose} needs {needed / 1e9:.1f} GB of memory, and this machine has "
-            f"{limit / 1e9:.1f} GB: {advice}"
-        )

@@ -81,9 +81,9 @@ def fit_pca(matrix: Floats, width: int, share: float, seed: int) -> tuple[Projec
     return Projection(mean, components, variances / total), (coordinates @ rotation).astype(np.float32)
 
 
-def pca_floats(count: int, length: int, width: int) -> int:
-    """About how many float32 values `fit_pca` holds at once, the matrix included."""
-    return count * (length + min(length, FOLDED) + 2 * count) + 2 * min(width, count) * length
+def pca_bytes(count: int, length: int, width: int) -> int:
+    """About how much memory `fit_pca` holds at once, the matrix included."""
+    return 4 * (count * (length + min(length, FOLDED) + 2 * count) + 2 * min(width, count) * length)
 
 
 def _is_exact(count: int, width: int) -> bool:

@@ -9,8 +9,9 @@ from bench import Clip, Skip, memo
 from bench.progress import progress
 
 from ..common.arrays import Floats, Indices
-from .blocks import CHUNK, Pooling, pooled_matrix, require_memory, spans
-from .pca import Projection, fit_pca, pca_floats
+from ..common.memory import require_memory
+from .blocks import CHUNK, Pooling, pooled_matrix, spans
+from .pca import Projection, fit_pca, pca_bytes
 from .validation import Mask
 
 NARROWEST = 512
@@ -53,7 +54,7 @@ def wide_request(size: int | float) -> tuple[int, float]:
 def check_memory(clips: int, length: int, size: int | float, max_clips: int) -> None:
     clips = min(clips, max_clips)
     require_memory(
-        pca_floats(clips, length, wide_request(size)[0]),
+        pca_bytes(clips, length, wide_request(size)[0]),
         f"PCA on {clips:,} clips of {length:,} values",
         "lower method.max_pca_clips or method.parts",
     )

@@ -126,3 +126,9 @@ def test_a_key_frame_s_neighbours(neighbours, volume):
 def test_a_grid_finer_than_the_crop_is_refused():
     with pytest.raises(InputError, match=r"method\.grid=8"):
         Vdp().encode([clip(greys(0, 1))])
+
+
+def test_more_frames_than_fit_in_memory_are_refused_before_encoding():
+    large = clip(greys(0, 10, shape=(1000, 1000)))
+    with pytest.raises(InputError, match=r"GB of memory.*dataset\.frame_policy"):
+        Vdp().encode_many([[large]] * 10**6)

@@ -58,7 +58,7 @@ class DirectionalMethod(Method[Volumes]):
 
     def encode_frames(self, clip: Clip) -> FrameTemplates[Volumes]:
         positions, whole = self._code(clip)
-        return FrameTemplates(positions, [Volumes(whole.codes, triple[None], 1) for triple in whole.triples])
+        return FrameTemplates(positions, [Volumes(whole.codes, triple[None], 0) for triple in whole.triples])
 
     def score(self, probes: Sequence[Volumes], references: Sequence[Volumes]) -> Floats:
         return -nearest_distances(probes, references, self.grid)

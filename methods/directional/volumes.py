@@ -25,6 +25,7 @@ class Volumes:
     triples: Indices
     """volumes × 3: the previous, current and next frame in `codes`."""
     source_frames: int
+    """How many frames the volumes were chosen from; 0 for a per-frame template, which stands for no clip."""
 
     def pattern(self, volume: int) -> Indices:
         """The 24-bit code of each pixel (equation 4)."""

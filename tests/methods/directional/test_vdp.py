@@ -121,6 +121,7 @@ def test_a_key_frame_s_neighbours(neighbours, volume):
         kept.templates[0].pattern(0) & 255, literal_pattern(b, b, c if neighbours == "key" else b) & 255
     )
     assert method.diagnostics([method.encode([clip(frames)])]).figures == {"key_frame_share": 0.25}
+    assert method.diagnostics(kept.templates).figures == {}
 
 
 def test_a_grid_finer_than_the_crop_is_refused():

@@ -4,38 +4,18 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
-from numbers import Integral, Real
+from functools import partial
 from pathlib import Path
 
-from bench import Clip, Crop, InputError
+from bench import Clip, Crop, InputError, value_checks
 
 MAX_CROP_SIDE = 1024
 
-
-def whole(key: str, value: object, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"dataset.{key}={value}: must be a whole number from {low} to {high:,}")
-    return int(value)
-
-
-def number(key: str, value: object, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
-        raise InputError(f"dataset.{key}={value}: must be a number from {low:g} to {high:g}")
-    return float(value)
-
-
-def choice(key: str, value: str, options: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in options:
-        raise InputError(f"dataset.{key}={value}: must be one of {', '.join(options)}")
-    return value
-
-
-def flag(key: str, value: object) -> bool:
-    if not isinstance(value, bool):
-        raise InputError(f"dataset.{key}={value}: must be true or false")
-    return value
+whole = partial(value_checks.whole, "dataset")
+number = partial(value_checks.number, "dataset")
+choice = partial(value_checks.choice, "dataset")
+flag = partial(value_checks.flag, "dataset")
 
 
 def square_crop(margin: float | None, size: int, *, needs_margin: bool = True) -> Crop:

@@ -43,10 +43,10 @@ class Pipeline:
         subspace = fit_wide(
             self._pool, length, train.clips, reduction.pca_size, reduction.max_pca_clips, train.seed
         )
-        self._wide = subspace.projection
-        wanted = _component_count(self._wide, reduction.pca_size)
+        wide = subspace.projection
+        wanted = _component_count(wide, reduction.pca_size)
         # Used in both orders, n matched pairs give Σ_I a rank of at most 2n.
-        size = min(wanted, len(self._wide.shares), 2 * evidence)
+        size = min(wanted, len(wide.shares), 2 * evidence)
         if not size:
             raise Skip("all training clips look the same to the PEP model")
         self.notes = (
@@ -56,11 +56,13 @@ class Pipeline:
         self._train, self._shrinkage = train, reduction.shrinkage
         self._subspace, self._size = subspace, size
         classifier = self._classifier(subspace.coordinates[:, :size], slice(None), slice(None))
-        self.model = Model(parts, pooling, self._wide.first(size), classifier, frame_shape(train.clips[0]))
+        self.model = Model(parts, pooling, wide.first(size), classifier, frame_shape(train.clips[0]))
 
     def encode_many(self, clip_sets: Sequence[Sequence[Clip]]) -> list[Template]:
         """Project widely and slice, so that a sweep over PCA sizes or classifiers selects parts only once."""
-        wide: Floats = memo(project, self._pool, self._wide, [list(clips) for clips in clip_sets])
+        wide: Floats = memo(
+            project, self._pool, self._subspace.projection, [list(clips) for clips in clip_sets]
+        )
         return [
             self.model.template(row[: self._size], clips) for row, clips in zip(wide, clip_sets, strict=True)
         ]

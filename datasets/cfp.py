@@ -8,12 +8,13 @@ from typing import Literal
 from bench import Clip, Crop, Dataset, InputError, OfficialPairs, Sample, Use, register
 from bench.contracts.dataset import Pairs
 from bench.lists import integer, read_text, shown, word_rows
-from bench.names import ByPath
+from bench.resolver import Resolver
+from bench.suffixes import IMAGE_SUFFIXES
 
 from . import settings
 from .files import entries, file_digest, subfolders
-from .images import IMAGE_SUFFIXES, ImageFiles, Whole
-from .pair_lists import ListedPair, PairList, list_digest, resolved
+from .images import ImageFiles, Whole
+from .pair_lists import FOR_A_PART, ListedPair, PairList, list_digest
 
 _WHOLE_SET, _FOLDS = 7000, 10
 _FIRST_FOLDS = {"fp": "1e37b45365666ca4", "ff": "734384bcc998e87b"}
@@ -62,8 +63,8 @@ class CFP(Dataset):
             for fold in subfolders(folder)
         ]
         listed = PairList.of_folds(folds)
-        index = ByPath((sample.id, sample) for sample in self.samples())
-        blocks = listed.blocks(resolved(listed.names, index, self._images, "image"))
+        index = Resolver((sample.id, sample) for sample in self.samples())
+        blocks = listed.blocks(index.resolve(listed.names, "image", self._images, FOR_A_PART))
         published = list_digest(blocks[:3]) == _FIRST_FOLDS[self.view] and all(map(_is_regular, blocks))
         part = [f"A part of CFP: {len(blocks)} of its {_FOLDS} folds."] * (len(blocks) < _FOLDS)
         return OfficialPairs(blocks, range(len(blocks)), str(folder), published, [*part, *listed.notes])

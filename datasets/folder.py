@@ -26,9 +26,9 @@ from bench import (
 )
 from bench.contracts.dataset import Detector, GalleryKind
 from bench.errors import some_of
-from bench.names import ByPath
 from bench.pictures import copies_within
 from bench.progress import progress
+from bench.resolver import Resolver
 
 from . import settings
 from .face_tracking import main_faces
@@ -39,7 +39,7 @@ from .footage import Footage
 from .images import image_size, read_image
 from .manifest import read_manifest
 from .pair_file import read_pairs, with_partner
-from .pair_lists import UNNAMED, PairList, resolved
+from .pair_lists import UNNAMED, PairList
 from .recordings import looks_of, recordings
 
 _DETECTED_MARGIN = 1.32  # LFW's default, so that dataset@train=lfw works as it is
@@ -229,8 +229,8 @@ class Folder(Dataset):
         """The clip of each name in the pair list, and whether their people are known."""
         if self.manifest is None:
             return listed_clips(self._pair_list, self._pairs_root, paths_under(self._pairs_root))
-        index = ByPath((sample.id, (sample, place)) for sample, place in self._listed.items())
-        return resolved(self._pair_list.names, index, Path(self.manifest), "clip", "Add them to it"), True
+        index = Resolver((sample.id, (sample, place)) for sample, place in self._listed.items())
+        return index.resolve(self._pair_list.names, "clip", self.manifest, "Add them to it"), True
 
     @cached_property
     def _places(self) -> dict[str, Place]:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from bench import InputError, Sample
 from bench.names import composed, name_fault, plain_name
+from bench.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 from .files import entries, natural
-from .images import IMAGE_SUFFIXES, Box
-from .video import VIDEO_SUFFIXES
+from .images import Box
 
 # Footage that cannot be decoded must not pass for a stray note and drop out unnoticed.
 _UNSUPPORTED = (".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".mxf", ".h264", ".hevc")

@@ -7,11 +7,12 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from bench import Sample
-from bench.names import ByPath, composed
+from bench.names import composed
+from bench.resolver import Resolver
 
 from .files import entries, file_digest
 from .folder_index import Place, is_footage
-from .pair_lists import PairList, linked, repeats, resolved
+from .pair_lists import PairList, linked, repeats
 
 _DEPTH = 6
 _AGREEMENT = 0.9
@@ -36,7 +37,7 @@ def listed_clips(
     pairs: PairList, root: Path, paths: Iterable[str]
 ) -> tuple[list[tuple[Sample, Place]], bool]:
     """A clip for each of the list's names, and whether their people are known."""
-    found = resolved(pairs.names, ByPath((path, path) for path in paths), root, "clip", ADVICE)
+    found = Resolver((path, path) for path in paths).resolve(pairs.names, "clip", root, ADVICE)
     people = _named(pairs, found)
     contents = (file_digest(root / path) if (root / path).is_file() else path for path in found)
     owners = people or [f"set {n}" for n in linked(len(found), pairs.rows[pairs.same], repeats(contents))]

@@ -12,7 +12,7 @@ from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPair
 from bench.contracts.clip import Details, Original
 from bench.contracts.dataset import GalleryKind, Listing
 from bench.contracts.indexed import Indexed
-from bench.names import ByPath
+from bench.resolver import Resolver
 
 from . import settings
 from .files import entries, file_digest
@@ -120,14 +120,14 @@ class IJB(Dataset):
 
     def _on_disk(self, name: str) -> str:
         """IJB-A's lists and files often differ in a suffix."""
-        found = () if self.has_landmarks else self._files.find(name)
+        found = () if self.has_landmarks else self._files.matches([name])[0]
         return found[0] if found else name
 
     @cached_property
-    def _files(self) -> ByPath[str]:
+    def _files(self) -> Resolver[str]:
         folders = [folder for folder in ("img", "frame") if (self._images / folder).is_dir()]
         paths = [f"{folder}/{entry.name}" for folder in folders for entry in entries(self._images / folder)]
-        return ByPath((path, path) for path in paths)
+        return Resolver((path, path) for path in paths)
 
 
 def _lists_in(root: Path) -> Lists:

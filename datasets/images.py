@@ -22,8 +22,6 @@ from .image_file import image_size as image_size
 from .image_file import read_image as read_image
 from .image_file import shared_white
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".avif")
-
 # Part of every clip's key. Raise it when the same files and settings start to give other pixels.
 CUT_VERSION = 1
 

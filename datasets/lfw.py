@@ -16,14 +16,14 @@ from filelock import FileLock
 from pydantic import Field
 
 from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPairs, Sample, Use, register
-from bench.names import ByPath
+from bench.resolver import Resolver
 
 from . import settings
 from .files import file_digest, natural, subfolders
 from .images import Box, Centre, ImageFiles, Region, Whole, image_size
 from .lfw_files import VARIANTS, copies_in, find_list, images_of
 from .pair_file import read_pairs, with_partner
-from .pair_lists import list_digest, resolved
+from .pair_lists import FOR_A_PART, list_digest
 from .trial_lists import read_trials, trials_file
 
 _SIDE = 250
@@ -105,10 +105,10 @@ class LFW(Dataset):
             else [find_list(n, folders) for n in names]
         )
         paths = ((path, s) for s, name in self._files.items() for path in (s.id, f"{s.person}/{name}"))
-        index, blocks, notes = ByPath(paths), [], list[str]()
+        index, blocks, notes = Resolver(paths), [], list[str]()
         for own in files:
             listed = read_pairs(own, fold=len(files) == 1)
-            blocks += listed.blocks(resolved(listed.names, index, images, "image"))
+            blocks += listed.blocks(index.resolve(listed.names, "image", images, FOR_A_PART))
             notes += listed.notes
         source = " and ".join([str(files[0][0]), *(own[0].name for own in files[1:])])
         tested = range(len(blocks)) if len(files) == 1 else [1]

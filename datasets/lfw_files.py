@@ -8,9 +8,9 @@ from pathlib import Path
 
 from bench import InputError
 from bench.names import composed
+from bench.suffixes import IMAGE_SUFFIXES
 
 from .files import entries, subfolders
-from .images import IMAGE_SUFFIXES
 
 VARIANTS = {"original": "lfw", "funneled": "lfw_funneled", "deepfunneled": "lfw-deepfunneled"}
 _DEPTH, _WIDTH = 3, 30

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from bench import InputError
 from bench.lists import field_rows, integer, shown
+from bench.suffixes import IMAGE_SUFFIXES
 
-from .images import IMAGE_SUFFIXES
 from .pair_lists import ListedPair, PairList
 
 MAX_PAIRS = 5_000_000

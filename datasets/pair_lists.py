@@ -7,21 +7,18 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from bench import InputError, Sample
+from bench import Sample
 from bench.contracts.dataset import Pairs
 from bench.contracts.indexed import Indexed
-from bench.errors import some_of
-from bench.names import ByPath
 
-T = TypeVar("T")
+FOR_A_PART = "For a part of the data set, use protocol.splits=drawn"
 UNNAMED = {"people": "unnamed"}
 """The condition of a data set whose people are known only through its genuine pairs."""
 
@@ -72,25 +69,6 @@ class PairList:
             )
             for own in np.split(order, np.bincount(self.folds).cumsum()[:-1])
         ]
-
-
-def resolved(
-    names: Mapping[str, str], index: ByPath[T], folder: Path, noun: str, advice: str = ""
-) -> list[T]:
-    """What each name stands for, among the `noun`s in `folder`. `names` has the place that lists each."""
-    found = [index.find(name) for name in names]
-    for (name, where), matches in zip(names.items(), found, strict=True):
-        if len(matches) > 1:
-            raise InputError(
-                f"{where}: {name} fits {len(matches):,} {noun}s in {folder}. Give its whole path"
-            )
-    if missing := [name for name, matches in zip(names, found, strict=True) if not matches]:
-        raise InputError(
-            f"{names[missing[0]]}: {len(missing):,} of the {len(names):,} listed {noun}s "
-            f"{'are' if missing[1:] else 'is'} missing from {folder}: {some_of(missing, 3)}. "
-            + (advice or "For a part of the data set, use protocol.splits=drawn")
-        )
-    return [matches[0] for matches in found]
 
 
 def linked(count: int, *links: NDArray[Any]) -> list[int]:

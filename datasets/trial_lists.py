@@ -10,10 +10,9 @@ import numpy as np
 
 from bench import InputError, OfficialGallery, Sample
 from bench.lists import read_mat
-from bench.names import ByPath
+from bench.resolver import Resolver
 
 from . import settings
-from .pair_lists import resolved
 
 _ROLES = ("trainIndex", "testIndex", "galIndex", "probIndex")
 _PUBLISHED = {"26682b71fbaab804": "BLUFR", "4ab5fa774f81b8ff": "REP-YTF"}
@@ -57,8 +56,8 @@ def read_trials(
         raise InputError(f"{path}: its trials are not cell arrays of indices into {key} ({error})") from None
     content = names, [[[cell.tolist() for cell in own] for own in trial] for trial in trials]
     benchmark = _PUBLISHED.get(hashlib.sha256(ascii(content).encode()).hexdigest()[:16], "")
-    index = ByPath((sample.id, sample) for sample in samples)
-    found = resolved(dict.fromkeys(names, str(path)), index, folder, noun, "These trials need the whole set")
+    index = Resolver((sample.id, sample) for sample in samples)
+    found = index.resolve(dict.fromkeys(names, str(path)), noun, folder, "These trials need the whole set")
     splits = [
         OfficialGallery(
             [found[i] for i in train],

@@ -29,10 +29,6 @@ if TYPE_CHECKING:
     from av import VideoFrame, VideoStream
     from av.container import InputContainer
 
-VIDEO_SUFFIXES = (
-    *(".avi", ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".flv"),
-    *(".mpg", ".mpeg", ".mts", ".m2ts", ".ts", ".wmv", ".ogv", ".gif"),
-)
 # FFmpeg goes by content, and would also follow a playlist to other files or hosts.
 _CONTAINERS = "avi,mov,matroska,flv,mpeg,mpegts,asf,ogg,gif"
 

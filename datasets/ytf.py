@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Literal
 
 from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPairs, Sample, Use, register
-from bench.names import ByPath
+from bench.resolver import Resolver
 
 from . import settings
 from .files import entries, footage_digest, natural, numbered, subfolders
 from .images import Around, Centre, ImageFiles, Region, Track
-from .pair_lists import PairList, list_digest, resolved
+from .pair_lists import FOR_A_PART, PairList, list_digest
 from .trial_lists import read_trials, trials_file
 from .ytf_lists import read_boxes, read_mat_splits, read_text_splits
 
@@ -118,8 +118,11 @@ class YTF(Dataset):
             raise InputError(f"{path}: has {len(folds)} folds, but YouTube Faces has {_FOLDS}")
         # The corrected list is known by its pairs and original labels, which it repeats.
         original = read(path, False) if self.labels == "corrected" else folds
-        listed, index = PairList.of_folds(folds), ByPath((sample.id, sample) for sample in self._samples)
-        blocks = listed.blocks(resolved(listed.names, index, self._images, "clip"))
+        listed, index = (
+            PairList.of_folds(folds),
+            Resolver((f"{sample.id}/", sample) for sample in self._samples),
+        )
+        blocks = listed.blocks(index.resolve(listed.names, "clip", self._images, FOR_A_PART))
         return OfficialPairs(
             blocks, range(_FOLDS), str(path), list_digest(original) == _PUBLISHED, listed.notes
         )

@@ -10,9 +10,10 @@ from pathlib import Path
 from ..contracts.clip import originals
 from ..errors import InputError
 from ..lists import csv_rows
-from ..names import ByPath, plain_name
+from ..names import plain_name
 from ..parallel import map_threads
 from ..progress import progress
+from ..resolver import Resolver
 from .footage import Footage
 
 Attributes = dict[str, dict[str, str | float]]
@@ -25,13 +26,15 @@ _MOST_COLUMNS = 200
 def read_attributes(path: Path, people: Mapping[str, str]) -> Attributes:
     """`people` has each sample's person. Rows for other samples are passed over."""
     key, rows = attribute_rows(path)
-    by_path, by_person = ByPath((name, name) for name in people), defaultdict(list)
+    by_path, by_person = Resolver((name, name) for name in people), defaultdict(list)
     for name, person in people.items():
         by_person[plain_name(person)].append(name)
     found: Attributes = defaultdict(dict)
     lines: dict[tuple[str, str], int] = {}
     for line, row in rows:
-        samples = by_person.get(plain_name(row[key]), []) if key == "person" else by_path.find(row[key])
+        samples = (
+            by_person.get(plain_name(row[key]), []) if key == "person" else by_path.matches([row[key]])[0]
+        )
         if key != "person" and len(samples) > 1:
             raise InputError(
                 f"{path}, line {line}: {row[key]} fits {len(samples):,} samples. Give its whole id"

@@ -20,7 +20,7 @@ from ..contracts.registration import name_of, settings_of
 from ..contracts.result import Conditions, Result
 from ..contracts.scores import FoldScores
 from ..errors import InputError
-from ..names import ByPath
+from ..resolver import Resolver
 from ..runner.labels import labelled
 from ..runner.planning import CheckedPlan, plan_folds
 from ..runner.provenance import provenance_now, with_choices
@@ -186,13 +186,13 @@ def _by_name(listed: ScoreList, plan: CheckedPlan) -> list[FoldScores]:
     if listed.folds is None and not pairs and len(plan.folds) > 1:
         raise InputError(f"{listed.path}: each draw has a gallery of its own, so it needs a column fold")
     entries = [entry for fold in plan.folds.values() for entry in fold.tested()]
-    index = ByPath(
+    index = Resolver(
         {(path, entry.id) for entry in entries for path in (entry.id, f"{entry.person}/{entry.id}")}
     )
 
     @cache
     def known(name: str) -> str:
-        return found[0] if len(found := index.find(name)) == 1 else name
+        return found[0] if len(found := index.matches([name])[0]) == 1 else name
 
     waiting: dict[tuple[Any, str, str], list[int]] = {}
     for row, (probe, _, reference, person) in enumerate(listed.names):

@@ -176,6 +176,10 @@ class Dataset(ABC):
         """The samples, without any work that telling their scenes takes."""
         return self.samples()
 
+    def paths(self, sample: Sample) -> Sequence[str]:
+        """What a user's lists may call the sample. The path of a folder of frames ends in a slash."""
+        return [sample.id] if "/" in sample.id else [sample.id, f"{sample.person}/{sample.id}"]
+
     def select(self, clip: Clip) -> Clip:
         """The frames that the data set's frame policy keeps."""
         return clip

@@ -7,15 +7,15 @@ from pathlib import Path
 from ..contracts.dataset import Dataset, OfficialGallery, OfficialPairs, Pair, Pairs, Sample
 from ..errors import InputError
 from ..lists import cell_rows
-from ..names import ByPath
+from ..resolver import Resolver
 from .views import view
 
 
 def read_exclusions(path: Path, dataset: Dataset) -> list[str]:
     """The first id in each row. Rows above the first known one may be a title or a header."""
-    index, found = ByPath((s.id, s.id) for s in dataset.listed_samples()), set[str]()
+    index, found = Resolver((s.id, s.id) for s in dataset.listed_samples()), set[str]()
     for line, cells in cell_rows(path):
-        matches = index.find(name := next(filter(index.find, cells), cells[0]))
+        matches = index.matches([name := next((c for c in cells if index.matches([c])[0]), cells[0])])[0]
         if len(matches) > 1:
             raise InputError(f"{path}, line {line}: {name} fits {len(matches):,} samples. Give its whole id")
         found.update(matches)

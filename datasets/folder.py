@@ -33,7 +33,8 @@ from bench.resolver import Resolver
 from . import settings
 from .face_tracking import main_faces
 from .files import footage_digest
-from .folder_index import Place, frame_names, read_tree, tree_of
+from .folder_imageless import imageless_folder
+from .folder_index import Place, frame_names, read_tree
 from .folder_pairs import listed_clips, paths_under
 from .footage import Footage
 from .images import image_size, read_image
@@ -137,18 +138,10 @@ class Folder(Dataset):
         return [OfficialGallery(train, gallery, probes, str(self.manifest), published=False)]
 
     def without_images(self, paths: Sequence[str]) -> Dataset:
-        if self.pairs is not None and self.manifest is None:
-            if any((self._pairs_root / top).exists() for top in {path.split("/")[0] for path in paths}):
-                return self
-            known = {*paths, *(path.rpartition("/")[0] for path in paths)} - {""}
-            paired = listed_clips(self._pair_list, self._pairs_root, sorted(known))
-            return settings.imageless(self, _paired=paired, _ready=True)
-        if self.manifest is not None:
-            listed = read_manifest(settings.user_path(self.manifest), on_disk=False)
-            absent = not any(place.path.exists() for place in listed.values())
-        else:
-            listed, absent = tree_of(paths), not settings.has_any(self.root, "folder", paths)
-        return settings.imageless(self, _listed=listed, _recordings=[], _ready=True) if absent else self
+        return imageless_folder(self, paths)
+
+    def with_recordings(self, recordings: Sequence[Sequence[Sample]]) -> Dataset:
+        return settings.imageless(self, _recordings=list(map(list, recordings)))
 
     def origin(self, sample: Sample) -> str:
         path, box, _ = self._places[sample.id]

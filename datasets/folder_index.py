@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from bench import InputError, Sample
 from bench.names import composed, name_fault, plain_name
 from bench.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
-from .files import entries, natural
+from .files import entries
 from .images import Box
 
 # Footage that cannot be decoded must not pass for a stray note and drop out unnoticed.
@@ -78,18 +78,6 @@ def read_tree(root: Path) -> dict[Sample, Place]:
             if re.search("[\ud800-\udfff]", name):
                 raise InputError(f"{str(path)!a}: the name is not UTF-8; rename it")
             clips[Sample(name, composed(folder.name), scene_name)] = Place(path)
-    return clips
-
-
-def tree_of(paths: Iterable[str]) -> dict[Sample, Place]:
-    """What `read_tree` would find if these files were on disk."""
-    clips = {}
-    for path in sorted(paths, key=natural):
-        parts = path.split("/")
-        if len(parts) < 2:
-            raise InputError(f"{path}: names no person's folder; the layout is <person>/<clip>")
-        name = path if len(parts) == 2 or Place(Path(path)).is_video else "/".join(parts[:-1])
-        clips[Sample(name, parts[0], "/".join(parts[:2]))] = Place(Path(name))
     return clips
 
 

@@ -188,6 +188,10 @@ class Dataset(ABC):
         """If its images are not on disk, a copy that takes these relative paths for them."""
         return self
 
+    def with_recordings(self, recordings: Sequence[Sequence[Sample]]) -> Dataset:
+        """Of what `without_images` gave: a copy in which each of these sets of samples is one scene."""
+        return self
+
     def listed_images(self) -> int:
         """The length of its own list of images; 0 if it has none."""
         return 0

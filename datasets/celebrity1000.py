@@ -62,6 +62,9 @@ class Celebrity1000(Dataset):
     def samples(self) -> Sequence[Sample]:
         return self._samples
 
+    def paths(self, sample: Sample) -> Sequence[str]:
+        return [f"{sample.id}/"]
+
     def clip(self, sample: Sample) -> Clip | None:
         folder = self._root / "face_data" / sample.id
         frames, detections = numbered(folder, _FRAME), numbered(folder, _DETECTIONS)

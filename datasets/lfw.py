@@ -88,6 +88,9 @@ class LFW(Dataset):
     def samples(self) -> Sequence[Sample]:
         return list(self._files)
 
+    def paths(self, sample: Sample) -> Sequence[str]:
+        return [sample.id, f"{sample.person}/{self._files[sample]}"]
+
     def clip(self, sample: Sample) -> Clip:
         path = self._copy[1] / sample.person / self._files[sample]
         region: Region = Whole() if self._ready else Centre(share=self._margin * _BOX_SHARE)
@@ -104,7 +107,7 @@ class LFW(Dataset):
             if self.pairs
             else [find_list(n, folders) for n in names]
         )
-        paths = ((path, s) for s, name in self._files.items() for path in (s.id, f"{s.person}/{name}"))
+        paths = ((path, s) for s in self._files for path in self.paths(s))
         index, blocks, notes = Resolver(paths), [], list[str]()
         for own in files:
             listed = read_pairs(own, fold=len(files) == 1)

@@ -50,6 +50,9 @@ class YTC(Dataset):
     def samples(self) -> Sequence[Sample]:
         return list(self._videos)
 
+    def paths(self, sample: Sample) -> Sequence[str]:
+        return [sample.id, self._videos[sample].name, f"{sample.person}/{sample.id}"]
+
     def clip(self, sample: Sample) -> Clip | None:
         clip = self._footage.video(self._videos[sample])
         return clip and self._policy.apply(clip)

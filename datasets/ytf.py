@@ -92,6 +92,9 @@ class YTF(Dataset):
     def samples(self) -> Sequence[Sample]:
         return self._samples
 
+    def paths(self, sample: Sample) -> Sequence[str]:
+        return [f"{sample.id}/"]
+
     def clip(self, sample: Sample) -> Clip:
         folder = self._images / sample.id
         names = numbered(folder, _FRAME)

@@ -12,16 +12,16 @@ from typing import Annotated
 from pydantic import Field
 
 from bench import Clip, Crop, Dataset, InputError, OfficialGallery, Sample, Use, register
-from bench.errors import some_of
 from bench.lists import integer
 
 from . import settings
+from .accounting import ANY_IMAGE, FrameFolders, files_under, missing_error, unread_notes
 from .celebrity1000_lists import read_face, read_names, read_split_list
 from .files import footage_digest, numbered, subfolders
 from .images import Around, ImageFiles, Track
 
-_FRAME = re.compile(r"([0-9]+)_ori\.jpg", re.IGNORECASE)
-_DETECTIONS = re.compile(r"([0-9]+)\.jpg\.txt", re.IGNORECASE)
+_FRAME = re.compile(r"([0-9]+)_ori" + ANY_IMAGE, re.IGNORECASE)
+_DETECTIONS = re.compile(rf"([0-9]+){ANY_IMAGE}\.txt", re.IGNORECASE)
 _WHOLE_SET = 159_726
 
 
@@ -54,6 +54,7 @@ class Celebrity1000(Dataset):
         self._crop = dataclasses.replace(square, width=round(size * float(aspect)))
         self._margin = margin
         self._policy = settings.FramePolicy.parse(frame_policy)
+        self._folders = FrameFolders(_FRAME, "<number>_ori.jpg")
 
     @property
     def crop(self) -> Crop:
@@ -67,12 +68,11 @@ class Celebrity1000(Dataset):
 
     def clip(self, sample: Sample) -> Clip | None:
         folder = self._root / "face_data" / sample.id
-        frames, detections = numbered(folder, _FRAME), numbered(folder, _DETECTIONS)
-        if bare := frames.keys() - detections.keys():
-            raise InputError(f"{folder / f'{min(bare)}.jpg.txt'}: missing, though its frame is there")
+        frames, detections, missing = self._files(sample)
+        if missing:
+            everywhere = [f"{other.id}/{name}" for other in self._samples for name in self._files(other)[2]]
+            raise missing_error(folder / missing[0], everywhere, "its frames and their detector files")
         boxes = {number: box for number, name in detections.items() if (box := read_face(folder / name))}
-        if lost := boxes.keys() - frames.keys():
-            raise InputError(f"{folder / f'{min(lost)}_ori.jpg'}: missing, though its detector file is there")
         if not boxes:
             return None
         region = Around(Track.of(boxes), self._margin)
@@ -81,7 +81,9 @@ class Celebrity1000(Dataset):
     def official_galleries(self, kind: str) -> Sequence[OfficialGallery] | None:
         unseen = kind == "identification_unseen"
         path = self.open_list if unseen else self.closed_list
-        return None if path is None else read_split_list(settings.user_path(path), self._samples, unseen)
+        if path is None:
+            return None
+        return read_split_list(settings.user_path(path), self._samples, self._root / "face_data", unseen)
 
     def idle_settings(self, use: Use) -> Mapping[str, str]:
         lists = {"closed_list": "identification", "open_list": "identification_unseen"}
@@ -97,8 +99,26 @@ class Celebrity1000(Dataset):
     def origin(self, sample: Sample) -> str:
         return footage_digest(self._root / "face_data" / sample.id)
 
+    def notes(self) -> Sequence[str]:
+        faces = self._root / "face_data"
+        outside = files_under(faces, {sample.id for sample in self._samples})
+        reason = "they lie in no folder <person>/<video>/<sequence>/"
+        return unread_notes(faces, outside, reason) + self._folders.notes(faces)
+
     def conditions(self) -> dict[str, str]:
         return {"frame_policy": str(self._policy), "extent": settings.extent(len(self._samples), _WHOLE_SET)}
+
+    def _files(self, sample: Sample) -> tuple[dict[int, str], dict[int, str], list[str]]:
+        """The frames and the detector's files by number, and the missing partners of either."""
+        folder = self._root / "face_data" / sample.id
+        frames, detections = self._folders.frames(folder), numbered(folder, _DETECTIONS)
+        missing = [f"{number}.jpg.txt" for number in frames if number not in detections]
+        missing += [
+            f"{number}_ori.jpg"
+            for number, name in detections.items()
+            if number not in frames and read_face(folder / name)
+        ]
+        return frames, detections, missing
 
     @cached_property
     def _root(self) -> Path:
@@ -122,6 +142,5 @@ class Celebrity1000(Dataset):
                 raise InputError(f"{folder.path}: holds no <video>/<sequence> folders")
         if names:
             absent = [f"{number:04}" for number in sorted(names)]
-            more = f", and so are {len(absent) - 1:,} more: {some_of(absent[1:], 2)}" * (len(absent) > 1)
-            raise InputError(f"{faces / absent[0]}: missing, though {listing.name} lists the person{more}")
+            raise missing_error(faces / absent[0], absent, f"the people in {listing.name}")
         return tuple(samples)

@@ -11,8 +11,8 @@ from pathlib import Path
 from bench import InputError, OfficialGallery, Sample
 from bench.lists import csv_rows, integer, read_text, shown
 from bench.names import composed, name_fault, plain_name
+from bench.resolver import Resolver
 
-from .files import ByName
 from .images import Box
 
 _NAME = re.compile(r'([0-9]{1,9})(?:\.0+)?"?[\s,;|][\s,;|"]*(.+)')
@@ -67,27 +67,30 @@ def read_face(path: Path) -> Box | None:
     return max(faces)[1] if faces else None
 
 
-def read_split_list(path: Path, samples: Sequence[Sample], unseen: bool) -> list[OfficialGallery]:
+def read_split_list(
+    path: Path, samples: Sequence[Sample], folder: Path, unseen: bool
+) -> list[OfficialGallery]:
     """Rows of `path` (a sequence, or a video for all its sequences), `role` and perhaps `fold`."""
     groups: dict[str, list[Sample]] = defaultdict(list)
     for sample in samples:
         groups[sample.id].append(sample)
         groups[sample.scene].append(sample)
-    by_path = ByName(groups.items())
+    rows, names = list(csv_rows(path, ("path", "role"), ("fold",))), dict[str, str]()
+    for line, row in rows:
+        names.setdefault(row["path"], f"{path}, line {line}")
+    index = Resolver((f"{group}/", group) for group in groups)
+    group_of = dict(zip(names, index.resolve(names, "folder", folder), strict=True))
 
     roles = ("train", "gallery", "probe") if unseen else ("gallery", "probe")
     folds: dict[int, dict[Sample, tuple[str, int]]] = defaultdict(dict)
-    for line, row in csv_rows(path, ("path", "role"), ("fold",)):
+    for line, row in rows:
         where, role, fold = f"{path}, line {line}", row["role"].casefold(), integer(row.get("fold", "0"))
         if role not in roles:
             hint = "; a list with training rows goes in dataset.open_list" if role == "train" else ""
             raise InputError(f"{where}: the role is {row['role']!r}, and must be {' or '.join(roles)}{hint}")
         if fold is None:
             raise InputError(f"{where}: the fold is {row['fold']!r}, and must be a whole number")
-        group = by_path.get(row["path"].replace("\\", "/").strip("/").removeprefix("face_data/"))
-        if group is None:
-            raise InputError(f"{where}: face_data has no sequence or video {row['path']}")
-        for sample in group:
+        for sample in groups[group_of[row["path"]]]:
             first = folds[fold].setdefault(sample, (role, line))[1]
             if first != line:
                 raise InputError(f"{where}: {sample.id} is already listed on line {first}")

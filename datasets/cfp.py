@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from bench import Clip, Crop, Dataset, InputError, OfficialPairs, Sample, Use, register
@@ -12,6 +12,7 @@ from bench.resolver import Resolver
 from bench.suffixes import IMAGE_SUFFIXES
 
 from . import settings
+from .accounting import files_under, unread_notes
 from .files import entries, file_digest, subfolders
 from .images import ImageFiles, Whole
 from .pair_lists import FOR_A_PART, ListedPair, PairList, list_digest
@@ -65,8 +66,8 @@ class CFP(Dataset):
         listed = PairList.of_folds(folds)
         index = Resolver((sample.id, sample) for sample in self.samples())
         blocks = listed.blocks(index.resolve(listed.names, "image", self._images, FOR_A_PART))
-        published = list_digest(blocks[:3]) == _FIRST_FOLDS[self.view] and all(map(_is_regular, blocks))
-        part = [f"A part of CFP: {len(blocks)} of its {_FOLDS} folds."] * (len(blocks) < _FOLDS)
+        published = _digest(blocks[:3]) == _FIRST_FOLDS[self.view] and all(map(_is_regular, blocks))
+        part = [f"A part of CFP: {len(blocks)} of its {_FOLDS} folds."] if len(blocks) < _FOLDS else []
         return OfficialPairs(blocks, range(len(blocks)), str(folder), published, [*part, *listed.notes])
 
     def without_images(self, paths: Sequence[str]) -> Dataset:
@@ -77,6 +78,12 @@ class CFP(Dataset):
 
     def origin(self, sample: Sample) -> str:
         return file_digest(self._images / sample.id)
+
+    def notes(self) -> Sequence[str]:
+        if not self.has_images:
+            return ()
+        unread = files_under(self._images, set(self._paths))
+        return unread_notes(self._images, unread, "they are not images in <person>/<pose>/")
 
     def conditions(self) -> dict[str, str]:
         return {"view": self.view, "extent": settings.extent(len(self._paths), _WHOLE_SET)}
@@ -123,6 +130,17 @@ def _pairs(folder: Path, same: bool, sides: Sequence[Mapping[int | None, str]]) 
     if not pairs:
         raise InputError(f"{path}: it holds no pairs like `5,1`")
     return pairs
+
+
+def _digest(blocks: Sequence[Pairs]) -> str:
+    """The same for images that were saved again in another format."""
+
+    def published(sample: Sample) -> str:
+        return str(PurePosixPath(sample.id).with_suffix(".jpg"))
+
+    return list_digest(
+        [[ListedPair("", published(p.first), published(p.second), p.same) for p in block] for block in blocks]
+    )
 
 
 def _is_regular(block: Pairs) -> bool:

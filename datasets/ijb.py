@@ -15,7 +15,8 @@ from bench.contracts.indexed import Indexed
 from bench.resolver import Resolver
 
 from . import settings
-from .files import entries, file_digest
+from .accounting import files_under, missing_error, unread_notes
+from .files import file_digest
 from .ijb_a import IjbA
 from .ijb_bc import IjbBC
 from .ijb_lists import Lists, Template
@@ -103,6 +104,13 @@ class IJB(Dataset):
         faces, rows = self._lists.templates[sample.id]
         return f"{len(rows)} {file_digest(self._images / self._on_disk(faces.files[rows[0]]))}"
 
+    def notes(self) -> Sequence[str]:
+        if not self.has_images:
+            return ()
+        listed = set(self._found.values())
+        unread = (path for path in self._files if path not in listed)
+        return unread_notes(self._images, unread, "no list names them")
+
     def conditions(self) -> dict[str, str]:
         own = {"extent": self._lists.extent} if isinstance(self._lists, IjbA) else UNNAMED
         return {"benchmark": self._lists.name, "frame_policy": str(self._policy), **own}
@@ -119,15 +127,27 @@ class IJB(Dataset):
         raise InputError(f"{settings.root_path(self.root, 'ijb')}: it has no folder {wanted} of images")
 
     def _on_disk(self, name: str) -> str:
-        """IJB-A's lists and files often differ in a suffix."""
-        found = () if self.has_landmarks else self._files.matches([name])[0]
-        return found[0] if found else name
+        """A missing image stops only a run that needs it, and then with a count over all the lists."""
+        if (path := self._found[name]) is None:
+            missing = [listed for listed, found in self._found.items() if found is None]
+            raise missing_error(self._images / name, missing, f"the {len(self._found):,} listed images")
+        return path
 
     @cached_property
-    def _files(self) -> Resolver[str]:
+    def _found(self) -> dict[str, str | None]:
+        """The file of each listed image. IJB-A's lists and files often differ in a suffix."""
+        tables = dict.fromkeys(faces for faces, _ in self._lists.templates.values())
+        where = f"The lists of {self._lists.name}"
+        names = dict.fromkeys((name for faces in tables for name in faces.files), where)
+        index = Resolver((path, path) for path in self._files)
+        return dict(zip(names, index.find(names, "image", self._images), strict=True))
+
+    @cached_property
+    def _files(self) -> list[str]:
+        if self.has_landmarks:
+            return list(files_under(self._images))
         folders = [folder for folder in ("img", "frame") if (self._images / folder).is_dir()]
-        paths = [f"{folder}/{entry.name}" for folder in folders for entry in entries(self._images / folder)]
-        return Resolver((path, path) for path in paths)
+        return [f"{folder}/{path}" for folder in folders for path in files_under(self._images / folder)]
 
 
 def _lists_in(root: Path) -> Lists:

@@ -19,6 +19,7 @@ from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPair
 from bench.resolver import Resolver
 
 from . import settings
+from .accounting import files_under, unread_notes
 from .files import file_digest, natural, subfolders
 from .images import Box, Centre, ImageFiles, Region, Whole, image_size
 from .lfw_files import VARIANTS, copies_in, find_list, images_of
@@ -26,6 +27,7 @@ from .pair_file import read_pairs, with_partner
 from .pair_lists import FOR_A_PART, list_digest
 from .trial_lists import read_trials, trials_file
 
+_WHOLE_SET = 13_233
 _SIDE = 250
 _BOX_SHARE = 150 / 1.32 / _SIDE  # the face box's side over the image's
 _ALIGNED_SIDES = (112, 160)  # of ArcFace's and FaceNet's crops
@@ -101,19 +103,19 @@ class LFW(Dataset):
     def official_pairs(self) -> OfficialPairs:
         images, root = self._copy[1], settings.root_path(self.root, "lfw")
         folders = [images.parent, images, *(above for above in images.parents if above.is_relative_to(root))]
-        names, published = _LISTS[self.view]
+        list_names, published = _LISTS[self.view]
         files = (
             [with_partner(settings.user_path(self.pairs))]
             if self.pairs
-            else [find_list(n, folders) for n in names]
+            else [find_list(n, folders) for n in list_names]
         )
-        paths = ((path, s) for s in self._files for path in self.paths(s))
-        index, blocks, notes = Resolver(paths), [], list[str]()
-        for own in files:
-            listed = read_pairs(own, fold=len(files) == 1)
-            blocks += listed.blocks(index.resolve(listed.names, "image", images, FOR_A_PART))
-            notes += listed.notes
-        source = " and ".join([str(files[0][0]), *(own[0].name for own in files[1:])])
+        lists = [read_pairs(parts, fold=len(files) == 1) for parts in files]
+        names = {name: where for listed in lists for name, where in listed.names.items()}
+        index = Resolver((path, sample) for sample in self._files for path in self.paths(sample))
+        found = dict(zip(names, index.resolve(names, "image", images, FOR_A_PART), strict=True))
+        blocks = [block for listed in lists for block in listed.blocks([found[n] for n in listed.names])]
+        notes = [note for listed in lists for note in listed.notes]
+        source = " and ".join([str(files[0][0]), *(parts[0].name for parts in files[1:])])
         tested = range(len(blocks)) if len(files) == 1 else [1]
         return OfficialPairs(blocks, tested, source, list_digest(blocks) == published, notes)
 
@@ -132,6 +134,16 @@ class LFW(Dataset):
 
     def origin(self, sample: Sample) -> str:
         return file_digest(self._copy[1] / sample.person / self._files[sample])
+
+    def notes(self) -> Sequence[str]:
+        notes = []
+        if len(self._files) < _WHOLE_SET:
+            notes.append(f"A part of LFW: {len(self._files):,} of its {_WHOLE_SET:,} images.")
+        if self.has_images:
+            images, read = self._copy[1], {f"{s.person}/{name}" for s, name in self._files.items()}
+            reason = "they are not named like <Name>/<Name>_0001.jpg"
+            notes += unread_notes(images, files_under(images, read), reason)
+        return notes
 
     def conditions(self) -> dict[str, str]:
         faces = {"faces": "ready crops"} if self._ready else {}

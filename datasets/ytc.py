@@ -11,12 +11,14 @@ from pathlib import Path
 from bench import Clip, Crop, Dataset, Frame, InputError, Sample, register
 from bench.contracts.dataset import Detector
 from bench.names import composed
+from bench.suffixes import VIDEO_SUFFIXES
 
 from . import settings
+from .accounting import files_under, unread_notes
 from .files import entries, file_digest
 from .footage import Footage
 
-_NAME = re.compile(r"[0-9]{4}_([0-9]{2})_[0-9]{3}_(.+)\.avi", re.IGNORECASE)
+_NAME = re.compile(r"[0-9]{4}_([0-9]{2})_[0-9]{3}_(.+)")
 _WHOLE_SET = 1910
 
 
@@ -76,29 +78,40 @@ class YTC(Dataset):
     def origin(self, sample: Sample) -> str:
         return file_digest(self._videos[sample])
 
+    def notes(self) -> Sequence[str]:
+        unread = files_under(self._folder, {path.name for path in self._videos.values()})
+        reason = "each clip is one video there, named like 0001_01_001_first_last.avi"
+        return unread_notes(self._folder, unread, reason)
+
     def conditions(self) -> dict[str, str]:
         extent = settings.extent(len(self._videos), _WHOLE_SET)
         return {"faces": "Viola-Jones tracks", "frame_policy": str(self._policy), "extent": extent}
 
     @cached_property
+    def _folder(self) -> Path:
+        root = settings.root_folder(self.root, "ytc")
+        return root / "ytcelebrity" if (root / "ytcelebrity").is_dir() else root
+
+    @cached_property
     def _videos(self) -> dict[Sample, Path]:
-        folder = settings.root_folder(self.root, "ytc")
-        if (folder / "ytcelebrity").is_dir():
-            folder /= "ytcelebrity"
+        """The makers' AVI file goes before a copy of it in another format."""
+        folder = self._folder
+        paths = [Path(e.path) for e in entries(folder) if e.name.lower().endswith(VIDEO_SUFFIXES)]
+        originals = {path.name[:4] for path in paths if path.suffix.lower() == ".avi"}
         videos: dict[Sample, Path] = {}
-        serials: dict[str, str] = {}
-        for entry in entries(folder):
-            name = composed(entry.name)
-            if not name.lower().endswith(".avi"):
-                continue
+        serials: dict[str, Path] = {}
+        for path in paths:
+            name = composed(path.stem)
             match = _NAME.fullmatch(name)
+            if path.suffix.lower() != ".avi" and (not match or name[:4] in originals):
+                continue
             if not match:
-                raise InputError(f"{entry.path}: not named like 0001_01_001_first_last.avi")
+                raise InputError(f"{path}: not named like 0001_01_001_first_last.avi")
             # Otherwise `... (1).avi`, a second copy of a file, would be another person.
-            if serials.setdefault(name[:4], name) != name:
-                raise InputError(f"{entry.path}: has the same serial number as {serials[name[:4]]}")
+            if serials.setdefault(name[:4], path) != path:
+                raise InputError(f"{path}: has the same serial number as {serials[name[:4]].name}")
             person = match[2].lower()
-            videos[Sample(name[:-4], person, f"{person}/{match[1]}")] = Path(entry.path)
+            videos[Sample(name, person, f"{person}/{match[1]}")] = path
         if not videos:
             raise InputError(f"{folder}: holds no videos named like 0001_01_001_first_last.avi")
         return videos

@@ -4,29 +4,32 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPairs, Sample, Use, register
+from bench.errors import some_of
 from bench.resolver import Resolver
 
 from . import settings
-from .files import entries, footage_digest, natural, numbered, subfolders
+from .accounting import ANY_IMAGE, FrameFolders, files_under, missing_error, unread_notes
+from .files import entries, footage_digest, natural, subfolders
 from .images import Around, Centre, ImageFiles, Region, Track
 from .pair_lists import FOR_A_PART, PairList, list_digest
 from .trial_lists import read_trials, trials_file
+from .ytf_kaggle import KaggleCopy, is_kaggle_copy
 from .ytf_lists import read_boxes, read_mat_splits, read_text_splits
 
 _FOLDERS = {"aligned": "aligned_images_DB", "frames": "frame_images_DB"}
-_CROPS = {"aligned": (0.7, 100), "frames": (1.0, 64)}
+_CROPS = {"aligned": (0.7, 100), "frames": (1.0, 64), "kaggle": (1.0, 64)}
 _ALIGNED_BOX = 100 / 0.7  # Alignment gives every face about this many pixels, whatever the frame's size.
 _SPLITS = {
     "original": ("splits.txt", "splits_corrected.txt", "meta_and_splits.mat"),
     "corrected": ("splits_corrected.txt",),
 }
-_FRAME = re.compile(r"(?:aligned_detect_)?[0-9]+\.([0-9]+)\.jpg", re.IGNORECASE)
+_FRAME = re.compile(r"(?:aligned_detect_)?[0-9]+\.([0-9]+)" + ANY_IMAGE, re.IGNORECASE)
 _BOXES = ".labeled_faces.txt"
 _WHOLE_SET = 3425
 _FOLDS = 10
@@ -41,10 +44,10 @@ class YTF(Dataset):
     Args:
         root: The folder with `aligned_images_DB` or `frame_images_DB`; by default `ytf` under VFBENCH_DATA.
         source: `aligned` crops the middle of the aligned frames; `frames` crops around the face boxes.
-            By default `aligned`, unless `frames` has more people on disk.
+            `kaggle` is Kaggle's copy of `.npz` files. By default the one that has the most people on disk.
         margin: The crop's side over the face box's; by default 0.7 for `aligned` (its central 100×100
-            pixels) and 1.0 for `frames`.
-        size: The crop's side in pixels; by default 100 for `aligned` and 64 for `frames`.
+            pixels) and 1.0 for the others.
+        size: The crop's side in pixels; by default 100 for `aligned` and 64 for the others.
         labels: The pairs' labels: `original`, or `corrected` from `splits_corrected.txt`.
         pairs_file: The splits, as text or `.mat`; by default looked for in `root` and `root/meta_data`.
         frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
@@ -56,7 +59,7 @@ class YTF(Dataset):
     def __init__(
         self,
         root: str | None = None,
-        source: Literal["aligned", "frames"] | None = None,
+        source: Literal["aligned", "frames", "kaggle"] | None = None,
         margin: settings.Margin | None = None,
         size: settings.Size | None = None,
         labels: Literal["original", "corrected"] = "original",
@@ -73,6 +76,7 @@ class YTF(Dataset):
         self._source, self.labels, self.margin, self.size = source, labels, margin, size
         self._policy = settings.FramePolicy.parse(frame_policy)
         self._tracks: dict[str, dict[str, Track]] = {}
+        self._folders = FrameFolders(_FRAME, "<clip>.<number>.jpg")
 
     @property
     def crop(self) -> Crop:
@@ -83,6 +87,8 @@ class YTF(Dataset):
         if self._source or (self.root is None and not os.environ.get("VFBENCH_DATA")):
             return self._source or "aligned"
         root = settings.root_path(self.root, "ytf")
+        if not any((root / folder).is_dir() for folder in _FOLDERS.values()) and is_kaggle_copy(root):
+            return "kaggle"
         return max(_FOLDERS, key=lambda source: sum(1 for _ in (root / _FOLDERS[source]).glob("[!.]*/")))
 
     @property
@@ -93,27 +99,36 @@ class YTF(Dataset):
         return self._samples
 
     def paths(self, sample: Sample) -> Sequence[str]:
+        if self.source == "kaggle":
+            return [f"{sample.id}/", self._kaggle.file(sample).stem, self._kaggle.file(sample).name]
         return [f"{sample.id}/"]
 
-    def clip(self, sample: Sample) -> Clip:
+    def clip(self, sample: Sample) -> Clip | None:
+        if self.source == "kaggle":
+            clip = self._kaggle.clip(sample, self._margin, self.crop)
+            return clip and self._policy.apply(clip)
         folder = self._images / sample.id
-        names = numbered(folder, _FRAME)
-        if not names:
-            raise InputError(f"{folder}: holds no frames")
-        boxes = self._boxes_file(sample.person)
+        names = self._folders.frames(folder)
         track = self._listed(sample.person).get(folder.name, Track.of({}))
         listed = set(track.numbers.tolist())
         if missing := listed - names.keys():
-            name = f"{'aligned_detect_' * (self.source == 'aligned')}{folder.name}.{min(missing)}.jpg"
-            raise InputError(f"{folder / name}: missing{_and_more(missing)}, though {boxes.name} lists it")
+            raise self._missing(folder / self._frame_name(sample.id, min(missing)))
+        if not names:
+            empty = [other.id for other in self._samples if not self._folders.frames(self._images / other.id)]
+            raise InputError(
+                f"{folder}: holds no frames named like {self._frame_name(sample.id, 1)}. "
+                f"Such clips in all: {len(empty):,}: {some_of(empty, 3)}"
+            )
         region: Region = Centre(pixels=self._margin * _ALIGNED_BOX)
         if self.source == "frames":
             if unlisted := names.keys() - listed:
-                raise InputError(f"{boxes}: has no box for the frame {sample.id}/{names[min(unlisted)]}")
+                raise self._unboxed(sample, names[min(unlisted)])
             region = Around(track, self._margin)
         return self._policy.apply(Clip(ImageFiles(folder, names, region, self.crop), names))
 
-    def official_pairs(self) -> OfficialPairs:
+    def official_pairs(self) -> OfficialPairs | None:
+        if self.source == "kaggle":  # It lacks a third of the clips.
+            return None
         path = self._splits_file()
         read = read_mat_splits if path.suffix.lower() == ".mat" else read_text_splits
         folds = read(path, self.labels == "corrected")
@@ -142,6 +157,8 @@ class YTF(Dataset):
         return self._policy.apply(clip)
 
     def without_images(self, paths: Sequence[str]) -> Dataset:
+        if self.source == "kaggle":
+            return self
         if any(settings.has_any(self.root, "ytf", paths, folder) for folder in _FOLDERS.values()):
             return self
         clips = sorted({"/".join(path.split("/")[:2]) for path in paths}, key=natural)
@@ -150,7 +167,17 @@ class YTF(Dataset):
         return settings.imageless(self, _samples=samples, _images=root / _FOLDERS[self.source])
 
     def origin(self, sample: Sample) -> str:
-        return footage_digest(self._images / sample.id)
+        kaggle = self.source == "kaggle"
+        return footage_digest(self._kaggle.file(sample) if kaggle else self._images / sample.id)
+
+    def notes(self) -> Sequence[str]:
+        if self.source == "kaggle":
+            return self._kaggle.notes()
+        if not self.has_images:
+            return ()
+        outside = files_under(self._images, {sample.id for sample in self._samples})
+        reason = "they lie in no folder <Name>/<clip>/"
+        return unread_notes(self._images, outside, reason) + self._folders.notes(self._images)
 
     def conditions(self) -> dict[str, str]:
         return {
@@ -166,8 +193,14 @@ class YTF(Dataset):
 
     @cached_property
     def _trials(self) -> tuple[list[OfficialGallery], str]:
+        if self.source == "kaggle":
+            raise InputError(f"dataset.trials={self.trials}: they need the makers' clips, and not Kaggle's")
         path, column = trials_file(str(self.trials), self._images.parent), _OPENNESS.index(self.openness)
         return read_trials(path, self._samples, self._images, "video", column, self.gallery == "still")
+
+    @cached_property
+    def _kaggle(self) -> KaggleCopy:
+        return KaggleCopy(settings.root_folder(self.root, "ytf"))
 
     @cached_property
     def _images(self) -> Path:
@@ -180,6 +213,8 @@ class YTF(Dataset):
 
     @cached_property
     def _samples(self) -> tuple[Sample, ...]:
+        if self.source == "kaggle":
+            return self._kaggle.samples
         samples = []
         for entry in entries(self._images):
             if entry.is_dir():
@@ -191,7 +226,7 @@ class YTF(Dataset):
             elif entry.name.endswith(_BOXES) and entry.stat().st_size:
                 folder = Path(entry.path.removesuffix(_BOXES))
                 if not folder.is_dir():
-                    raise InputError(f"{folder}: missing, though {entry.name} lists its clips")
+                    raise self._missing(folder)
         if not samples:
             raise InputError(f"{self._images}: holds no clips like <Name>/<number>/")
         return tuple(samples)
@@ -206,9 +241,44 @@ class YTF(Dataset):
             tracks = read_boxes(path, person) if self.source == "frames" or path.is_file() else {}
             for clip in tracks:
                 if not (self._images / person / clip).is_dir():
-                    raise InputError(f"{self._images / person / clip}: missing, though {path.name} lists it")
+                    raise self._missing(self._images / person / clip)
             self._tracks[person] = tracks
         return self._tracks[person]
+
+    def _missing(self, first: Path) -> InputError:
+        """With a count over the whole copy, which is only made once something is found to be missing."""
+        missing = [
+            f"{clip}/{self._frame_name(clip, number)}"
+            for clip, listed, names in self._listed_clips()
+            for number in sorted(listed - names.keys())
+        ]
+        return missing_error(first, missing, f"the frames that <Name>{_BOXES} lists")
+
+    def _unboxed(self, sample: Sample, name: str) -> InputError:
+        boxed = {clip: listed for clip, listed, _ in self._listed_clips()}
+        unboxed = [
+            f"{other.id}/{file}"
+            for other in self._samples
+            for number, file in self._folders.frames(self._images / other.id).items()
+            if number not in boxed.get(other.id, ())
+        ]
+        return InputError(
+            f"{self._boxes_file(sample.person)}: has no box for the frame {sample.id}/{name}. "
+            f"Frames with no box in all: {len(unboxed):,}: {some_of(unboxed, 3)}"
+        )
+
+    def _listed_clips(self) -> Iterator[tuple[str, set[int], dict[int, str]]]:
+        """Each clip that has boxes, with their frames' numbers and the frames on disk."""
+        for person in dict.fromkeys(entry.name.removesuffix(_BOXES) for entry in entries(self._images)):
+            path = self._boxes_file(person)
+            for clip, track in read_boxes(path, person).items() if path.is_file() else ():
+                folder = self._images / person / clip
+                names = self._folders.frames(folder) if folder.is_dir() else {}
+                yield f"{person}/{clip}", set(track.numbers.tolist()), names
+
+    def _frame_name(self, clip: str, number: int) -> str:
+        start = "aligned_detect_" if self.source == "aligned" else ""
+        return f"{start}{clip.partition('/')[2]}.{number}.jpg"
 
     def _splits_file(self) -> Path:
         if self.pairs_file is not None:
@@ -221,7 +291,3 @@ class YTF(Dataset):
             f"{root}: has no {' or '.join(names)}. Add the file, name it with dataset.pairs_file, "
             "or use protocol.splits=drawn"
         )
-
-
-def _and_more(missing: set[int]) -> str:
-    return f" with {len(missing) - 1:,} more frames" if len(missing) > 1 else ""

@@ -13,10 +13,11 @@ from bench import InputError
 from bench.lists import integer, read_mat, shown, word_rows
 from bench.names import composed
 
+from .accounting import ANY_IMAGE
 from .images import Box, Track
 from .pair_lists import ListedPair
 
-_FRAME = re.compile(r"(.+)[\\/]([^\\/]+)[\\/][0-9]+\.([0-9]{1,9})\.jpg", re.IGNORECASE)
+_FRAME = re.compile(r"(.+)[\\/]([^\\/]+)[\\/][0-9]+\.([0-9]{1,9})" + ANY_IMAGE, re.IGNORECASE)
 _CLIP = re.compile(r".+[\\/][0-9]+")
 
 
@@ -24,7 +25,7 @@ def read_boxes(path: Path, person: str) -> dict[str, Track]:
     """Each clip's boxes, from rows of: frame, unused, centre x, centre y, width, height, unused, unused."""
     clips: dict[str, dict[int, Box]] = defaultdict(dict)
     for line, row in word_rows(path):
-        if not clips and not any(".jpg" in field.lower() for field in row):
+        if not clips and not any(re.search(ANY_IMAGE, field, re.IGNORECASE) for field in row):
             continue  # a title or header
         frame = _FRAME.fullmatch(row[0])
         try:

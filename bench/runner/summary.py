@@ -42,7 +42,14 @@ def summarise(
     blank: Result, plan: CheckedPlan, clips: ClipTable, folds: Sequence[Measured], notes: Sequence[str]
 ) -> Result:
     task, whole, scores = plan.protocol.task, plan.whole, [fold.scores for fold in folds]
-    notes = [*plan.notes, *clips.notes, *notes, *(note for fold in folds for note in fold.notes)]
+    # A data set may have more to say now that its clips have been read.
+    notes = [
+        *plan.notes,
+        *clips.source.dataset.notes(),
+        *clips.notes,
+        *notes,
+        *(note for fold in folds for note in fold.notes),
+    ]
     means = metrics.average_folds([fold.result.metrics for fold in folds], overlapping=whole.overlapping)
     main = metrics.main_metric(task, means, whole.rate)
     if task == "watchlist" and main == "rank_1":

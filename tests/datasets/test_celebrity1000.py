@@ -78,7 +78,7 @@ def test_what_is_missing_is_named(root, path):
             lambda rows: [*rows, "0001/1/2,probe"],
             "line 10: 0001/1/2 is already listed on line 2",
         ),
-        ("closed.csv", lambda rows: [*rows, "0001/9,probe"], "line 10: .*no sequence or video 0001/9"),
+        ("closed.csv", lambda rows: [*rows, "0001/9,probe"], "line 10: 1 of the 9 .* missing.*0001/9"),
         ("closed.csv", lambda rows: [*rows[:-1], "0004/2,train"], r"line 9: .*dataset\.open_list"),
         ("closed.csv", lambda rows: [rows[0], *rows[2:]], "line 2: Aa_Doe is a probe but has no gallery"),
         ("closed.csv", lambda rows: rows[:2], "has no probe rows"),

@@ -3,6 +3,7 @@
 A NaN score is a trial with a clip in which no face was found.
 """
 
+from . import insightface
 from .identification import FnirCurve, cmc, fnir_at_fpir, fnir_curve, per_person, ranks
 from .summary import average_folds, fold_metrics, is_rate, lower_is_better, main_metric
 from .threshold import choose_threshold
@@ -35,6 +36,7 @@ __all__ = [
     "fnir_at_fpir",
     "fnir_curve",
     "fold_metrics",
+    "insightface",
     "is_rate",
     "lower_is_better",
     "main_metric",

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..contracts.result import Task
 from ..contracts.scores import FoldScores
+from . import insightface
 from .identification import alarms, cmc
 from .verification import Ranked, accuracy, tar_at_far
 
@@ -14,8 +15,10 @@ RANKS = (1, 2, 5, 10)
 FALSE_RATES = {f"0.{'0' * zeros}1": float(f"1e-{zeros + 1}") for zeros in range(8)}
 
 
-def fold_metrics(task: Task, fold: FoldScores, threshold: float | None = None) -> dict[str, float]:
-    """Every metric of `task` that this fold's trials can resolve."""
+def fold_metrics(
+    task: Task, fold: FoldScores, threshold: float | None = None, *, nearest: bool = False
+) -> dict[str, float]:
+    """Every metric of `task` that this fold's trials can resolve. `nearest` adds InsightFace's TARs."""
     scores, labels = fold.scores, fold.labels
     found: dict[str, float | None] = {}
     if task == "verification":
@@ -24,6 +27,12 @@ def fold_metrics(task: Task, fold: FoldScores, threshold: float | None = None) -
         ranked = Ranked(scores, labels)
         found |= {"auc": ranked.auc(), "eer": ranked.eer()}
         found |= {f"tar_at_far_{name}": ranked.tar_at_far(rate) for name, rate in FALSE_RATES.items()}
+        if nearest:
+            found |= {
+                f"{insightface.PREFIX}tar_at_far_{name}": insightface.nearest_tar(ranked, rate)
+                for name, rate in FALSE_RATES.items()
+                if found[f"tar_at_far_{name}"] is not None
+            }
     else:
         if task == "watchlist":
             tops = alarms(scores, labels)
@@ -67,7 +76,8 @@ def main_metric(task: Task, metrics: Mapping[str, float], rate: float | None = N
 
 def is_rate(name: str) -> bool:
     """Whether this is, or could in some run be, the name of a rate that vfbench computes."""
-    return bool(re.fullmatch(r"(accuracy|auc|eer|(rank|tar_at_far|fnir_at_fpir)_[0-9.]+)(_s[de])?", name))
+    numbered = rf"({insightface.PREFIX}(rank|tar_at_far|pr_at_far)|rank|tar_at_far|fnir_at_fpir)_[0-9.]+"
+    return bool(re.fullmatch(rf"(accuracy|auc|eer|{numbered})(_s[de])?", name))
 
 
 def lower_is_better(metric: str) -> bool:

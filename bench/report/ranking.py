@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from ..metrics import is_rate, lower_is_better
+from ..metrics import insightface, is_rate, lower_is_better
 from . import wording as w
 from .board_tables import machine
 from .boards import Board, Entry
@@ -72,7 +72,10 @@ def rate_keys(board: Board) -> list[str]:
     keys = [board.metric]
     if board.metric != "accuracy":
         keys += [key for key in board.result.metrics if re.fullmatch(r"tar_at_far_0\.0+1", key)]
-    return list(dict.fromkeys(keys + _BESIDE_THE_MAIN_METRIC[board.result.conditions.task]))
+    keys += _BESIDE_THE_MAIN_METRIC[board.result.conditions.task]
+    theirs = [insightface.PREFIX + key for key in (board.metric, "rank_1")]
+    keys += [key for key in theirs if any(key in entry.result.metrics for entry in board.entries)]
+    return list(dict.fromkeys(keys))
 
 
 def leaderboard(board: Board, ties: Mapping[str, set[str]], more_notes: Sequence[str]) -> Table:

@@ -4,13 +4,21 @@ import math
 from collections.abc import Iterable
 from itertools import groupby
 
+from ..metrics import insightface, is_rate
 from .statistics import LEVEL
 
 INTERVAL = f"{LEVEL:.0%} interval"
+_AT_A_RATE = {
+    "tar_at_far_": "TAR at FAR {}%",
+    "fnir_at_fpir_": "FNIR at FPIR {}%",
+    "pr_at_far_": "PR at FAR {}%",
+}
 
 
 def metric_title(metric: str) -> str:
-    for prefix, pattern in (("tar_at_far_", "TAR at FAR {}%"), ("fnir_at_fpir_", "FNIR at FPIR {}%")):
+    if metric.startswith(insightface.PREFIX) and is_rate(metric):
+        return f"{metric_title(metric.removeprefix(insightface.PREFIX))} (InsightFace)"
+    for prefix, pattern in _AT_A_RATE.items():
         if metric.startswith(prefix):
             return pattern.format(f"{100 * float(metric.removeprefix(prefix)):.8f}".rstrip("0").rstrip("."))
     titles = {"auc": "AUC", "eer": "EER", "frames_kept_share": "Frames kept", "failure_to_acquire": "No face"}

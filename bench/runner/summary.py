@@ -30,8 +30,10 @@ class Measured:
     plots: dict[str, bytes]
 
 
-def measure(task: Task, scores: FoldScores, raw: RawScores, keeper: ScoreKeeper) -> Measured:
-    figures = metrics.fold_metrics(task, scores, raw.threshold) | raw.figures
+def measure(
+    task: Task, scores: FoldScores, raw: RawScores, keeper: ScoreKeeper, nearest: bool = False
+) -> Measured:
+    figures = metrics.fold_metrics(task, scores, raw.threshold, nearest=nearest) | raw.figures
     scores = keeper.keep(scores)
     return Measured(
         FoldResult(scores.fold, figures, raw.threshold, scores.scores.size), scores, raw.notes, raw.plots

@@ -6,7 +6,6 @@ import pytest
 import bench
 from bench.datasets.synthetic import Synthetic
 from bench.errors import Unavailable
-from bench.methods.networks.session import load
 from bench.methods.onnx import Onnx
 from bench.preprocessors.align import Align
 from bench.protocols.identification import Identification
@@ -104,7 +103,7 @@ def test_of_two_vectors_the_user_names_one(tmp_path):
             {"size": 32},
             r"m.onnx: it fails on inputs of shape \(\d+, 3, 32, 32\)",
         ),
-        ({"shape": ("n", 1, 48, SIDE)}, {}, "one batch of colour pictures"),
+        ({"shape": ("n", 2, 24, SIDE)}, {}, "one batch of pictures with 1 or 3 channels"),
         ({"outputs": ("norm",)}, {}, "not a vector each"),
     ],
 )
@@ -142,7 +141,7 @@ def test_cuda_never_falls_back(tmp_path, monkeypatch, offered):
         pytest.skip("this ONNX Runtime has GPU support")
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [*offered, "CPUExecutionProvider"])
     with pytest.raises(bench.InputError, match="cuda"):
-        load(save(tmp_path / "m.onnx"), "", "cuda", None)
+        Onnx(save(tmp_path / "m.onnx"), "rgb_255", device="cuda").input_size()
 
 
 def test_new_weights_under_an_old_name_give_new_scores(tmp_path):

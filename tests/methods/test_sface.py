@@ -1,0 +1,28 @@
+import shutil
+
+import numpy as np
+import pytest
+
+import bench
+from bench.datasets.folder import Folder
+from bench.methods.onnx import Onnx
+from bench.methods.sface import MODEL, SFace
+from bench.protocols.all_pairs import AllPairs
+
+pytest.importorskip("onnxruntime")
+
+
+def test_it_tells_real_people_apart(real_data, tmp_path):
+    for person in "Colin_Powell", "Serena_Williams", "Tony_Blair":
+        (tmp_path / person).mkdir()
+        for path in sorted((real_data / "lfw/lfw-deepfunneled" / person).iterdir())[:2]:
+            shutil.copy(path, tmp_path / person)
+    (found,) = bench.evaluate(SFace(mirror=False), Folder(tmp_path), AllPairs()).scores
+    genuine, impostor = found.scores[found.labels == 1], found.scores[found.labels == 0]
+    assert (len(genuine), len(impostor)) == (3, 12)
+    assert np.min(genuine) > 0.363 > np.max(impostor)  # OpenCV's threshold for this model
+
+
+def test_its_file_is_not_scaled_twice(real_data):
+    with pytest.raises(bench.InputError, match=r"scales its own input.*method\.pixels=rgb_255"):
+        Onnx(MODEL.path(), "rgb_signed").input_size()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from ..contracts.result import Conditions, Result
 from ..contracts.scores import FoldScores
 from ..errors import InputError
 from ..resolver import Resolver
+from ..result_files.listed_trials import NAMED_SOURCE, has_unknown_trials, set_apart
 from ..runner.labels import labelled
 from ..runner.planning import CheckedPlan, plan_folds
 from ..runner.provenance import provenance_now, with_choices
@@ -50,7 +50,7 @@ def import_scores(
     conditions = Conditions(supervision="unknown", outside_data=outside_data, scores_from="imported")
     if plugins:
         plan = plan_folds(plugins["protocol"], source_of(plugins), None, seed, exclude)
-        folds = _by_name(listed, plan) if listed.names else _by_place(listed, plan, plugins["dataset"])
+        folds = (_by_name if listed.names else _by_place)(listed, plan, plugins["dataset"])
         conditions = plan_conditions(
             plan,
             plugins["dataset"],
@@ -61,12 +61,12 @@ def import_scores(
         folds, rate = list(_as_listed(listed)), None
         config = {"dataset": {"name": "scores"}, "protocol": {"name": "verification"}}
         trials = ascii([(list(f.probe_ids), list(f.reference_ids), f.labels.tolist()) for f in folds])
-        data = {} if listed.names else {"people": "unnamed"}
+        data = {} if listed.names or listed.people else {"people": "unnamed"}
         conditions = replace(
             conditions,
             splits="listed",
             trials=xxhash.xxh3_64_hexdigest(trials.encode()),
-            source="scores",
+            source=NAMED_SOURCE,
             data=data,
         )
         notes = []
@@ -91,9 +91,14 @@ def import_scores(
     config |= {"method": {"name": "imported", "file": str(listed.path)}, "seed": seed}
     provenance = replace(provenance_now(config, seed, command), data_fingerprint=file_digest(listed.path))
     names = config["dataset"]["name"], config["protocol"]["name"]
-    blank = Result(
-        "finished", "imported", *names, notes=notes, conditions=conditions, provenance=provenance, name=name
-    )
+    blank = Result("finished", "imported", *names, conditions=conditions, provenance=provenance, name=name)
+    blank = set_apart(blank, folds)
+    if has_unknown_trials(blank.conditions):
+        notes.append(
+            "Nothing in its file shows which trials these are, so it is compared with no other run. "
+            "Name the pairs in the file, or give their data set, as in dataset=lfw."
+        )
+    blank = replace(blank, notes=[*notes, *listed.notes])
     total = sum(fold.scores.size for fold in folds)
     return save_run(
         with_choices(blank, {}, exclude), map(ScoredFold, folds, thresholds), total, rate, results_dir
@@ -118,30 +123,29 @@ def _equal_errors(path: Path, fold: FoldScores) -> str:
     scores, labels = _scored(path, [fold])
     far, tar, levels = metrics.roc(scores, labels)
     at, genuine, impostor = int(np.abs(far + tar - 1)[1:].argmin()) + 1, labels.sum(), (~labels).sum()
-    return (
-        (
-            f"At the equal-error threshold, {levels[at : at + 2].mean():.4g}, "
-            f"{far[at] * impostor:,.0f} of {impostor:,} "
-            f"impostor pairs are accepted, and {(1 - tar[at]) * genuine:,.0f} of "
-            f"{genuine:,} genuine pairs rejected."
-        )
-        + f" {len(fold.scores) - len(scores):,} more have no score; the metrics "
-        "count the genuine ones as rejected." * (len(scores) < len(fold.scores))
+    note = (
+        f"At the equal-error threshold, {levels[at : at + 2].mean():.4g}, "
+        f"{far[at] * impostor:,.0f} of {impostor:,} impostor pairs are accepted, and "
+        f"{(1 - tar[at]) * genuine:,.0f} of {genuine:,} genuine pairs rejected."
     )
+    if unscored := len(fold.scores) - len(scores):
+        note += f" {unscored:,} more have no score; the metrics count the genuine ones as rejected."
+    return note
 
 
 def _as_listed(listed: ScoreList) -> Iterator[FoldScores]:
     if listed.labels is None:
-        raise InputError(f"{listed.path}: it has no labels, so name its trials, as in dataset=lfw")
-    names = listed.names or [(f"{i}a", "", f"{i}b", "") for i in range(len(listed.scores))]
-    numbers = np.zeros(len(names), int) if listed.folds is None else listed.folds
+        advice = "it has no labels. Add a column named label, or name its trials, as in dataset=lfw."
+        raise InputError(" ".join([f"{listed.path}:", advice, *listed.notes]))
+    count = len(listed.scores)
+    names = listed.names or ([f"{i}a" for i in range(count)], [f"{i}b" for i in range(count)])
+    columns = (*names, *(listed.people or names))
+    numbers = np.zeros(count, int) if listed.folds is None else listed.folds
     for number in np.unique(numbers).tolist():
         rows = np.flatnonzero(numbers == number)
-        probes, people, references, others = zip(*(names[i] for i in rows), strict=True)
-        people, same = (
-            tuple(person or probe for person, probe in zip(people, probes, strict=True)),
-            listed.labels[rows],
-        )
+        probes, references, people, others = (tuple(column[i] for i in rows) for column in columns)
+        same = listed.labels[rows]
+        people = tuple(person or probe for person, probe in zip(people, probes, strict=True))
         others = tuple(
             person if one else other or name
             for person, other, name, one in zip(people, others, references, same, strict=True)
@@ -159,7 +163,12 @@ def _by_place(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> list[Fo
         raise InputError(
             f"{listed.path}: it names no trials, so they must be a whole pair list of "
             "the data set, and these are not. "
-            "Give a CSV file with probe_template_id, bio_ref_template_id, score and fold"
+            "Give a CSV file with the columns probe, reference, score and fold"
+        )
+    if listed.reordered:
+        raise InputError(
+            f"{listed.path}: it names no trials, and its first column shows that its rows have been moved "
+            "or left out. Save them all, in the pair list's order"
         )
     blocks = [Pairs.of(official.blocks[i]) for i in official.tested]
     starts = np.cumsum([0, *map(len, blocks)])
@@ -170,12 +179,41 @@ def _by_place(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> list[Fo
             f"{abs(extra):,} are {'extra' if extra > 0 else 'missing'}"
         )
     places = [
-        np.arange(*starts[i : i + 2]) if own.places is None else own.places for i, own in enumerate(blocks)
+        np.arange(*starts[i : i + 2]) if block.places is None else block.places
+        for i, block in enumerate(blocks)
     ]
+    if listed.folds is not None:
+        numbers = [tuple(np.unique(listed.folds[rows])) for rows in places]
+        if len(set(numbers)) < len(numbers) or any(len(found) > 1 for found in numbers):
+            raise InputError(f"{listed.path}: its folds are not those of {official.source}")
     return [_checked(listed, number, fold, places[number]) for number, fold in plan.folds.items()]
 
 
-def _by_name(listed: ScoreList, plan: CheckedPlan) -> list[FoldScores]:
+def _resolved(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> Iterator[tuple[str, str]]:
+    """Each row's probe and reference, by their ids. In a search, the reference may be a person."""
+    assert listed.names
+    probes, references = listed.names
+    people: Sequence[str] = ()
+    if plan.protocol.task != "verification":
+        if listed.people and all(listed.people[1]):
+            people = listed.people[1]
+        elif set(references) <= {entry.person for fold in plan.folds.values() for entry in fold.references}:
+            people = references
+    samples = dataset.listed_samples()
+    paths = [(path, sample.id) for sample in samples for path in dataset.paths(sample)]
+    # A template of several samples has an id of its own.
+    templates = {entry.id for fold in plan.folds.values() for entry in fold.tested()}
+    paths += [(name, name) for name in sorted(templates - {sample.id for sample in samples})]
+    places: dict[str, str] = {}
+    for line, *names in zip(listed.lines, probes, *([] if people else [references]), strict=True):
+        for name in names:
+            if name not in places:
+                places[name] = f"{listed.path}, line {line}"
+    ids = dict(zip(places, Resolver(paths).resolve(places, "sample", "the data set"), strict=True))
+    return zip(map(ids.__getitem__, probes), people or map(ids.__getitem__, references), strict=True)
+
+
+def _by_name(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> list[FoldScores]:
     assert listed.names
     if plan.protocol.task == "frame_identification":
         raise InputError(
@@ -185,21 +223,10 @@ def _by_name(listed: ScoreList, plan: CheckedPlan) -> list[FoldScores]:
     pairs = plan.protocol.task == "verification"
     if listed.folds is None and not pairs and len(plan.folds) > 1:
         raise InputError(f"{listed.path}: each draw has a gallery of its own, so it needs a column fold")
-    entries = [entry for fold in plan.folds.values() for entry in fold.tested()]
-    index = Resolver(
-        {(path, entry.id) for entry in entries for path in (entry.id, f"{entry.person}/{entry.id}")}
-    )
-
-    @cache
-    def known(name: str) -> str:
-        return found[0] if len(found := index.matches([name])[0]) == 1 else name
-
-    waiting: dict[tuple[Any, str, str], list[int]] = {}
-    for row, (probe, _, reference, person) in enumerate(listed.names):
+    waiting: dict[tuple[int | None, str, str], list[int]] = {}
+    for row, names in enumerate(_resolved(listed, plan, dataset)):
         fold = None if listed.folds is None else int(listed.folds[row])
-        waiting.setdefault(
-            (fold, known(probe), known(reference) if pairs else person or known(reference)), []
-        ).append(row)
+        waiting.setdefault((fold, *names), []).append(row)
 
     def take(number: int, probe: Entry, reference: Entry) -> int:
         fold = None if listed.folds is None else number
@@ -208,21 +235,20 @@ def _by_name(listed: ScoreList, plan: CheckedPlan) -> list[FoldScores]:
         return rows.pop(0) if rows else -1
 
     places, missing, example = {}, 0, ""
-    for number, own in plan.folds.items():
-        if own.size > 2 * len(listed.scores):
+    for number, planned in plan.folds.items():
+        if planned.size > 2 * len(listed.scores):
             raise InputError(
                 f"{listed.path}: it has {len(listed.scores):,} trials, and fold "
-                f"{number} alone has {own.size:,}"
+                f"{number} alone has {planned.size:,}"
             )
-        trials = list(
-            zip(own.probes, own.references, strict=True) if pairs else product(own.probes, own.references)
-        )
+        sides = planned.probes, planned.references
+        trials = list(zip(*sides, strict=True) if pairs else product(*sides))
         places[number] = np.array([take(number, *trial) for trial in trials])
         for at in np.flatnonzero(places[number] < 0):
             missing, example = missing + 1, example or f", such as {trials[at][0].id} with {trials[at][1].id}"
     extra = [row for rows in waiting.values() for row in rows]
     if missing or extra:
-        stray = "".join(f", such as {listed.names[row][0]} with {listed.names[row][2]}" for row in extra[:1])
+        stray = ", such as {} with {}".format(*(side[extra[0]] for side in listed.names)) if extra else ""
         raise InputError(
             f"{listed.path}: {missing:,} of the protocol's trials are missing{example}; "
             f"and {len(extra):,} are extra{stray}"

@@ -12,6 +12,7 @@ from ..contracts.scores import FoldScores
 from ..errors import InputError
 from ..plots.run import save_plots
 from ..result_files import RESULT_FILE, ScoreKeeper, load_result, save_result
+from ..result_files.listed_trials import has_unknown_trials
 from ..result_files.records import RunRecord, folder_name, write_text
 
 
@@ -56,6 +57,12 @@ def require_same_trials(runs: Sequence[Finished]) -> None:
         if first.result.conditions.task == "frame_identification" and not fault:
             rows = ([list(fold.probe_ids) for fold in run.result.scores] for run in (first, other))
             fault = "other frames" if next(rows) != next(rows) else None
+        for run in (first, other):
+            if fault and has_unknown_trials(run.result.conditions):
+                raise InputError(
+                    f"{run.folder}: nothing shows that its scores are of the other run's trials. Import "
+                    "them with their data set, as in dataset=lfw, or from a file that names the pairs"
+                )
         if fault:
             raise InputError(f"{other.folder}: it was run on {fault} than {first.folder.name}")
 

@@ -17,6 +17,7 @@ from ..contracts.result import FORMAT, Result
 from ..contracts.scores import FoldScores, spill
 from ..errors import InputError
 from . import score_files
+from .listed_trials import set_apart
 from .records import write_json, writing
 
 RESULT_FILE = "result.json"
@@ -121,8 +122,8 @@ def load_result(folder: Path | str, scores: bool = True) -> Result:
         # Unknown keys are ignored: a later release may add some without changing the format.
         result = _schema().validate_python(fields | {"scores": []})
     if scores and result.status == "finished":
-        return dataclasses.replace(result, scores=_load_scores(path.parent, result))
-    return result
+        result = dataclasses.replace(result, scores=_load_scores(path.parent, result))
+    return set_apart(result, result.scores)  # Earlier releases did not.
 
 
 def export_scores_csv(folder: Path | str, out: Path | str | None = None) -> Path:

@@ -1,31 +1,51 @@
 """`dataset.exclude`: the protocol plans as if some samples were not there."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..contracts.dataset import Dataset, OfficialGallery, OfficialPairs, Pair, Pairs, Sample
-from ..errors import InputError
-from ..lists import cell_rows
+from ..errors import InputError, some_of
+from ..lists import csv_rows, read_text
 from ..resolver import Resolver
 from .views import view
 
+_SEPARATORS = ",;\t|"
 
-def read_exclusions(path: Path, dataset: Dataset) -> list[str]:
-    """The first id in each row. Rows above the first known one may be a title or a header."""
-    index, found = Resolver((s.id, s.id) for s in dataset.listed_samples()), set[str]()
-    for line, cells in cell_rows(path):
-        matches = index.matches([name := next((c for c in cells if index.matches([c])[0]), cells[0])])[0]
-        if len(matches) > 1:
-            raise InputError(f"{path}, line {line}: {name} fits {len(matches):,} samples. Give its whole id")
-        found.update(matches)
-        # A mistyped first id must not pass for a header.
-        if not matches and (found or (" " not in name and any(c.isdigit() or c in "/\\" for c in name))):
-            raise InputError(f"{path}, line {line}: the data set has no sample {name}")
-    if not found:
-        example = dataset.listed_samples()[0].id
-        raise InputError(f"{path}: it names no sample of the data set. Give an id a line, such as {example}")
-    return sorted(found)
+
+def read_exclusions(path: Path, dataset: Dataset) -> tuple[list[str], list[str]]:
+    """The ids of the samples that the file lists, and notes on them and on any columns that were not read."""
+    samples = dataset.listed_samples()
+    advice = f"Give an id a line, such as {samples[0].id}, or a table whose first row names a column id"
+    rows, unread = _listed_names(path)
+    if not rows:
+        raise InputError(f"{path}: it names no sample. {advice}")
+    names: dict[str, str] = {}
+    for line, name in rows:
+        names.setdefault(name, f"{path}, line {line}")
+    resolver = Resolver((name, sample.id) for sample in samples for name in dataset.paths(sample))
+    ids = sorted(set(resolver.resolve(names, "sample", "the data set", advice)))
+    notes = [f"Samples excluded: {some_of(ids)}."]
+    if unread:
+        notes.append(f"Columns of {path.name} that were not read ({len(unread)}): {some_of(unread)}.")
+    return ids, notes
+
+
+def _listed_names(path: Path) -> tuple[list[tuple[int, str]], list[str]]:
+    """Each name with its line, and a table's other columns."""
+    lines = enumerate(read_text(path).split("\n"), 1)
+    # A spreadsheet pads its rows with separators, and quotes a cell that holds one.
+    rows = [(line, name) for line, text in lines if (name := text.strip(f" {_SEPARATORS}"))]
+    header = [cell.strip('" ') for cell in re.split(f"[{_SEPARATORS}]", rows[0][1])] if rows else []
+    others = [cell for cell in header if cell.casefold() != "id"]
+    if len(others) < len(header):
+        return [(line, row["id"]) for line, row in csv_rows(path, ["id"])], others
+    return [(line, _unquoted(name)) for line, name in rows], []
+
+
+def _unquoted(name: str) -> str:
+    return name[1:-1].replace('""', '"') if name[0] == name[-1] == '"' else name
 
 
 def without(dataset: Dataset, ids: Collection[str]) -> Dataset:

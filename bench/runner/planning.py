@@ -13,7 +13,7 @@ from ..contracts.dataset import Dataset, Use
 from ..contracts.indexed import Triangle
 from ..contracts.protocol import Fold, Plan, Protocol, Training
 from ..contracts.registration import name_of
-from ..errors import InputError, some_of
+from ..errors import InputError
 from ..memory import require_memory
 from .cross_training import check_crops
 from .excluding import read_exclusions, without
@@ -40,8 +40,10 @@ def plan_folds(
     """Every fold is checked, so that a partial run cannot hide a bad list."""
     dataset = source.dataset
     notes = check_crops(train.crop, source.crop) if train and source.preprocessor.uses_dataset_crop else []
-    excluded = read_exclusions(Path(exclude).expanduser(), dataset) if exclude else []
-    notes += [f"Samples excluded: {some_of(excluded)}."] * bool(excluded)
+    excluded: list[str] = []
+    if exclude:
+        excluded, remarks = read_exclusions(Path(exclude).expanduser(), dataset)
+        notes += remarks
     plan = protocol.plan(without(dataset, excluded) if excluded else dataset, seed)
     if not isinstance(plan, Plan):
         raise InputError(f"{type(protocol).__name__}.plan must return a bench.Plan")

@@ -1,0 +1,54 @@
+"""Scores that were imported without a data set: whether their file shows which trials they are of."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import xxhash
+
+from ..contracts.result import Conditions, Result
+from ..contracts.scores import FoldScores
+
+NAMED_SOURCE = "scores"
+"""`conditions.source` of a run whose file names its trials, so that `conditions.trials` tells them."""
+_UNKNOWN = "unknown trials "
+_DIGITS = re.compile("[0-9]+")
+
+
+def has_unknown_trials(conditions: Conditions) -> bool:
+    return conditions.source.startswith(_UNKNOWN)
+
+
+def set_apart(result: Result, folds: Sequence[FoldScores]) -> Result:
+    """If nothing shows what the run's trials are, give it a source that only its own file has.
+
+    Equal labels show nothing: many benchmarks have ten folds of 300 genuine and 300 impostor pairs.
+    """
+    conditions, provenance = result.conditions, result.provenance
+    if conditions.source != NAMED_SOURCE:
+        return result
+    if conditions.data.get("people") != "unnamed" and not (folds and _only_counted(folds)):
+        return result
+    # Earlier releases fused such runs, and recorded the first one's file.
+    origin = provenance.data_fingerprint, provenance.config.get("method", {}).get("runs")
+    source = _UNKNOWN + xxhash.xxh3_64_hexdigest(ascii(origin).encode())
+    return replace(result, conditions=replace(conditions, source=source))
+
+
+def _only_counted(folds: Sequence[FoldScores]) -> bool:
+    """Whether the names merely count the pairs, or the rows and columns of a matrix."""
+    pairs = {pair for fold in folds for pair in zip(fold.probe_ids, fold.reference_ids, strict=True)}
+    sides = [set(side) for side in zip(*pairs, strict=True)]
+    # Genuine and impostor pairs may each have a pattern, as in `same_7_a.jpg` and `diff_7_a.jpg`.
+    if any(len({_DIGITS.sub("#", name) for name in side}) > 2 for side in sides):
+        return False
+    probes, references = map(len, sides)
+    if len(pairs) == probes == references:
+        return True
+    is_matrix = len(pairs) in (probes * references, probes * (probes - 1), probes * (probes + 1) // 2)
+    return is_matrix and all(map(_consecutive, sides))
+
+
+def _consecutive(names: Collection[str]) -> bool:
+    numbers = {int("".join(_DIGITS.findall(name))[-18:] or 0) for name in names}
+    return max(numbers) - min(numbers) + 1 == len(names)

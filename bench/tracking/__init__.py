@@ -11,7 +11,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from importlib import import_module
@@ -101,7 +101,7 @@ class Tracker:
             run = self._sweep_run(folder)
             if _WHOLE_TAG in run.data.tags or run.info.lifecycle_stage != "active":
                 return False
-            counts = [(f"cells/{status}", count, 0) for status, count in record.cells.items()]
+            counts = {f"cells/{status}": count for status, count in record.cells.items()}
             self._log_values(run.info.run_id, {}, counts, int(1000 * record.ended))
             self._log_files(run.info.run_id, folder, {"report", "cells.txt"})
             self._client.set_tag(run.info.run_id, "status", record.status)
@@ -222,13 +222,13 @@ class Tracker:
         self._client.set_tag(run_id, _WHOLE_TAG, "true")
 
     def _log_values(
-        self, run_id: str, parameters: Mapping[str, str], metrics: Iterable[tuple[str, float, int]], when: int
+        self, run_id: str, parameters: Mapping[str, str], metrics: Mapping[str, float], when: int
     ) -> None:
         from mlflow.entities import Metric, Param
 
         self._client.log_batch(
             run_id,
-            metrics=[Metric(key, value, when, step) for key, value, step in metrics],
+            metrics=[Metric(key, value, when, 0) for key, value in metrics.items()],
             params=[Param(key, value) for key, value in parameters.items()],
         )
 

@@ -9,12 +9,14 @@ from typing import Any
 
 from ..contracts.result import Result
 from ..metrics import lower_is_better
+from ..result_files.listed_trials import has_unknown_trials
 from .store import without_password
 
 SCORE = "main_score"
 """The main metric, turned so that higher is better. One column then sorts runs of every protocol."""
 _MAX_NAME, _MAX_VALUE = 250, 5000
-_MAX_KEY = _MAX_NAME - len("fold/")
+_MAX_KEY = 245
+"""Longer names are cut. Stored runs have the keys that this gives, so it must not change."""
 _FLAGS = ("synthetic", "partial", "same_scene", "outside_data")
 
 
@@ -25,23 +27,28 @@ def parameters(result: Result) -> dict[str, str]:
     return {_key(key): _text(value) for key, value in flat.items() if value is not None or "." in key}
 
 
-def metrics(result: Result) -> list[tuple[str, float, int]]:
-    """Key, value and step. A fold's figures go under `fold/`, with the fold as the step."""
-    own: dict[str, float | None] = {SCORE: score(result), "peak_memory_bytes": result.peak_memory_bytes}
+def metrics(result: Result) -> dict[str, float]:
+    """Each fold has keys of its own, such as `fold_0/accuracy`.
+
+    With the folds as steps of one key, MLflow's tables and queries would give the last fold's value for it.
+    """
+    values: dict[str, float | None] = {SCORE: score(result), "peak_memory_bytes": result.peak_memory_bytes}
     for stage, seconds in result.timings.items():
         # Time spent reading the cache must not sort among the times of real work.
         cached = "_cached" if stage in result.cached else ""
-        own[_key(f"{stage}{cached}" if "_per_" in stage else f"seconds{cached}/{stage}")] = seconds
+        values[_key(f"{stage}{cached}" if "_per_" in stage else f"seconds{cached}/{stage}")] = seconds
+    reserved = {*values, "threshold"}
 
     def key(figure: str) -> str:
-        return _key(figure, taken=figure in (*own, "threshold") or figure.startswith("fold/"))
+        return _key(figure, taken=figure in reserved or bool(re.match("fold(_[0-9]+)?/", figure)))
 
-    means = {key(name): value for name, value in result.metrics.items()}
-    values = [(name, value, 0) for name, value in (*means.items(), *own.items())]
+    values |= {key(name): value for name, value in result.metrics.items()}
     for fold in result.folds:
-        values += [(f"fold/{key(name)}", value, fold.fold) for name, value in fold.metrics.items()]
-        values.append(("fold/threshold", fold.threshold, fold.fold))
-    return [(name, float(v), step) for name, v, step in values if v is not None and math.isfinite(v)]
+        values |= {_key(f"fold_{fold.fold}/{key(name)}"): value for name, value in fold.metrics.items()}
+        values[f"fold_{fold.fold}/threshold"] = fold.threshold
+    return {
+        name: float(value) for name, value in values.items() if value is not None and math.isfinite(value)
+    }
 
 
 def score(result: Result) -> float | None:
@@ -73,21 +80,17 @@ def tags(result: Result) -> dict[str, str]:
             "marks": ", ".join(conditions.marks),
             "splits": conditions.splits,
             "supervision": "pretrained" if pretrained else conditions.supervision,
-            "trials": conditions.trials,
+            "trials": conditions.source if has_unknown_trials(conditions) else conditions.trials,
         }
         values |= {"cached": ", ".join(result.cached), "notes": " ".join(result.notes)}
     return {key: _text(value) for key, value in values.items() if value not in (None, "")}
 
 
 def _description(result: Result) -> str:
-    """Markdown for the top of a run's page. The list of metrics under it shows each one's last step."""
+    """Markdown for the top of a run's page."""
     main, parts = str(result.main_metric), []
     if main in result.metrics and len(result.folds) > 1:
-        parts.append(
-            f"**`{main}` = {result.metrics[main]:.4f}** is the mean of {len(result.folds)} folds. "
-            f"`fold/{main}` is not: each `fold/` metric is listed for fold {result.folds[-1].fold} alone, "
-            "and its chart has every fold."
-        )
+        parts.append(f"**`{main}` = {result.metrics[main]:.4f}** is the mean of {len(result.folds)} folds.")
     if command := without_password(result.provenance.command):
         fence = "`" * (1 + command.count("`"))
         parts.append(f"{fence} {command} {fence}")

@@ -89,14 +89,16 @@ def test_a_run_arrives_whole_and_once(results):
     assert run.data.metrics == {
         "accuracy": 0.75,
         "odd_key_1_-6e394b07": 1.0,
-        "fold/accuracy": 1.0,
-        "fold/threshold": 0.2,
+        "fold_0/accuracy": 0.5,
+        "fold_0/threshold": 0.1,
+        "fold_1/accuracy": 1.0,
+        "fold_1/threshold": 0.2,
         "seconds_cached/fit": 0.01,
         "seconds/score": 2.0,
         "encode_ms_per_frame": 3.0,
     }
-    history = client_of(results).get_metric_history(run.info.run_id, "fold/accuracy")
-    assert [(metric.step, metric.value) for metric in history] == [(0, 0.5), (1, 1.0)]
+    for key in run.data.metrics:
+        assert len(client_of(results).get_metric_history(run.info.run_id, key)) == 1
     assert {file.name for file in (results / "mlartifacts").rglob("*.png")} == {"roc.png", "sheet.png"}
     assert os.environ["MLFLOW_DISABLE_TELEMETRY"] == "true"
     assert list(results.parent.iterdir()) == [results]
@@ -111,12 +113,7 @@ def test_the_main_score_puts_the_best_first_and_a_run_shows_its_mean_and_command
     assert (a.metrics["main_score"], a.tags["main_metric"]) == (0.75, "accuracy")
     assert (b.metrics["main_score"], b.tags["main_metric"]) == (0.875, "1 - fnir_at_fpir_0.1")
     assert a.tags["command"] == "vfbench method=toy"
-    words = (
-        "0.7500** is the mean of 2 folds",
-        "`fold/accuracy` is not",
-        "fold 1 alone",
-        "vfbench method=toy",
-    )
+    words = ("0.7500** is the mean of 2 folds", "vfbench method=toy")
     assert all(text in a.tags["mlflow.note.content"] for text in words)
 
 
@@ -132,7 +129,7 @@ def test_the_runs_of_an_earlier_release_get_their_main_score(tmp_path):
 
 
 def test_names_that_mlflow_would_merge_stay_apart_and_do_not_depend_on_each_other(results):
-    names = ["a<b", "a>b", "a_b", "x" * 300, "x" * 301, "threshold", "fold/a_b", "seconds/score", "../up"]
+    names = ["a<b", "a>b", "a_b", "x" * 300, "x" * 301, "threshold", "fold_0/a_b", "seconds/score", "../up"]
     figures = {name: float(number) for number, name in enumerate(names, 10)}
     config = {"method": {"name": "toy", "map": {"a<b": 10, "a>b": 11, "c.d": 12, "c": {"d": 13}}}}
     result = dataclasses.replace(
@@ -144,7 +141,7 @@ def test_names_that_mlflow_would_merge_stay_apart_and_do_not_depend_on_each_othe
     assert {"10", "11", "12", "13"} <= set(logged.params.values())
     for name, value in figures.items():
         alone = dataclasses.replace(FINISHED, metrics={name: value}, folds=[])
-        assert all(logged.metrics[key] == value for key, value, _ in tracking_values.metrics(alone))
+        assert all(logged.metrics[key] == value for key, value in tracking_values.metrics(alone).items())
 
 
 def test_long_names_fit_the_schema_and_keep_both_ends(results):

@@ -41,7 +41,7 @@ def _limits() -> Iterator[tuple[int, int, str]]:
 
 def _group_limits(membership: Path, root: Path) -> Iterator[int]:
     """Those of the process's control groups and of the groups above them, in version 1 or 2."""
-    for line in membership.read_text().splitlines() if membership.exists() else ():
+    for line in membership.read_text("utf-8", "surrogateescape").splitlines() if membership.exists() else ():
         _, controllers, group = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
             continue
@@ -49,4 +49,4 @@ def _group_limits(membership: Path, root: Path) -> Iterator[int]:
         own = Path(group.lstrip("/"))
         for folder in (own, *own.parents):
             with suppress(OSError, ValueError):  # No such group here, or `max`.
-                yield int((base / folder / file).read_text())
+                yield int((base / folder / file).read_text("utf-8"))

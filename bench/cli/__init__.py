@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from ..errors import InputError, Skip
+from .streams import guard_streams
 
 
 class Command(NamedTuple):
@@ -87,6 +88,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # The process is ours. Searching the libraries' objects for cycles would take seconds.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+    guard_streams(children=argv is None)
     arguments = list(sys.argv[1:] if argv is None else argv)
     in_main_thread = threading.current_thread() is threading.main_thread()
     before = signal.signal(signal.SIGTERM, _terminate) if in_main_thread else None

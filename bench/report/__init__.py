@@ -17,10 +17,11 @@ from .paired import degradation_tests, paired_tests, ties
 from .paper import Choice, paper_table
 from .published import published_figures
 from .ranking import leaderboard
-from .runs import Run, grouped, read_runs, run_folders, unfinished
+from .runs import Run, grouped, read_runs, run_folders
 from .sweeps import sweep_charts
 from .tables import Record, Table
 from .trail import trail
+from .unfinished import unfinished
 
 _log = logging.getLogger(__name__)
 _MAX_REASON = 400
@@ -94,7 +95,9 @@ def _section(board: Board, sweeps: Sequence[Chart], drawn: bool, choice: Choice,
     details.append(board_tables.settings(board))
     leaders = {entry.label for entry in board.entries if entry.rank == 1}
     rows = [_row(e, bool(leaders & {e.label, *tied.get(e.label, ())}), folder) for e in board.entries]
-    lead = board_tables.extent(board) + " For its charts, choose its runs with --runs." * (not drawn)
+    lead = board_tables.extent(board)
+    if not drawn:
+        lead += " For its charts, choose its runs with --runs."
     charts = [*board_charts(board, figures), *sweeps] if drawn else []
     paper = paper_table(board, figures, choice)
     return Section(board.name, board.title, lead, ranking, rows, paper, details, charts)

@@ -202,9 +202,3 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
-
-
-def unfinished(runs: Sequence[Run]) -> list[Run]:
-    """The skipped and failed runs that no newer run of their config has replaced. `runs` are newest first."""
-    latest = {run.config_key: run for run in reversed(runs)}
-    return [run for run in latest.values() if run.result.status != "finished"]

@@ -31,7 +31,12 @@ def imageless_folder(folder: Folder, paths: Sequence[str]) -> Dataset:
         absent = not any(place.path.exists() for place in listed.values())
     else:
         listed, absent = tree_of(paths), not settings.has_any(folder.root, "folder", paths)
-    return settings.imageless(folder, _listed=listed, _recordings=[], _ready=True) if absent else folder
+    if not absent:
+        return folder
+    # A pair list says itself what is compared.
+    return settings.imageless(
+        folder, _listed=listed, _recordings=[], _ready=True, needs_recordings=folder.pairs is None
+    )
 
 
 def tree_of(paths: Iterable[str]) -> dict[Sample, Place]:
@@ -42,5 +47,10 @@ def tree_of(paths: Iterable[str]) -> dict[Sample, Place]:
         if len(parts) < 2:
             raise InputError(f"{path}: names no person's folder; the layout is <person>/<clip>")
         name = path if len(parts) == 2 or Place(Path(path)).is_video else "/".join(parts[:-1])
+        if name.count("/") > 2:
+            raise InputError(
+                f"{path}: nested deeper than <person>/<scene>/<clip>. The paths of the features must start "
+                "at the people's folders, or all in one folder that holds those"
+            )
         clips[Sample(name, parts[0], "/".join(parts[:2]))] = Place(Path(name))
     return clips

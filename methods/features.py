@@ -18,19 +18,26 @@ class Features(EmbeddingMethod):
     """Features from a file, one row for each image or frame.
 
     Args:
-        path: An `.npz` file with `paths` (relative to the images' folder), `features` and perhaps
-            `confidences`; or an `.npy` file in the order of the data set's own list, where it has one.
+        path: An `.npz` or `.mat` file with `paths`, `features` and perhaps `confidences`; a CSV file of a
+            path and numbers a row; or features alone, in the order of the data set's own list of images.
         euclidean: Compare by distance instead of by cosine.
         outside_data: Whether the model behind them was trained on other data, as any pretrained one was.
+        mirror_halves: Whether each row is a vector beside its mirror image's, and the two are to be added. By
+            default they are on IJB-B and IJB-C, if the halves agree as such vectors do.
     """
 
     thread_safe = True
 
     def __init__(
-        self, path: str | Path | None = None, euclidean: bool = False, outside_data: bool = True
+        self,
+        path: str | Path | None = None,
+        euclidean: bool = False,
+        outside_data: bool = True,
+        mirror_halves: bool | None = None,
     ) -> None:
         super().__init__(mirror=False)
         self.path, self.euclidean, self.outside_data = path, euclidean, outside_data
+        self.mirror_halves = mirror_halves
 
     def files(self) -> Sequence[Path]:
         if self.path is None:
@@ -39,7 +46,7 @@ class Features(EmbeddingMethod):
 
     @property
     def preprocess(self) -> Preprocessor:  # type: ignore[override]
-        return FeatureFile(self.files()[0])
+        return FeatureFile(self.files()[0], self.euclidean, self.mirror_halves)
 
     def embed(self, frames: NDArray[np.uint8]) -> Any:
         raise InputError("method=features reads no pictures, so it takes no preprocess= but its own")

@@ -143,6 +143,8 @@ class Dataset(ABC):
     """Whether the faces are drawn. Every output says so."""
     has_images: bool = True
     """False for what `without_images` gives."""
+    needs_recordings: bool = False
+    """Whether it would tell scenes by their look, and has no images. It is then given `with_recordings`."""
     has_landmarks: bool = False
     """Whether every frame's `Original` has them."""
 

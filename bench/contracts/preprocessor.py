@@ -1,7 +1,7 @@
 """The preprocessor contract: from a data set's pictures to the crops that a method gets."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from .clip import Clip
 from .dataset import Crop, Dataset, Sample
@@ -32,3 +32,7 @@ class Preprocessor(ABC):
     def idle_settings(self, dataset: Dataset) -> Mapping[str, str]:
         """The settings that have no effect on this data set, each with the reason."""
         return {}
+
+    def notes(self) -> Sequence[str]:
+        """What a reader of the results must know about its work. It is asked once the clips are made."""
+        return ()

@@ -54,27 +54,46 @@ class Derived(FrameSource):
 
 
 @dataclass(frozen=True, eq=False)
+class FeatureTable:
+    """A row of features for each frame. It may be mapped from a file, and too large to copy."""
+
+    array: NDArray[Any]
+    digest: str
+    euclidean: bool
+    mirror_halves: bool
+    """Whether each row is a vector beside its mirror image's, and stands for their sum."""
+
+    def vectors(self, rows: NDArray[np.intp]) -> NDArray[Any]:
+        vectors = np.asarray(self.array)[rows]
+        if self.mirror_halves:
+            return np.asarray(vectors.reshape(len(rows), 2, -1).sum(axis=1, dtype=np.float64))
+        return vectors
+
+    def release(self) -> None:
+        release(self.array)
+
+
+@dataclass(frozen=True, eq=False)
 class Stored(FrameSource):
     """Rows of a table of features, with no pixels behind them."""
 
-    table: NDArray[Any]
-    table_digest: str
+    table: FeatureTable
     numbers: Any
     rows: NDArray[np.intp]
     confidences: NDArray[Any] | None = None
     media: NDArray[np.intp] | None = None
     """The last four have an entry for each frame."""
 
-    def vectors(self, numbers: Sequence[int]) -> NDArray[Any]:
-        return np.asarray(self.table).take(self.rows[self._at(numbers)], axis=0)
+    def rows_of(self, numbers: Sequence[int]) -> NDArray[np.intp]:
+        return self.rows[self._at(numbers)]
 
     def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
         raise InputError("features from a file have no pictures")
 
     def digest(self, numbers: Sequence[int]) -> str:
-        parts = (self.rows[self._at(numbers)], *self.details(numbers))
+        parts = (self.rows_of(numbers), *self.details(numbers))
         return xxhash.xxh3_128_hexdigest(
-            self.table_digest.encode() + b"".join(part.tobytes() for part in parts)
+            self.table.digest.encode() + b"".join(part.tobytes() for part in parts)
         )
 
     def details(self, numbers: Sequence[int]) -> Details:
@@ -93,10 +112,16 @@ def is_stored(clip: Clip) -> bool:
     return isinstance(clip._source, Stored)
 
 
+def stored_rows(clip: Clip) -> tuple[FeatureTable, NDArray[np.intp]]:
+    """The table behind such a clip, and the row of each of its frames."""
+    source: Any = clip._source
+    return source.table, source.rows_of(clip.numbers)
+
+
 def stored_vectors(clips: Sequence[Clip]) -> Iterator[NDArray[Any]]:
     """frames × 1 × d, for each such clip."""
     for count, clip in enumerate(clips):
-        source: Any = clip._source
+        table, rows = stored_rows(clip)
         if count % 256 == 0:
-            release(source.table)
-        yield source.vectors(clip.numbers)[:, None]
+            table.release()
+        yield table.vectors(rows)[:, None]

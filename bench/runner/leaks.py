@@ -1,15 +1,18 @@
 """The ways in which a test can know too much: shared people, clips, scenes and pictures."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from .. import vectors
 from ..cache import memo
+from ..contracts.clip import Clip
 from ..contracts.dataset import Sample
 from ..contracts.indexed import Indexed, distinct
 from ..contracts.method import NO_GROUP
 from ..contracts.protocol import Entry, Fold, Protocol, Training
+from ..contracts.sources import is_stored
 from ..errors import some_of
 from ..pictures import copies_between, copies_within
 from .clips import Clips
@@ -72,24 +75,36 @@ def genuine_trials_within(folds: Iterable[Fold], place: Callable[[Sample], Hasha
     return count
 
 
-def copies_in(source: Source, clips: Clips) -> list[tuple[str, str]]:
+def copies_in(source: Source, clips: Clips, samples: Mapping[str, Sample]) -> list[tuple[str, str]]:
     """The ids of the clips that are copies of each other, pair by pair."""
     found, first = clips.acquired(), dict[str, str]()
     same = [(first[c.key], name) for name, c in found.items() if first.setdefault(c.key, name) != name]
-    return sorted({*same, *(memo(copies_within, found) if _has_pictures(source) else ())})
+    if _has_pictures(source):
+        same += memo(copies_within, found)
+    same += [(a.id, b.id) for a, b in vectors.copies_within(_stored(found, samples))]
+    return sorted(set(same))
 
 
-def unmasked(train: Source, test: Source, tested: Clips) -> dict[str, tuple[str, str]]:
+def unmasked(
+    train: Source, test: Source, tested: Clips, test_samples: Mapping[str, Sample]
+) -> dict[str, tuple[str, str]]:
     """The people of `train` who have a picture in the test clips, each with the ids of such a copy."""
     samples = {sample.id: sample for sample in train.dataset.samples()}
     # Its own crops will do, which spares aligning pictures that are not trained on.
-    own = train.dataset if train.crop.height else train
-    ours, theirs = tested.acquired(), Clips(own, map(Entry.of, samples.values())).acquired()
+    crops = train.dataset if train.crop.height else train
+    ours, theirs = tested.acquired(), Clips(crops, map(Entry.of, samples.values())).acquired()
     names = {clip.key: name for name, clip in ours.items()}
     copies = [(names[clip.key], name) for name, clip in theirs.items() if clip.key in names]
     if _has_pictures(train) and _has_pictures(test):
         copies += memo(copies_between, ours, theirs)
-    return {samples[other].person: (own, other) for own, other in copies}
+    alike = vectors.copies_between(_stored(ours, test_samples), _stored(theirs, samples))
+    copies += [(a.id, b.id) for a, b in alike]
+    return {samples[other].person: (name, other) for name, other in copies}
+
+
+def _stored(clips: Mapping[str, Clip], samples: Mapping[str, Sample]) -> dict[Sample, Clip]:
+    """The clips that hold features instead of pictures."""
+    return {samples[name]: clip for name, clip in clips.items() if is_stored(clip)}
 
 
 def _has_pictures(source: Source) -> bool:

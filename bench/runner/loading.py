@@ -64,6 +64,7 @@ def load_clips(
 ) -> ClipTable:
     folds, notes, figures = plan.folds, [], {}
     entries = [entry for fold in folds.values() for entry in fold.tested()]
+    samples = {sample.id: sample for entry in entries for sample in entry.samples}
     if train is None:
         if plan.whole.no_learning and method.learns:
             raise Skip(f"{name_of(method)} learns, and {plan.whole.no_learning}.")
@@ -74,10 +75,12 @@ def load_clips(
             nothing = Training.empty()
             folds = {number: replace(fold, training=nothing) for number, fold in folds.items()}
         trainings = dict.fromkeys(fold.training for fold in folds.values())
-        tested = trained = Clips(source, entries + [entry for t in trainings for entry in t.entries])
+        trainees = [entry for training in trainings for entry in training.entries]
+        tested = trained = Clips(source, entries + trainees)
+        known = {sample.id: sample for entry in trainees for sample in entry.samples} | samples
     else:
-        tested = Clips(source, entries)
-        twins = unmasked(train, source, tested)
+        tested, known = Clips(source, entries), samples
+        twins = unmasked(train, source, tested, samples)
         training, removed = cross_training(
             train.dataset, source.dataset, seed, plan.protocol.restricted, twins
         )
@@ -87,15 +90,17 @@ def load_clips(
         notes.append(
             f"Trained on {name_of(train.dataset)}. People shared with the test data, taken out: {removed}."
         )
-        for own, other in list(twins.values())[:1]:
+        if twins:
+            name, other = next(iter(twins.values()))
             notes.append(
-                f"Of those, {len(twins):,} have a picture among the test clips: {own} is a copy of {other}."
+                f"Of those, {len(twins):,} have a picture among the test clips: {name} is a copy of {other}."
             )
         if "people" in source.dataset.conditions():
             notes.append(
                 "The test data name no people, so those in training can be told only by their pictures."
             )
-        notes += ["The training data are synthetic."] * train.dataset.synthetic
+        if train.dataset.synthetic:
+            notes.append("The training data are synthetic.")
         if failures := trained.failures():
             notes.append(f"Training clips with no face, left out: {some_of(failures)}.")
     probes = tested
@@ -105,16 +110,21 @@ def load_clips(
         )
     if failures := sorted({*tested.failures(), *probes.failures()}):
         notes.append(f"Clips in which no face was found: {some_of(failures)}.")
-    scenes = {sample.id: (sample.person, sample.scene) for entry in entries for sample in entry.samples}
-    copies = [(a, b) for a, b in copies_in(source, tested) if scenes.get(a, a) != scenes.get(b, b)]
-    for first, second in copies[:1]:
+    notes += source.preprocessor.notes()
+    scenes = {name: (sample.person, sample.scene) for name, sample in samples.items()}
+    copies = [(a, b) for a, b in copies_in(source, tested, known) if scenes.get(a, a) != scenes.get(b, b)]
+    if copies:
+        first, second = copies[0]
         notes.append(
             f"Pairs of clips that show the same picture: {len(copies):,}, such as {first} and {second}."
         )
     for number, fold in folds.items() if failures else ():
         if lost := _unmeasurable(fold, probes, tested):
             advice = "If the frames are already cropped faces, set dataset.detect=false."
-            advice = "Degrade the probes less." if probe.settings else advice
+            if probe.settings:
+                advice = "Degrade the probes less."
+            elif not source.crop.height:
+                advice = "Their rows of features are all zeros."
             raise InputError(
                 f"Fold {number} cannot be measured: {lost} in which no face was found, such as "
                 f"{failures[0]}. {advice}"
@@ -135,8 +145,8 @@ def _unmeasurable(fold: Fold, probes: Clips, clips: Clips) -> str | None:
     """What failures to acquire have taken from a fold, if no metric is left."""
     if fold.same is not None:
         first, second = (
-            Indexed.of(side).compact().map(own.of).array(bool)
-            for side, own in ((fold.probes, probes), (fold.references, clips))
+            Indexed.of(side).compact().map(found.of).array(bool)
+            for side, found in ((fold.probes, probes), (fold.references, clips))
         )
         return (
             None

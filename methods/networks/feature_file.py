@@ -1,160 +1,145 @@
-"""A file of features, matched to a data set's samples."""
+"""The preprocessor that hands out a file's features instead of crops."""
 
-import re
-import unicodedata
-import zipfile
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import Clip, Crop, Dataset, InputError, Preprocessor, Sample
+from bench import Clip, Crop, Dataset, InputError, Preprocessor, Sample, vectors
 from bench.cache.sources import file_digest
 from bench.contracts.preprocessor import Size
+from bench.contracts.registration import name_of
 from bench.contracts.scores import release
-from bench.contracts.sources import Stored
+from bench.contracts.sources import FeatureTable, Stored
 from bench.errors import some_of
-from bench.result_files.score_files import mapped
+
+from .feature_formats import FeatureArrays, read_features
+from .feature_halves import adds_halves
+from .feature_rows import Frames, rows_by_sample, without_images
+
+_BLOCK = 2**14
 
 
 class FeatureFile(Preprocessor):
-    """Its clips hold vectors, and no pixels."""
+    """Its clips hold vectors, and no pixels. One file serves both the test data and any training data."""
 
     registered_name = "features"
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._rows: dict[Dataset, dict[str, list[tuple[int, int]]]] = {}
+    def __init__(self, path: Path, euclidean: bool = False, mirror_halves: bool | None = None) -> None:
+        self._path, self._euclidean, self._mirror_halves = path, euclidean, mirror_halves
+        self._frames: dict[Dataset, dict[str, Frames]] = {}
+        self._matched: set[int] = set()
+        self._halves_note: str | None = None
 
     def adapt(self, dataset: Dataset, size: Size | None) -> Dataset:
-        """Every fault of the file is found here, and counted, before any work."""
-        vectors, paths = self._arrays["features"], self._paths
-        if bad := [i for start in range(0, len(vectors), 2**14) for i in self._not_finite(start)]:
-            self._refuse("hold NaN or infinity", [f"row {i}" if paths is None else paths[i] for i in bad])
+        """The file's faults are found here, and counted, before any work."""
+        table, paths = self._arrays.vectors, self._arrays.paths
+        self._refuse("hold NaN or infinity", self._names(~self._scanned[0]))
+        usual = name_of(dataset) == "ijb" and dataset.listed_images() > 0
+        if not self._frames:
+            self._mirror_halves, self._halves_note = adds_halves(
+                self._path, table, self._mirror_halves, usual
+            )
         if paths is None:
-            if (count := dataset.listed_images()) != len(vectors):
-                listed = (
-                    f"lists {count:,} images" if count else "has no list of images: save an .npz with paths"
+            if (count := dataset.listed_images()) != len(table):
+                listed = f"lists {count:,} images" if count else "has no list of images to follow"
+                raise InputError(
+                    f"{self._path}: it has {len(table):,} rows and no `paths`, and the data set {listed}"
                 )
-                raise InputError(f"{self._path}: it has {len(vectors):,} rows, and the data set {listed}")
+            self._frames[dataset] = {}
             return dataset
-        if repeated := [path for path, count in Counter(paths).items() if count > 1]:
-            self._refuse("are repeated", repeated)
-        dataset = dataset.without_images([path.partition("#")[0] for path in paths])
-        self._rows[dataset] = _rows_by_sample(dataset, paths)
-        return dataset
+        self._refuse("are repeated", [path for path, count in Counter(paths).items() if count > 1])
+        dataset = without_images(dataset, paths)
+        self._frames[dataset], matched = rows_by_sample(dataset, paths, self._path)
+        self._matched |= matched
+        return self._with_recordings(dataset) if dataset.needs_recordings else dataset
 
     def crop(self, dataset: Dataset, size: Size | None) -> Crop:
         return Crop(None, 0, 0)
 
     def clip(self, dataset: Dataset, sample: Sample, crop: Crop) -> Clip | None:
+        clip = self._whole_clip(dataset, sample)
+        return clip and dataset.select(clip)
+
+    def notes(self) -> Sequence[str]:
+        paths = self._arrays.paths or ()
+        counted = {
+            "Rows of zeros in {}, left out as frames with no face": self._names(~self._scanned[1]),
+            "Rows of {} that fit no sample": [p for row, p in enumerate(paths) if row not in self._matched],
+            "Parts of {} that were not read": self._arrays.unread,
+        }
+        notes = [
+            f"{what.format(self._path.name)}: {len(names):,}, such as {some_of(names[:3])}."
+            for what, names in counted.items()
+            if names
+        ]
+        return [*notes, self._halves_note] if self._halves_note else notes
+
+    def _whole_clip(self, dataset: Dataset, sample: Sample) -> Clip | None:
         listing = dataset.listing(sample)
-        if self._paths is None and listing is not None:
-            numbers, rows = range(len(listing.rows)), listing.rows
-        elif found := self._rows[dataset].get(sample.id):
-            numbers, rows = np.array(found).T
+        if self._arrays.paths is None and listing is not None:
+            numbers, rows = np.arange(len(listing.rows)), listing.rows
+        elif sample.id in self._frames[dataset]:
+            numbers, rows = self._frames[dataset][sample.id]
         else:
-            absent = [other.id for other in dataset.samples() if other.id not in self._rows[dataset]]
+            absent = [other.id for other in dataset.listed_samples() if other.id not in self._frames[dataset]]
             raise InputError(
-                f"{self._path}: it has no row for {sample.id}. In all, {len(absent):,} samples "
-                f"are missing: {some_of(absent, 3)}. Its paths look like {(self._paths or [''])[0]}"
+                f"{self._path}: it has no row for {'an image of ' if listing else ''}{sample.id}. In all, "
+                f"{len(absent):,} samples are missing: {some_of(absent, 3)}. "
+                f"Its paths look like {(self._arrays.paths or [''])[0]}"
             )
-        given = self._arrays.get("confidences")
         confidences, media = (listing.confidences, listing.media) if listing else (None, None)
-        confidences = confidences if given is None else given[rows]
-        source = Stored(self._arrays["features"], self._digest, numbers, rows, confidences, media)
-        return dataset.select(Clip(source, numbers))
+        if self._arrays.confidences is not None:
+            confidences = self._arrays.confidences[rows]
+        with_face = numbers[self._scanned[1][rows]].tolist()
+        return Clip(Stored(self._table, numbers, rows, confidences, media), with_face) if with_face else None
+
+    def _with_recordings(self, dataset: Dataset) -> Dataset:
+        """As for pictures, a copy is refused, and clips that look like one recording become one scene."""
+        frames = self._frames[dataset]
+        found = {s: self._whole_clip(dataset, s) for s in dataset.listed_samples() if s.id in frames}
+        clips = {sample: clip for sample, clip in found.items() if clip is not None}
+        copies = [
+            f"{b.id} of {a.id}"
+            for a, b in vectors.copies_within(clips, vectors.EQUAL)
+            if a.person != b.person or (a.scene != b.scene and (a.scene, b.scene) != (a.id, b.id))
+        ]
+        self._refuse("are copies under another person or scene. Remove them, or set them to zero", copies)
+        dataset = dataset.with_recordings(vectors.recordings(clips))
+        self._frames[dataset] = frames
+        return dataset
 
     @cached_property
-    def _digest(self) -> str:
-        return file_digest(self._path)
+    def _arrays(self) -> FeatureArrays:
+        return read_features(self._path)
 
     @cached_property
-    def _arrays(self) -> dict[str, NDArray[Any]]:
-        try:
-            loaded = np.load(self._path, mmap_mode="r", allow_pickle=False)
-            if isinstance(loaded, np.ndarray):
-                arrays = {"features": loaded}
-            else:
-                with loaded:
-                    arrays = {name: _member(self._path, loaded, name) for name in loaded}
-        except (OSError, ValueError, EOFError, KeyError, TypeError, zipfile.BadZipFile) as error:
-            raise InputError(
-                f"{self._path}: it cannot be read as NumPy's .npz or .npy, of numbers and text alone: {error}"
-            ) from None
-        if not isinstance(loaded, np.ndarray) and not {"paths", "features"} <= arrays.keys():
-            raise InputError(
-                f"{self._path}: it needs `paths` and `features`, and has {some_of(list(arrays))}"
+    def _table(self) -> FeatureTable:
+        halves = bool(self._mirror_halves)
+        digest = file_digest(self._path) + (" halves added" if halves else "")
+        return FeatureTable(self._arrays.vectors, digest, self._euclidean, halves)
+
+    @cached_property
+    def _scanned(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """For each row, whether it is finite, and whether it has anything but zeros."""
+        table = self._arrays.vectors
+        finite, filled = np.empty((2, len(table)), bool)
+        for start in range(0, len(table), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            finite[block], filled[block] = (
+                np.isfinite(table[block]).all(axis=1),
+                (table[block] != 0).any(axis=1),
             )
-        vectors = arrays["features"]
-        if vectors.ndim != 2 or not vectors.size or vectors.dtype.kind not in "fiu":
-            raise InputError(
-                f"{self._path}: features must be n × d numbers, not {vectors.shape} of {vectors.dtype}"
-            )
-        for name, kinds in (("paths", "US"), ("confidences", "fiu")):
-            if name in arrays and (
-                arrays[name].shape != vectors.shape[:1] or arrays[name].dtype.kind not in kinds
-            ):
-                raise InputError(
-                    f"{self._path}: `{name}` must have one entry for each of the {len(vectors):,} rows"
-                )
-        if (
-            "confidences" in arrays
-            and not ((arrays["confidences"] >= 0) & (arrays["confidences"] <= 1)).all()
-        ):
-            raise InputError(f"{self._path}: `confidences` must lie from 0 to 1")
-        return arrays
+            release(table)
+        return finite, filled
 
-    @cached_property
-    def _paths(self) -> list[str] | None:
-        if (paths := self._arrays.get("paths")) is None:
-            return None
-        texts = (
-            path.decode(errors="replace") if isinstance(path, bytes) else path for path in paths.tolist()
-        )
-        return [unicodedata.normalize("NFC", text).replace("\\", "/").removeprefix("./") for text in texts]
-
-    def _not_finite(self, start: int) -> list[int]:
-        finite = np.isfinite(self._arrays["features"][start : start + 2**14]).all(axis=1)
-        release(self._arrays["features"])
-        return (start + np.flatnonzero(~finite)).tolist()
+    def _names(self, chosen: NDArray[np.bool_]) -> list[str]:
+        paths = self._arrays.paths
+        return [f"row {row}" if paths is None else paths[row] for row in np.flatnonzero(chosen)]
 
     def _refuse(self, fault: str, names: Sequence[str]) -> None:
-        raise InputError(f"{self._path}: {len(names):,} of its rows {fault}: {some_of(names, 3)}")
-
-
-def _member(path: Path, archive: Any, name: str) -> NDArray[Any]:
-    """Large features are mapped, unless they are compressed."""
-    member = archive.zip.getinfo(f"{name}.npy")
-    plain = name == "features" and member.compress_type == zipfile.ZIP_STORED and member.file_size > 10**8
-    return mapped(path, member) if plain else archive[name]
-
-
-def _rows_by_sample(dataset: Dataset, paths: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
-    """Each sample's frame numbers and rows. A path names a still, a frame in a folder, or `video#frame`."""
-    places = {path: row for row, path in enumerate(paths)}
-    found: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    ids = {}
-    for sample in dataset.listed_samples():
-        if (listing := dataset.listing(sample)) is None:
-            ids[sample.id] = sample
-        elif all(path in places for path in listing.paths):
-            found[sample.id] = list(enumerate(places[path] for path in listing.paths))
-    for row, text in enumerate(paths if ids else ()):
-        name, _, frame = text.partition("#")
-        path = PurePosixPath(name)
-        if own := next(
-            (n for n in (text, name, name.removesuffix(path.suffix), path.stem) if n in ids), None
-        ):
-            found[own].append((int(frame) if frame.isdecimal() else 0, row))
-        elif str(path.parent) in ids:
-            found[str(path.parent)].append((int(["0", *re.findall("[0-9]{1,9}", path.stem)][-1]), row))
-    for name, rows in found.items():
-        rows.sort()
-        if len(dict(rows)) < len(rows):  # Their names hold no frame numbers.
-            found[name] = list(enumerate(sorted((row for _, row in rows), key=paths.__getitem__)))
-    return dict(found)
+        if names:
+            raise InputError(f"{self._path}: {len(names):,} of its rows {fault}: {some_of(names, 3)}")

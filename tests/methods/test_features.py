@@ -90,7 +90,8 @@ def test_frames_are_pooled_under_the_frame_policy(tmp_path, layouts, on_disk):
 
 def test_a_folder_needs_only_the_paths(tmp_path):
     paths = [f"{person}/{clip}.mp4#{frame}" for person in "ABC" for clip in "xy" for frame in range(2)]
-    np.savez(tmp_path / "f.npz", paths=paths, features=np.repeat(np.eye(3), 4, axis=0))
+    people, videos = np.eye(3).repeat(4, axis=0), np.eye(6).repeat(2, axis=0)
+    np.savez(tmp_path / "f.npz", paths=paths, features=np.hstack([people, videos]))
     result = bench.evaluate(Features(tmp_path / "f.npz"), Folder(tmp_path), Identification(draws=1))
     assert result.metrics["rank_1"] == 1
     assert result.scores[0].scores.shape == (3, 3)

@@ -1,0 +1,186 @@
+"""Finding copies and recordings where there are no pictures, but only their features.
+
+Networks differ in scale and offset, so each squared distance is a share of the `gap` between people.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from .contracts.aggregator import Doubles, unit
+from .contracts.clip import Clip, whole_of
+from .contracts.dataset import Sample
+from .contracts.sources import FeatureTable, stored_rows
+
+EQUAL, COPY, _RECORDING = 0.001, 0.05, 0.1
+"""SFace's medians: 0.02 for a crop saved as JPEG, 0.07 for a video's next frame, 0.43 for another photo."""
+_SERIES = 0.6
+"""A frame's distance from the next of its series, over that from the person's other series."""
+_FEWEST_SERIES = 5
+_WINDOW, _BLOCK = 256, 4096
+_OUTLINE, _CANDIDATES = 16, 4
+
+
+@dataclass(frozen=True)
+class _Frames:
+    """Some frames of some clips."""
+
+    table: FeatureTable
+    rows: NDArray[np.intp]
+    owners: NDArray[np.intp]
+    """The position of each frame's clip."""
+
+    @classmethod
+    def of(cls, clips: Sequence[Clip], count: int) -> "_Frames":
+        """Up to `count` frames of each clip, from its first to its last."""
+        chosen = []
+        for clip in clips:
+            table, rows = stored_rows(whole_of(clip))
+            steps = min(count, len(rows))
+            chosen.append(rows[np.arange(steps) * (len(rows) - 1) // max(steps - 1, 1)])
+        return cls(table, np.concatenate(chosen), np.repeat(np.arange(len(clips)), list(map(len, chosen))))
+
+    def points(self, at: NDArray[np.intp] | slice) -> Doubles:
+        """The vectors, as they are compared."""
+        vectors = np.asarray(self.table.vectors(self.rows[at]), np.float64)
+        self.table.release()
+        return vectors if self.table.euclidean else unit(vectors)
+
+    def gap(self, people: Sequence[str]) -> tuple[float, float]:
+        """The squared distances that one in twenty, and one in two, pairs of two people stay under."""
+        at = np.arange(0, len(self.rows), -(-len(self.rows) // 512))
+        points, first = np.unique(self.points(at), axis=0, return_index=True)
+        labels = np.unique(people, return_inverse=True)[1][self.owners[at[first]]]
+        apart = _distances(points)[labels[:, None] < labels]
+        low, median = np.quantile(apart, [0.05, 0.5]) if apart.size else (0, 0)
+        return float(low), float(median)
+
+
+def _distances(points: Doubles) -> Doubles:
+    """Squared, between every two."""
+    centred = points - points.mean(axis=0)
+    squares = np.vecdot(centred, centred)
+    return np.maximum(squares[:, None] + squares - 2 * centred @ centred.T, 0)
+
+
+def copies_within(clips: Mapping[Sample, Clip], share: float = COPY) -> list[tuple[Sample, Sample]]:
+    """The clips that start with the same vector, or within this share of the gap."""
+    if not clips:
+        return []
+    samples, first = list(clips), _Frames.of(list(clips.values()), 1)
+    pairs = {(min(pair), max(pair)) for pair in _matches(first, first, _reach(first, samples, share))}
+    return [(samples[a], samples[b]) for a, b in sorted(pairs) if a != b]
+
+
+def copies_between(ours: Mapping[Sample, Clip], theirs: Mapping[Sample, Clip]) -> list[tuple[Sample, Sample]]:
+    """A clip here and one there that share a vector. Up to 100,000 frames a side are compared."""
+    if not ours or not theirs:
+        return []
+    here, there = list(ours), list(theirs)
+    sides = [_Frames.of(list(side.values()), max(1, 100_000 // len(side))) for side in (ours, theirs)]
+    pairs = set(_matches(sides[0], sides[1], _reach(sides[0], here, COPY)))
+    return [(here[a], there[b]) for a, b in sorted(pairs)]
+
+
+def _reach(frames: _Frames, samples: Sequence[Sample], share: float) -> float:
+    gap, median = frames.gap([sample.person for sample in samples])
+    # Vectors that vary in few directions come close by chance, so only equal ones are copies.
+    return share * gap if gap > 0.4 * median else 1e-6 * gap
+
+
+def _matches(ours: _Frames, theirs: _Frames, reach: float) -> Iterator[tuple[int, int]]:
+    """The clips of frames within this squared distance. A tree finds them in a projection to few numbers."""
+    width = ours.points(slice(1)).shape[1]
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(width, min(width, _OUTLINE))))[0]
+
+    def outlines_of(frames: _Frames) -> Doubles:
+        starts = range(0, len(frames.rows), _BLOCK)
+        return np.concatenate([frames.points(slice(start, start + _BLOCK)) @ axes for start in starts])
+
+    queries = outlines_of(ours)
+    # Equal outlines would make the tree's search quadratic.
+    outlines, rows = np.unique(queries if ours is theirs else outlines_of(theirs), axis=0, return_index=True)
+    bound = 2 * np.sqrt(reach * axes.shape[1] / width) + 1e-9
+    found = KDTree(outlines).query(queries, _CANDIDATES, eps=1, distance_upper_bound=bound)[1]
+    near = np.argwhere(found < len(rows))
+    pairs = np.column_stack([near[:, 0], rows[found[tuple(near.T)]]])
+    if ours is theirs:
+        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    for start in range(0, len(pairs), _BLOCK):
+        a, b = pairs[start : start + _BLOCK].T
+        steps = ours.points(a) - theirs.points(b)
+        close = np.vecdot(steps, steps) <= reach
+        yield from zip(ours.owners[a[close]].tolist(), theirs.owners[b[close]].tolist(), strict=True)
+
+
+def recordings(clips: Mapping[Sample, Clip]) -> list[list[Sample]]:
+    """The sets of two or more clips of one person that come from one recording, of those given no scene."""
+    if not clips:
+        return []
+    gap, _ = _Frames.of(list(clips.values()), 1).gap([sample.person for sample in clips])
+    people = defaultdict(list)
+    for sample in clips:
+        if sample.scene == sample.id:
+            people[sample.person].append(sample)
+    joined = DisjointSet(sample for samples in people.values() for sample in samples)
+    every_series, ratios = [], []
+    for samples in people.values():
+        if len(samples) == 1:
+            continue
+        for a, b in _close(_Frames.of([clips[sample] for sample in samples], 3), _RECORDING * gap):
+            joined.merge(samples[a], samples[b])
+        series = _series([sample for sample in samples if len(whole_of(clips[sample])) == 1])
+        every_series += series
+        ratios += _series_ratios(series, clips)
+    # Frames far apart differ as photos do, yet less than those of two videos. The na, which the names tell.
+    named = len(ratios) >= _FEWEST_SERIES and np.median(ratios) < _SERIES
+    for samples in every_series:
+        if named or 4 * sum(map(joined.connected, samples, samples[1:])) >= len(samples) - 1:
+            for sample in samples:
+                joined.merge(samples[0], sample)
+    groups = defaultdict(list)
+    for sample in clips:
+        if sample in joined:
+            groups[joined[sample]].append(sample)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _close(frames: _Frames, reach: float) -> Iterator[tuple[int, int]]:
+    """Clips with frames within this squared distance, among at least the next `_WINDOW` of each frame."""
+    for start in range(0, max(len(frames.rows) - _WINDOW, 1), _WINDOW):
+        window = slice(start, start + 2 * _WINDOW)
+        close = np.triu(_distances(frames.points(window)) <= reach, 1)
+        if not close.any():
+            continue
+        owners, sets = frames.owners[window], connected_components(close, directed=False)[1]
+        firsts = np.unique(sets, return_index=True)[1]
+        yield from zip(owners.tolist(), owners[firsts[sets]].tolist(), strict=True)
+
+
+def _series(stills: Sequence[Sample]) -> list[list[Sample]]:
+    """The stills whose names differ only in their last number."""
+    series = defaultdict(list)
+    for sample in stills:
+        series[re.sub("[0-9]+(?=[^0-9]*$)", "", sample.id.rpartition(".")[0] or sample.id)].append(sample)
+    return list(series.values())
+
+
+def _series_ratios(series: Sequence[Sequence[Sample]], clips: Mapping[Sample, Clip]) -> list[float]:
+    """For each of a person's series, the distance within it over the distance to the next."""
+    if len(series) < 2:
+        return []
+    ratios = []
+    for samples, others in zip(series, [*series[1:], series[0]], strict=True):
+        if (count := min(len(samples), 16)) > 1:
+            frames = _Frames.of([clips[sample] for sample in (*samples[:count], *others[:16])], 1)
+            distances = _distances(frames.points(slice(None)))[:count]
+            if between := distances[:, count:].mean():
+                ratios.append(float(np.diagonal(distances, 1)[: count - 1].mean() / between))
+    return ratios

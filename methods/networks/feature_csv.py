@@ -1,0 +1,148 @@
+"""Features as text: a path and numbers a row, with or without a header."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench import InputError
+
+_SEPARATORS = "\t;|, "
+_MAX_TITLE_LINES = 50
+_NUMBER = re.compile(r"[-+]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?|nan|inf)", re.IGNORECASE)
+_PATH = re.compile(r"(image|img)?[\W_]?(file[\W_]?)?(paths?|file(name)?s?|images?|img)|file[\W_]name")
+_FORM = "Give a header with `path` and numbered columns, such as path,f0,f1,f2"
+
+
+@dataclass(frozen=True)
+class _Columns:
+    path: int | None
+    numbers: list[int]
+    confidence: int | None = None
+
+
+def read_csv(path: Path) -> tuple[dict[str, NDArray[Any]], list[str]]:
+    """The arrays that an .npz file would hold, and the columns and lines that are not read."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            head = list(islice(file, _MAX_TITLE_LINES))
+            separator, first_line = _first_row(path, head)
+            return _arrays(path, _rows(path, chain(head, file), separator), first_line)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save the file as UTF-8") from None
+
+
+def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The line number and cells of each row that has any."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: not valid CSV: {error}") from None
+
+
+def _first_row(path: Path, head: Sequence[str]) -> tuple[str, int]:
+    """The separator, and the first line that is mostly numbers."""
+    for line, text in enumerate(head, 1):
+        for separator in _SEPARATORS:
+            for _, cells in _rows(path, [text[: csv.field_size_limit()]], separator):
+                numbers = list(filter(_NUMBER.fullmatch, cells))
+                # pandas names the columns of an array 0, 1, 2 and so on.
+                names = any(numbers == [str(i + first) for i in range(len(numbers))] for first in (0, 1))
+                if 2 * len(numbers) > max(len(cells), 2) and not names and "[" not in cells[1][:1]:
+                    return separator, line
+    raise InputError(f"{path}: found no row of `paths` and `features`, with one number in each cell. {_FORM}")
+
+
+def _arrays(
+    path: Path, rows: Iterator[tuple[int, list[str]]], first_line: int
+) -> tuple[dict[str, NDArray[Any]], list[str]]:
+    above = []
+    for line, first in rows:
+        if line >= first_line:
+            break
+        above.append((line, first))
+    header = above.pop()[1] if above and 2 * len(above[-1][1]) > len(first) else None
+    where, width = f"{path}, line {first_line}", max(len(first), len(header or ()))
+    if header and len(header) < width:
+        raise InputError(f"{where}: it has {width:,} cells, and the header {len(header):,}. {_FORM}")
+    columns = _named_columns(where, header, first) if header else _plain_columns(where, first)
+    numeric = columns.numbers if columns.confidence is None else [*columns.numbers, columns.confidence]
+    paths, vectors = [], []
+    for line, cells in chain([(first_line, first)], rows):
+        if cells == header:  # Two files were joined.
+            continue
+        if len(cells) > width or len(cells) <= max(columns.path or 0, *numeric):
+            raise InputError(f"{path}, line {line}: it has {len(cells):,} cells, and must have {width:,}")
+        vectors.append(_numbers(f"{path}, line {line}", [cells[i] for i in numeric]))
+        if columns.path is not None:
+            paths.append(cells[columns.path])
+    table = np.array(vectors)
+    arrays = {"features": np.ascontiguousarray(table[:, : len(columns.numbers)])}
+    if columns.path is not None:
+        arrays["paths"] = np.array(paths)
+    if columns.confidence is not None:
+        arrays["confidences"] = table[:, -1]
+    if header is None:
+        _refuse_labels(path, table, columns)
+    read = {columns.path, *numeric}
+    others = [name or f"column {i + 1}" for i, name in enumerate(header or ()) if i not in read]
+    return arrays, [*(f"line {line}" for line, _ in above), *others]
+
+
+def _numbers(where: str, cells: list[str]) -> NDArray[np.float64]:
+    try:
+        return np.array([cell.replace(",", ".") for cell in cells], np.float64)
+    except ValueError:
+        cell = next(cell for cell in cells if not _NUMBER.fullmatch(cell))
+        raise InputError(f"{where}: expected a number, found {cell[:60]!r}") from None
+
+
+def _text_columns(cells: Sequence[str]) -> list[int]:
+    return [i for i, cell in enumerate(cells) if cell and not _NUMBER.fullmatch(cell)]
+
+
+def _plain_columns(where: str, first: Sequence[str]) -> _Columns:
+    if len(texts := _text_columns(first)) > 1:
+        raise InputError(f"{where}: {len(texts):,} of its cells are no numbers, and one is the path. {_FORM}")
+    filled = [i for i, cell in enumerate(first) if cell]
+    return _Columns(texts[0] if texts else None, [i for i in range(filled[0], len(first)) if i not in texts])
+
+
+def _named_columns(where: str, header: Sequence[str], first: Sequence[str]) -> _Columns:
+    """The features are the largest set of columns whose names differ only in a number."""
+    names = [name.casefold() for name in header]
+    texts = _text_columns(first)
+    paths = [i for i, name in enumerate(names) if _PATH.fullmatch(name)] or texts
+    families = defaultdict(list)
+    for i, name in enumerate(names):
+        if i not in paths:
+            families[re.sub("[0-9]+", "0", name)].append(i)
+    numbers, *others = sorted(families.values(), key=len, reverse=True) or [[]]
+    if len(paths) > 1 or len(numbers) < 2 or any(len(other) == len(numbers) for other in others):
+        unclear = "column holds the paths" if len(paths) > 1 else "columns hold the features"
+        raise InputError(f"{where}: the header does not tell which {unclear}. {_FORM}")
+    confidence = next((i for i, name in enumerate(names) if name in ("confidence", "confidences")), None)
+    return _Columns(paths[0] if paths else None, numbers, confidence)
+
+
+def _refuse_labels(path: Path, table: NDArray[np.float64], columns: _Columns) -> None:
+    """With no header, a column of labels or row numbers would pass for a feature."""
+    whole = (table == table.round()).all(axis=0)
+    if not whole.all() and (labels := np.flatnonzero(whole & (np.ptp(table, axis=0) > 0))).size:
+        raise InputError(
+            f"{path}: column {columns.numbers[labels[0]] + 1} holds whole numbers, unlike the features. "
+            f"{_FORM}"
+        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ MAX_LIST_BYTES = 256 * 2**20
 _MAX_TITLE_LINES = 50
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _FIELD = re.compile(r'[^\s,;|"]+')
+_QUOTED = re.compile(r'(?<![^\s,;|])"((?:[^"\n]|"")*+)"(?![^\s,;|])')
 _NUMBERED = re.compile(r'([^\s,;|"]{1,200}[\s,;]{1,9}){1,3}[0-9]+')
 _SPACED = re.compile(r"(?:(-?[01]) +)?(.{1,400}?\.[a-zA-Z]\w{2,3}) +(.{1,400}?\.[a-zA-Z]\w{2,3})(?: +(\S+))?")
 
@@ -40,22 +41,20 @@ def word_rows(path: Path) -> list[tuple[int, list[str]]]:
 def cell_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """As `word_rows`, for a list in which spaces separate nothing."""
     for number, line in enumerate(io.StringIO(read_text(path)), 1):
-        cells = re.findall(r'"([^"]*)"|([^\t;,"\n]+)', line)
-        if fields := [field for cell in cells if (field := "".join(cell).strip())]:
+        if fields := _fields(path, number, line, "\t;,", None):
             yield number, fields
 
 
 def field_rows(path: Path, pairs: bool = True) -> Iterator[tuple[int, list[str]]]:
     """As `word_rows`, for a list whose fields are paths, which may hold commas and, in `pairs`, spaces."""
     text = read_text(path)
-    head = [line for line in text[:100_000].split("\n") if _FIELD.search(line)]
+    head = [_QUOTED.sub("x", line) for line in text[:100_000].split("\n") if _FIELD.search(line)]
     separator = next(
         (s for s in "\t;|," if 2 * sum(s in line.strip(f"{s} ") for line in head) > len(head)), " "
     )
     for number, line in enumerate(io.StringIO(text), 1):
-        line = line.strip()[: csv.field_size_limit()]
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        fields = [field for cell in cells if (field := cell.strip(" \t,;|"))]
+        line = line.strip()
+        fields = _fields(path, number, line, separator, " \t,;|")
         spaced = pairs and separator == " " and len(fields) > 3 and '"' not in line
         if spaced and (parts := _SPACED.fullmatch(line)):
             fields = list(filter(None, parts.groups()))
@@ -65,6 +64,24 @@ def field_rows(path: Path, pairs: bool = True) -> Iterator[tuple[int, list[str]]
             fields = _FIELD.findall(line)
         if fields:
             yield number, fields
+
+
+def _fields(path: Path, number: int, line: str, separators: str, padding: str | None) -> list[str]:
+    """A line's fields, without empty ones. One in quotation marks is taken as it is, with `""` for `"`."""
+    fields = []
+    for position, part in enumerate(_QUOTED.split(line) if '"' in line else [line]):
+        if position % 2:
+            fields.append(part.replace('""', '"'))
+            continue
+        cells = part.split(separators) if len(separators) == 1 else re.split(f"[{separators}]", part)
+        bare = [cell.strip(padding) for cell in cells]
+        if '"' in part and any(cell.startswith('"') for cell in bare):
+            raise InputError(
+                f"{path}, line {number}: a quotation mark is left open. A name cannot hold a line break, and "
+                "a quotation mark in it is written twice"
+            )
+        fields += bare
+    return list(filter(None, fields))
 
 
 def read_mat(path: Path, *names: str) -> dict[str, Any]:
@@ -104,7 +121,7 @@ def csv_rows(
     """
     lines = io.StringIO(read_text(path))
     start, separator, header = _find_header(path, lines, required)
-    names = [re.sub(r"[\W_]", "", cell) for cell in header]
+    names = list(map(bare_name, header))
     wanted = [*required, *optional, *(filter(also.fullmatch, names) if also else ())]
     names = [cell if cell in wanted else name for cell, name in zip(header, names, strict=True)]
     columns = {name: names.index(name) for name in wanted if name in names}
@@ -116,13 +133,50 @@ def csv_rows(
         if name not in columns and (near := [cell for cell in header if name in cell]):
             raise InputError(f"{path}, line {start}: is the column {near[0]!r} meant as {name}? Rename it")
 
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    exact = {columns[name] for name in required}
+    for line, cells in _records(path, lines, start, separator, header, exact):
+        yield line, _cells(f"{path}, line {line}", cells, len(header), columns, required)
+
+
+def csv_columns(path: Path, required: Sequence[str]) -> dict[str, dict[int, str]]:
+    """Every column of the table that `csv_rows` reads, with its filled cells by line."""
+    lines = io.StringIO(read_text(path))
+    start, separator, header = _find_header(path, lines, required)
+    names = [name or f"number {position}" for position, name in enumerate(header, 1)]
+    columns: dict[str, dict[int, str]] = {name: {} for name in header if name}
+    for line, cells in _records(path, lines, start, separator, header):
+        for name, cell in zip(names, cells, strict=False):
+            if cell:
+                columns.setdefault(name, {})[line] = cell
+    return columns
+
+
+def bare_name(column: str) -> str:
+    """A column's name, cut down to letters and digits."""
+    return re.sub(r"[\W_]", "", column)
+
+
+def _records(
+    path: Path, lines: io.StringIO, start: int, separator: str, header: list[str], exact: Collection[int] = ()
+) -> Iterator[tuple[int, list[str]]]:
+    """The rows under the header. In the `exact` columns, a quoted cell keeps the spaces at its ends."""
+    text = ""
+
+    def remembered() -> Iterator[str]:
+        nonlocal text
+        for text in lines:  # noqa: UP028
+            yield text
+
+    reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=True)
     line = start + 1
     try:
         for row in reader:
             cells = [composed(cell.strip()) for cell in row]
             if any(cells) and [cell.casefold() for cell in cells] != header:
-                yield line, _cells(f"{path}, line {line}", cells, len(header), columns, required)
+                for i in exact if '"' in text else ():
+                    if i < len(row) and cells[i] and '"{}"'.format(row[i].replace('"', '""')) in text:
+                        cells[i] = composed(row[i])
+                yield line, cells
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: not valid CSV: {error}") from None

@@ -7,4 +7,6 @@ IMAGE_SUFFIXES = (
 VIDEO_SUFFIXES = (
     *(".avi", ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".flv"),
     *(".mpg", ".mpeg", ".mts", ".m2ts", ".ts", ".wmv", ".ogv", ".gif"),
+    *(".asf", ".vob", ".m2v", ".m2t", ".3g2", ".f4v"),
+    *(".dav", ".264", ".h264", ".265", ".h265", ".hevc"),
 )

@@ -28,10 +28,15 @@ def natural(name: str) -> tuple[list[str | int], str]:
     return [int(part) if i % 2 else part.casefold() for i, part in enumerate(parts)], name
 
 
+def is_litter(name: str) -> bool:
+    """Whether a file manager made the file or folder, and not the user."""
+    return name.casefold() in _LITTER or name == ".DS_Store" or name.startswith("._")
+
+
 def entries(folder: str | Path) -> list[os.DirEntry[str]]:
     """What a folder holds, in natural order, without hidden files and file managers' litter."""
     with reading(folder), os.scandir(folder) as found:
-        kept = [e for e in found if not e.name.startswith(".") and e.name.casefold() not in _LITTER]
+        kept = [e for e in found if not e.name.startswith(".") and not is_litter(e.name)]
     for entry in kept:
         # It may stand for a whole person, who must not drop out unnoticed.
         if entry.is_symlink() and not os.path.exists(entry.path):

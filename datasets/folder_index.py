@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+import math
+import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from bench import InputError, Sample
+from bench.errors import reading, some_of
 from bench.names import composed, name_fault, plain_name
 from bench.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
-from .files import entries
+from .files import entries, is_litter, natural
 from .images import Box
+from .stretch import Stretch
+
+Landmarks = tuple[tuple[float, float], ...]
 
 # Footage that cannot be decoded must not pass for a stray note and drop out unnoticed.
-_UNSUPPORTED = (".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".mxf", ".h264", ".hevc")
+_UNSUPPORTED = (".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".mxf")
 _FRAME_NUMBER = re.compile(r"(.*?)([0-9]{1,18})([^0-9]*)")
+_FACE_SIDE = 4.3
+"""A face box's side over its five landmarks' distance from their centre."""
 
 
 class Place(NamedTuple):
@@ -25,22 +34,82 @@ class Place(NamedTuple):
     path: Path
     box: Box | None = None
     role: str = ""
-    """`gallery`, `probe` or `train`, if a manifest says."""
+    """`gallery`, `probe`, `train` or `test`, if a manifest says."""
+    stretch: Stretch | None = None
+    """The part that is the clip. The box is then of this part's first frame."""
+    landmarks: Landmarks | None = None
+    """Of a still: the eyes, nose and mouth corners, each from the picture's left."""
 
     @property
     def is_video(self) -> bool:
-        return self.path.suffix.lower() in VIDEO_SUFFIXES
+        return self.path.suffix.lower() in VIDEO_SUFFIXES and not self.path.is_dir()
+
+    @property
+    def is_still(self) -> bool:
+        return self.path.suffix.lower() in IMAGE_SUFFIXES and not self.path.is_dir()
+
+    @property
+    def is_folder(self) -> bool:
+        """What is not on disk is told by its name."""
+        return not self.is_video and not self.is_still
+
+    @property
+    def face(self) -> Box | None:
+        """The box that was given, or else that of the landmarks."""
+        return self.box or (box_around(self.landmarks) if self.landmarks else None)
+
+
+def box_around(landmarks: Sequence[Sequence[float]]) -> Box:
+    x, y = (sum(values) / len(landmarks) for values in zip(*landmarks, strict=True))
+    spread = math.sqrt(sum(math.dist(point, (x, y)) ** 2 for point in landmarks) / len(landmarks))
+    return Box(x, y, _FACE_SIDE * spread)
 
 
 def is_footage(path: Path) -> bool:
     if path.suffix.lower() in _UNSUPPORTED:
         raise InputError(f"{path}: {path.suffix} files cannot be read; convert it to JPEG or MP4")
-    return Place(path).is_video or path.suffix.lower() in IMAGE_SUFFIXES
+    return path.suffix.lower() in VIDEO_SUFFIXES or path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def footage_entries(folder: Path) -> list[os.DirEntry[str]]:
+    """The folders, videos and images in a folder."""
+    found: dict[str, os.DirEntry[str]] = {}
+    for entry in entries(folder):
+        wanted = entry.is_dir() or is_footage(Path(entry.path))
+        if wanted and (twin := found.setdefault(composed(entry.name), entry)) is not entry:
+            raise InputError(
+                f"{folder}: the names {twin.name!a} and {entry.name!a} differ only in Unicode form, and are "
+                "one name on other systems; rename one"
+            )
+    return list(found.values())
+
+
+def unread_files(root: Path, folders: Iterable[Path], read: Collection[Path] = ()) -> list[str]:
+    """A note on what these folders hold that is hidden, or is neither footage nor one of `read`."""
+    kinds = defaultdict(list)
+    for folder in folders:
+        with reading(folder), os.scandir(folder) as found:
+            for entry in found:
+                suffix = os.path.splitext(entry.name)[1].lower()
+                if entry.name.startswith("."):
+                    kind = "hidden"
+                elif entry.is_dir() or suffix in IMAGE_SUFFIXES or suffix in VIDEO_SUFFIXES:
+                    continue
+                else:
+                    kind = suffix or "with no suffix"
+                if not is_litter(entry.name) and Path(entry.path) not in read:
+                    kinds[kind].append(Path(os.path.relpath(entry.path, root)).as_posix())
+    counts = [
+        f"{len(names):,} {kind} ({some_of(sorted(names, key=natural), 2)})"
+        for kind, names in sorted(kinds.items())
+    ]
+    note = f"Files that are not read as footage: {'; '.join(counts)}."
+    return [note.encode(errors="backslashreplace").decode()] if counts else []
 
 
 def _contents(folder: Path) -> list[Path]:
-    """The folders, videos and images in a folder, of which there must be some."""
-    paths = [Path(entry.path) for entry in entries(folder) if entry.is_dir() or is_footage(Path(entry.path))]
+    """As `footage_entries`, where there must be some."""
+    paths = [Path(entry.path) for entry in footage_entries(folder)]
     if not paths:
         raise InputError(f"{folder}: holds no videos or images")
     return paths

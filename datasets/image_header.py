@@ -45,6 +45,8 @@ def parse_header(path: str | Path, data: bytes) -> Header:
     check_size(path, *image.size)
     if image.format == "PNG" and data.rfind(b"IEND\xaeB`\x82") < 0:  # libpng would print this itself
         raise InputError(f"{path}: truncated")
+    if image.format in ("PNG", "WEBP", "AVIF") and getattr(image, "is_animated", False):
+        raise InputError(f"{path}: is an animation; save it as a video or as a folder of frames")
     orientation = _orientation(image, data)
     width, height = image.size[::-1] if orientation > 4 else image.size
     header = Header(width, height, orientation)

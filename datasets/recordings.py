@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -60,8 +60,11 @@ def _looks(clips: Sequence[Clip]) -> list[Look]:
     return map_threads(look, clips)
 
 
-def recordings(looks: Mapping[Sample, Look]) -> list[list[Sample]]:
-    """The sets of two or more clips of one person that look like one recording."""
+def recordings(looks: Mapping[Sample, Look], stretches: Container[Sample] = ()) -> list[list[Sample]]:
+    """The sets of two or more clips of one person that look like one recording.
+
+    `stretches` are parts of longer clips, and so no files of a numbered series.
+    """
     people: dict[str, list[Sample]] = defaultdict(list)
     for sample in looks:
         people[sample.person].append(sample)
@@ -70,7 +73,7 @@ def recordings(looks: Mapping[Sample, Look]) -> list[list[Sample]]:
     def of_person(own: list[Sample]) -> list[list[Sample]]:
         others = [looks[sample].pictures[0] for sample in everyone if sample.person != own[0].person]
         joined = _joined_by_look(own, looks, np.array(others, np.uint8).reshape(-1, _SIDE, _SIDE, 3))
-        _join_series(own, looks, joined)
+        _join_series([sample for sample in own if sample not in stretches], looks, joined)
         order = {sample: i for i, sample in enumerate(own)}
         return [sorted(group, key=order.__getitem__) for group in joined.subsets() if len(group) > 1]
 

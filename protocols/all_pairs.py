@@ -68,6 +68,7 @@ class AllPairs(Protocol):
         train, test = (
             [s for own in part for s in own] for part in (people[rest:], people[: self.people or rest])
         )
+        train += _given_training(dataset, {sample.person for sample in test})
         fold = self._fold(train, test, f"{seed}/training/0", self.same_scene)
         reason = "nobody is set aside to train on. Set protocol.training_people, or dataset@train="
         return Plan([fold], rate=_RATE, no_learning=None if train else reason)
@@ -80,3 +81,10 @@ class AllPairs(Protocol):
         require_memory(11 * comb(len(test), 2), f"All pairs of {len(test):,} clips", "lower protocol.people")
         training = training_from_people(list(map(Entry.of, train)), Random(seed), self.training_pairs)
         return Fold.of_all_pairs(training, test, same_scene=same_scene)
+
+
+def _given_training(dataset: Dataset, tested: set[str]) -> list[Sample]:
+    """The samples that the user marked for training, but for those of tested people."""
+    roles = getattr(dataset, "given_roles", {})
+    samples = dataset.listed_samples() if roles else []
+    return [sample for sample in samples if roles[sample.id] == "train" and sample.person not in tested]

@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..names import plain_name
 from ..training import training_from_pairs, training_from_people
 from .leaks import group_fault
+from .roles import for_testing, for_training
 
 
 def check_crops(train: Crop, test: Crop) -> list[str]:
@@ -29,8 +30,10 @@ def cross_training(
 ) -> tuple[Training, int]:
     """All of `train` but the people of `test`, and how many people that took out.
 
+    Where some of its samples have the role `train`, only those are taken.
     `unmasked` are people of `train` who are in `test` under other names.
     """
+    train, test = for_training(train), for_testing(test)
     tested = {plain_name(person) for person in {sample.person for sample in test.samples()}}
     shared = {person for person in {s.person for s in train.samples()} if plain_name(person) in tested}
     shared |= set(unmasked)

@@ -89,8 +89,9 @@ def test_a_saved_model_and_gallery_give_the_same_matches(model, gallery, people,
         Gallery.load(tmp_path / "gallery", replace(model, pooling="best"))
 
 
-def test_files_of_format_1_open_and_score_as_when_they_were_saved():
-    folder = Path(__file__).parent / "format_1"
+@pytest.mark.parametrize("stored", ["format_1", "format_2"])
+def test_earlier_releases_files_open_and_score_as_when_they_were_saved(stored):
+    folder = Path(__file__).parent / stored
     model = Model.load(folder / "model.npz")
     frame = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
     matches = Gallery.load(folder / "gallery.npz", model).search(model.encode([Clip.from_frames([frame])]))

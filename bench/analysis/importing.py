@@ -70,6 +70,8 @@ def import_scores(
             data=data,
         )
         notes = []
+    if all(map(_holds_labels, folds)):
+        raise InputError(f"{listed.path}: its scores are the trials' labels. Give the method's scores")
     thresholds: Sequence[float | None] = [None] * len(folds)
     if conditions.task == "verification" and rate is None:
         if len(folds) > 1:
@@ -103,6 +105,10 @@ def import_scores(
     return save_run(
         with_choices(blank, {}, exclude), map(ScoredFold, folds, thresholds), total, rate, results_dir
     )
+
+
+def _holds_labels(fold: FoldScores) -> bool:
+    return any(np.array_equal(fold.scores, np.where(fold.labels, 1, impostor)) for impostor in (0, -1))
 
 
 def _scored(path: Path, folds: Sequence[FoldScores]) -> tuple[NDArray[Any], NDArray[Any]]:

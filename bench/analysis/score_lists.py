@@ -127,7 +127,7 @@ def _split(text: str, separator: str) -> Iterator[Row]:
 
 
 def _find_header(text: str) -> tuple[int, str, list[str]] | None:
-    """The line, separator and cells of the row that names the scores, right above the first of them."""
+    """The line, separator and cells of the row that names the scores."""
     for separator in ",;\t| ":
         for (line, cells), (_, below) in pairwise(
             islice(_split(text[:100_000], separator), _MAX_TITLE_LINES)
@@ -138,8 +138,9 @@ def _find_header(text: str) -> tuple[int, str, list[str]] | None:
             # Spaces also separate the words of a title.
             if "score" not in roles or (separator == " " and len(roles) < len(cells)):
                 continue
-            score = below[roles["score"]] if roles["score"] < len(below) else ""
-            if len(below) <= len(cells) and (NUMBER.fullmatch(score) or (not score and len(roles) > 1)):
+            # One such word may be a title, unless numbers stand under it.
+            under = below[roles["score"]] if roles["score"] < len(below) <= len(cells) else ""
+            if len(roles) > 1 or NUMBER.fullmatch(under):
                 return line, separator, cells
     return None
 

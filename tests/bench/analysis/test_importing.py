@@ -82,6 +82,7 @@ def test_what_is_not_read_is_named(tmp_path):
         ("label,score\n1,0.5\n0,0.1\n-1,0.3\n", "line 4: its label must be 1 or 0"),
         ("label,score\n1,0.5\n0,high\n", "line 3: its score must be a number"),
         ('label,score,why\n1,0.5,x\n0,0.1,"y\n1,0.7,z\n', "quotation mark"),
+        ("score,label\nNA,1\n0.1,0\n", "line 2: its score must be a number"),
         ("label,sim,distance\n1,0.5,0.5\n", "sim and distance could be the score"),
         ("x,y,score\na/1.jpg,a/2.jpg,0.5\n", "column x holds names"),
         ("a/1.jpg a/2.jpg 1\na/1.jpg b/1.jpg 0\n", "last column holds labels"),
@@ -155,6 +156,11 @@ def test_runs_are_compared_only_if_their_names_show_the_same_trials(names, shown
     else:
         with pytest.raises(InputError, match="nothing shows"):
             require_same_trials(list(map(finished, folders)))
+
+
+def test_labels_do_not_pass_for_scores(imported):
+    with pytest.raises(InputError, match="scores are the trials' labels"):
+        imported(["label,score", "1,1", "0,0"])
 
 
 def test_names_are_resolved_as_one_list(imported):

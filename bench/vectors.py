@@ -7,12 +7,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from scipy.special import bdtrc
 
 from .contracts.aggregator import Doubles, unit
 from .contracts.clip import Clip, whole_of
@@ -21,9 +23,7 @@ from .contracts.sources import FeatureTable, stored_rows
 
 EQUAL, COPY, _RECORDING = 0.001, 0.05, 0.1
 """SFace's medians: 0.02 for a crop saved as JPEG, 0.07 for a video's next frame, 0.43 for another photo."""
-_SERIES = 0.6
-"""A frame's distance from the next of its series, over that from the person's other series."""
-_FEWEST_SERIES = 5
+_NEARER, _COMPARED = 0.7, 32
 _WINDOW, _BLOCK = 256, 4096
 _OUTLINE, _CANDIDATES = 16, 4
 
@@ -120,35 +120,28 @@ def _matches(ours: _Frames, theirs: _Frames, reach: float) -> Iterator[tuple[int
         yield from zip(ours.owners[a[close]].tolist(), theirs.owners[b[close]].tolist(), strict=True)
 
 
-def recordings(clips: Mapping[Sample, Clip]) -> list[list[Sample]]:
-    """The sets of two or more clips of one person that come from one recording, of those given no scene."""
-    if not clips:
+def recordings(clips: Mapping[Sample, Clip], candidates: Sequence[Sample]) -> list[list[Sample]]:
+    """Among the candidates, the sets of two or more clips of one person that come from one recording."""
+    if not candidates:
         return []
     gap, _ = _Frames.of(list(clips.values()), 1).gap([sample.person for sample in clips])
     people = defaultdict(list)
-    for sample in clips:
-        if sample.scene == sample.id:
-            people[sample.person].append(sample)
-    joined = DisjointSet(sample for samples in people.values() for sample in samples)
-    every_series, ratios = [], []
+    for sample in candidates:
+        people[sample.person].append(sample)
+    joined, series = DisjointSet(candidates), []
     for samples in people.values():
-        if len(samples) == 1:
-            continue
-        for a, b in _close(_Frames.of([clips[sample] for sample in samples], 3), _RECORDING * gap):
-            joined.merge(samples[a], samples[b])
-        series = _series([sample for sample in samples if len(whole_of(clips[sample])) == 1])
-        every_series += series
-        ratios += _series_ratios(series, clips)
-    # Frames far apart differ as photos do, yet less than those of two videos. The na, which the names tell.
-    named = len(ratios) >= _FEWEST_SERIES and np.median(ratios) < _SERIES
-    for samples in every_series:
-        if named or 4 * sum(map(joined.connected, samples, samples[1:])) >= len(samples) - 1:
+        if len(samples) > 1:
+            for a, b in _close(_Frames.of([clips[sample] for sample in samples], 3), _RECORDING * gap):
+                joined.merge(samples[a], samples[b])
+            series.append(_series([sample for sample in samples if len(whole_of(clips[sample])) == 1]))
+    videos = _are_videos(series, clips)
+    for samples in chain.from_iterable(series):
+        if videos or 4 * sum(map(joined.connected, samples, samples[1:])) >= len(samples) - 1:
             for sample in samples:
                 joined.merge(samples[0], sample)
     groups = defaultdict(list)
-    for sample in clips:
-        if sample in joined:
-            groups[joined[sample]].append(sample)
+    for sample in candidates:
+        groups[joined[sample]].append(sample)
     return [group for group in groups.values() if len(group) > 1]
 
 
@@ -172,15 +165,28 @@ def _series(stills: Sequence[Sample]) -> list[list[Sample]]:
     return list(series.values())
 
 
-def _series_ratios(series: Sequence[Sequence[Sample]], clips: Mapping[Sample, Clip]) -> list[float]:
-    """For each of a person's series, the distance within it over the distance to the next."""
-    if len(series) < 2:
-        return []
-    ratios = []
-    for samples, others in zip(series, [*series[1:], series[0]], strict=True):
-        if (count := min(len(samples), 16)) > 1:
-            frames = _Frames.of([clips[sample] for sample in (*samples[:count], *others[:16])], 1)
+def _are_videos(people: Sequence[Sequence[Sequence[Sample]]], clips: Mapping[Sample, Clip]) -> bool:
+    """Whether the people's series are, on the whole, frames of videos.
+
+    Frames far apart in time differ as much as photos do. But a frame is nearer to the next one than to the
+    later ones, or to those of the person's other series, and a photo is not.
+    """
+    to_later, to_others = [], []
+    for series in people[:: -(-len(people) // _WINDOW) or 1]:
+        for samples, others in zip(series, [*series[1:], *series[:1]], strict=True):
+            if (count := min(len(samples), _COMPARED)) == 1:
+                continue
+            frames = _Frames.of([clips[sample] for sample in (*samples[:count], *others[:_COMPARED])], 1)
             distances = _distances(frames.points(slice(None)))[:count]
-            if between := distances[:, count:].mean():
-                ratios.append(float(np.diagonal(distances, 1)[: count - 1].mean() / between))
-    return ratios
+            step = np.diagonal(distances, 1)[: count - 1].mean()
+            if count > 3:
+                to_later.append(step <= _NEARER * distances[np.triu_indices(count, 2)].mean())
+            if others is not samples:
+                to_others.append(step <= _NEARER * distances[:, count:].mean())
+    return _many(to_later) or _many(to_others)
+
+
+def _many(votes: Sequence[bool]) -> bool:
+    """Over a quarter, and surely more than the one in ten that chance may give."""
+    count = sum(votes)
+    return bool(4 * count > len(votes) and bdtrc(count - 1, len(votes), 0.1) < 0.001)

@@ -32,7 +32,7 @@ class FeatureFile(Preprocessor):
         self._path, self._euclidean, self._mirror_halves = path, euclidean, mirror_halves
         self._frames: dict[Dataset, dict[str, Frames]] = {}
         self._matched: set[int] = set()
-        self._halves_note: str | None = None
+        self._notes: list[str] = []
 
     def adapt(self, dataset: Dataset, size: Size | None) -> Dataset:
         """The file's faults are found here, and counted, before any work."""
@@ -40,9 +40,7 @@ class FeatureFile(Preprocessor):
         self._refuse("hold NaN or infinity", self._names(~self._scanned[0]))
         usual = name_of(dataset) == "ijb" and dataset.listed_images() > 0
         if not self._frames:
-            self._mirror_halves, self._halves_note = adds_halves(
-                self._path, table, self._mirror_halves, usual
-            )
+            self._mirror_halves, self._notes = adds_halves(self._path, table, self._mirror_halves, usual)
         if paths is None:
             if (count := dataset.listed_images()) != len(table):
                 listed = f"lists {count:,} images" if count else "has no list of images to follow"
@@ -52,7 +50,9 @@ class FeatureFile(Preprocessor):
             self._frames[dataset] = {}
             return dataset
         self._refuse("are repeated", [path for path, count in Counter(paths).items() if count > 1])
-        dataset = without_images(dataset, paths)
+        dataset, start = without_images(dataset, paths)
+        if start:
+            self._notes.append(f"{start} in the paths of {self._path.name} is taken as the images' folder.")
         self._frames[dataset], matched = rows_by_sample(dataset, paths, self._path)
         self._matched |= matched
         return self._with_recordings(dataset) if dataset.needs_recordings else dataset
@@ -76,7 +76,7 @@ class FeatureFile(Preprocessor):
             for what, names in counted.items()
             if names
         ]
-        return [*notes, self._halves_note] if self._halves_note else notes
+        return notes + self._notes
 
     def _whole_clip(self, dataset: Dataset, sample: Sample) -> Clip | None:
         listing = dataset.listing(sample)
@@ -86,10 +86,11 @@ class FeatureFile(Preprocessor):
             numbers, rows = self._frames[dataset][sample.id]
         else:
             absent = [other.id for other in dataset.listed_samples() if other.id not in self._frames[dataset]]
+            advice = f". A row names a part of a file as {sample.id}#FRAME" if "@" in sample.id else ""
             raise InputError(
                 f"{self._path}: it has no row for {'an image of ' if listing else ''}{sample.id}. In all, "
                 f"{len(absent):,} samples are missing: {some_of(absent, 3)}. "
-                f"Its paths look like {(self._arrays.paths or [''])[0]}"
+                f"Its paths look like {(self._arrays.paths or [''])[0]}{advice}"
             )
         confidences, media = (listing.confidences, listing.media) if listing else (None, None)
         if self._arrays.confidences is not None:
@@ -100,15 +101,17 @@ class FeatureFile(Preprocessor):
     def _with_recordings(self, dataset: Dataset) -> Dataset:
         """As for pictures, a copy is refused, and clips that look like one recording become one scene."""
         frames = self._frames[dataset]
-        found = {s: self._whole_clip(dataset, s) for s in dataset.listed_samples() if s.id in frames}
+        samples = dataset.listed_samples()
+        found = {sample: self._whole_clip(dataset, sample) for sample in samples if sample.id in frames}
+        ids = {sample.id for sample in samples}  # A clip that was given no scene has a clip's id for one.
         clips = {sample: clip for sample, clip in found.items() if clip is not None}
         copies = [
             f"{b.id} of {a.id}"
             for a, b in vectors.copies_within(clips, vectors.EQUAL)
-            if a.person != b.person or (a.scene != b.scene and (a.scene, b.scene) != (a.id, b.id))
+            if a.person != b.person or (a.scene != b.scene and not {a.scene, b.scene} <= ids)
         ]
         self._refuse("are copies under another person or scene. Remove them, or set them to zero", copies)
-        dataset = dataset.with_recordings(vectors.recordings(clips))
+        dataset = dataset.with_recordings(vectors.recordings(clips, [s for s in clips if s.scene in ids]))
         self._frames[dataset] = frames
         return dataset
 

@@ -14,24 +14,26 @@ _FEWEST_NUMBERS, _SAMPLE = 32, 2048
 
 def adds_halves(
     file: Path, vectors: NDArray[Any], setting: bool | None, usual: bool
-) -> tuple[bool, str | None]:
-    """Whether to add each row's halves, and a note on that. `usual` says if the benchmark's scripts do."""
+) -> tuple[bool, list[str]]:
+    """Whether to add each row's halves, and any note on that. `usual` says if the benchmark's scripts do."""
     if setting and vectors.shape[1] % 2:
         raise InputError(f"{file}: method.mirror_halves=true, and rows of {vectors.shape[1]} have no halves")
     agreement = _agreement(vectors) if setting is None else 0
     if setting or (usual and agreement > _MIRRORED):
-        return True, f"Each row of {file.name} is a vector beside its mirror image's, and the two were added."
+        return True, [
+            f"Each row of {file.name} is a vector beside its mirror image's, and the two were added."
+        ]
     if usual and agreement > _UNRELATED:
         raise InputError(
             f"{file}: the halves of its rows correlate by {agreement:.2f}. Set method.mirror_halves=true if "
             "they are a vector and its mirror image's, to be added, and method.mirror_halves=false if not"
         )
     if agreement > _MIRRORED:
-        return False, (
+        return False, [
             f"The rows of {file.name} look like a vector beside its mirror image's, and were compared whole. "
             "method.mirror_halves=true adds the halves."
-        )
-    return False, None
+        ]
+    return False, []
 
 
 def _agreement(vectors: NDArray[Any]) -> float:

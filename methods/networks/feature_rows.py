@@ -22,17 +22,18 @@ _FRAME = re.compile("#([0-9]{1,9})$")
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/|~/|\.\./")
 
 
-def without_images(dataset: Dataset, paths: Sequence[str]) -> Dataset:
-    """The data set, with these paths for its images if those are not on disk."""
+def without_images(dataset: Dataset, paths: Sequence[str]) -> tuple[Dataset, str]:
+    """The data set, which takes these paths for any absent images, and the start left off them."""
     whole = [_FRAME.sub("", path).replace("\\", "/").removeprefix("./") for path in paths]
     start = os.path.commonprefix(whole).rfind("/") + 1  # noqa: RUF071 (it is cut at a slash)
     if start and not _ABSOLUTE.match(whole[0]):
-        # A folder that all paths share is the images' own, unless the data set has a place for it.
+        # A folder that all paths share only leads to the images, unless the data set has a place for it.
         with suppress(InputError):
             other = dataset.without_images(whole)
             if other is dataset or len({sample.person for sample in other.listed_samples()}) > 1:
-                return other
-    return dataset.without_images([path[start:] for path in whole])
+                return other, ""
+    other = dataset.without_images([path[start:] for path in whole])
+    return other, "" if other is dataset else whole[0][:start]
 
 
 def rows_by_sample(dataset: Dataset, paths: Sequence[str], file: Path) -> tuple[dict[str, Frames], set[int]]:

@@ -105,6 +105,12 @@ def test_frames_of_one_video_never_meet(saved, absent, noise):
     assert bench.evaluate(Features(file), absent, Identification(draws=2)).metrics["rank_1"] < 0.35
 
 
+def test_frames_that_drift_are_one_recording(saved, absent):
+    paths = [f"p{person}/{frame:04}.jpg" for person in range(6) for frame in range(8)]
+    steps = drawn(48, 1, 0).reshape(6, 8, -1)
+    assert scenes_in(saved(paths, steps.cumsum(axis=1).reshape(48, -1)), absent) == 6
+
+
 @pytest.mark.parametrize(("offset", "euclidean"), [(0, False), (50, False), (50, True)])
 def test_frames_are_joined_and_photos_are_not(saved, absent, offset, euclidean):
     vectors = drawn(12, 3, 0.6)

@@ -149,7 +149,7 @@ def _as_listed(listed: ScoreList) -> Iterator[FoldScores]:
     numbers = np.zeros(count, int) if listed.folds is None else listed.folds
     for number in np.unique(numbers).tolist():
         rows = np.flatnonzero(numbers == number)
-        probes, references, people, others = (tuple(column[i] for i in rows) for column in columns)
+        probes, references, people, others = (tuple(column[i] for i in rows.tolist()) for column in columns)
         same = listed.labels[rows]
         people = tuple(person or probe for person, probe in zip(people, probes, strict=True))
         others = tuple(

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import InputError
+from bench.errors import some_of
 from bench.lists import field_rows, integer, shown
 from bench.suffixes import IMAGE_SUFFIXES
 
@@ -54,18 +55,34 @@ def _half(row: list[str]) -> Row | None:
     return (None, row[0], bool(fold := integer(row[1])), fold) if row[1:] else (None, row[0], None, None)
 
 
-def _by_header(names: list[str], row: list[str]) -> Row | None:
+def _cells(names: list[str], row: list[str]) -> dict[str, str]:
+    """By their columns' names; none if the row does not fit the header."""
     row = row[1:] if len(row) == len(names) + 1 and integer(row[0]) is not None else row  # pandas's index
-    cells = dict(zip(names, row, strict=False))
-    same = next((_label(cells[name]) for name in cells if _LABEL_COLUMN.fullmatch(name)), None)
-    folds = [integer(cells[name]) for name in cells if _FOLD_COLUMN.fullmatch(name)]
-    paths = [
-        cells[name] for name in cells if not (_LABEL_COLUMN.fullmatch(name) or _FOLD_COLUMN.fullmatch(name))
-    ]
-    paths = [path for path in paths if re.search(r"[/\\]|\.[a-zA-Z]", path)] if len(paths) > 2 else paths
-    if len(row) != len(names) or same is None or None in folds or len(paths) != 2:
+    return dict(zip(names, row, strict=True)) if len(row) == len(names) else {}
+
+
+def _columns(cells: dict[str, str]) -> tuple[list[str], list[str], list[str]]:
+    """The names of the columns of paths, of labels and of folds."""
+    labels, folds = (list(filter(kind.fullmatch, cells)) for kind in (_LABEL_COLUMN, _FOLD_COLUMN))
+    paths = [name for name in cells if name not in (*labels, *folds)]
+    if len(paths) > 2:
+        paths = [name for name in paths if re.search(r"[/\\]|\.[a-zA-Z]", cells[name])]
+    return paths, labels, folds
+
+
+def _by_header(names: list[str], row: list[str]) -> Row | None:
+    cells = _cells(names, row)
+    paths, labels, fold_columns = _columns(cells)
+    same, folds = _label(cells[labels[0]]) if labels else None, [integer(cells[n]) for n in fold_columns]
+    if same is None or None in folds or len(paths) != 2:
         return None
-    return paths[0], paths[1], same, folds[0] if folds else None
+    return cells[paths[0]], cells[paths[1]], same, folds[0] if folds else None
+
+
+def _unused_columns(names: list[str], rows: Sequence[list[str]]) -> list[str]:
+    cells = next((_cells(names, row) for row in rows if _by_header(names, row)), {})
+    paths, labels, folds = _columns(cells)
+    return [name for name in cells if name and name not in (*paths, *labels[:1], *folds[:1])]
 
 
 _FORMS: dict[str, Form] = {
@@ -79,7 +96,7 @@ _FORMS: dict[str, Form] = {
 def read_pairs(paths: Sequence[Path], fold: bool = True) -> PairList:
     """The list in these files. Without `fold`, it is one block."""
     sample = [row for path in paths for _, row in islice(field_rows(path), 5000)]
-    forms = dict(_FORMS)
+    forms, headers = dict(_FORMS), dict[str, list[str]]()
     for row in sample[:50]:
         names = [re.sub(r"[\W_]", "", field.casefold()) for field in row]
         if (
@@ -87,7 +104,8 @@ def read_pairs(paths: Sequence[Path], fold: bool = True) -> PairList:
             and any(map(_LABEL_COLUMN.fullmatch, names))
             and not any(f(row) for f in _FORMS.values())
         ):
-            forms = {f"the columns {shown(row)}": partial(_by_header, names)} | forms
+            spelt = f"the columns {shown(row)}"
+            forms, headers[spelt] = {spelt: partial(_by_header, names)} | forms, names
     spelt, form = max(forms.items(), key=lambda item: sum(item[1](row) is not None for row in sample))
     counts: list[int] = []
     lines, given = array("q"), array("q")
@@ -137,8 +155,10 @@ def read_pairs(paths: Sequence[Path], fold: bool = True) -> PairList:
         if needed > len(same):  # It was cut short.
             raise InputError(f"{paths[-1]}: has {len(same):,} pairs, but its folds need {needed:,}")
     folds, how = _folds(same, counts, numbers, halves=form is _half) if fold else (listed.folds, "")
-    made = f"{paths[0].name} leaves the folds open, so {how}."
-    return replace(listed, folds=folds, notes=[made] * bool(how) + list(listed.notes))
+    notes = [f"{paths[0].name} leaves the folds open, so {how}."] if how else []
+    if spelt in headers and (unused := _unused_columns(headers[spelt], sample)):
+        notes.append(f"Columns of {paths[0].name} that are not used: {len(unused):,}: {some_of(unused)}.")
+    return replace(listed, folds=folds, notes=[*notes, *listed.notes])
 
 
 def _is_like_a_pair(row: list[str]) -> bool:
@@ -170,12 +190,12 @@ def _check_header(
     folds, half = [1, *counts][-2:]
     if len(counts) == 1 and half == len(same):
         return
-    for at in np.flatnonzero(same != (np.arange(len(same)) // half % 2 == 0))[:1]:
-        if at < folds * 2 * half:
-            raise InputError(
-                f"{paths[-1]}, line {lines[at]}: {'a genuine' if same[at] else 'an impostor'} pair is out of "
-                f"place: each fold has {half} genuine and then {half} impostor pairs"
-            )
+    misplaced = np.flatnonzero(same != (np.arange(len(same)) // half % 2 == 0))
+    if len(misplaced) and (at := misplaced[0]) < folds * 2 * half:
+        raise InputError(
+            f"{paths[-1]}, line {lines[at]}: {'a genuine' if same[at] else 'an impostor'} pair is out of "
+            f"place: each fold has {half} genuine and then {half} impostor pairs"
+        )
     if len(same) != folds * 2 * half:
         raise InputError(f"{paths[-1]}: has {len(same):,} pairs, but its header says {folds * 2 * half:,}")
 
@@ -191,7 +211,7 @@ def _folds(
     folds = np.empty(len(same), np.int64)
     if len(values) > 1:
         folds[stated], folds[~stated] = numbers, _cut(np.count_nonzero(~stated), len(values))
-        return folds, f"its impostor pairs were cut into {len(values)} runs" * halves
+        return folds, f"its impostor pairs were cut into {len(values)} runs" if halves else ""
     return custom_folds(same)
 
 
@@ -207,8 +227,8 @@ def custom_folds(same: NDArray[np.bool_]) -> tuple[NDArray[np.int64], str]:
     shares = np.bincount(folds, same) / np.bincount(folds)
     if (np.abs(shares - same.mean()) < 0.6 * min(same.mean(), 1 - same.mean())).all():
         return folds, f"it was cut into {count} runs of consecutive pairs"
-    for own in (same, ~same):
-        folds[own] = _cut(np.count_nonzero(own), count)
+    for of_label in (same, ~same):
+        folds[of_label] = _cut(np.count_nonzero(of_label), count)
     return folds, f"each label's pairs were cut into {count} runs"
 
 

@@ -51,7 +51,7 @@ class PairList:
             if first == second:
                 alone.append(f"{first} ({where.rpartition(', ')[2]})")
         table = np.array(cells, np.int32).reshape(-1, 3)
-        notes = [f"Pairs of an image with itself: {len(alone):,}, such as {name}." for name in alone[:1]]
+        notes = [f"Pairs of an image with itself: {len(alone):,}, such as {alone[0]}."] if alone else []
         return PairList(places, table[:, :2], table[:, 2] == 1, np.zeros(len(table), np.int64), notes)
 
     @staticmethod
@@ -64,10 +64,8 @@ class PairList:
         """`samples` has one for each name."""
         order = np.argsort(self.folds, kind="stable")
         return [
-            Pairs(
-                Indexed(samples, self.rows[own, 0]), Indexed(samples, self.rows[own, 1]), self.same[own], own
-            )
-            for own in np.split(order, np.bincount(self.folds).cumsum()[:-1])
+            Pairs(Indexed(samples, self.rows[at, 0]), Indexed(samples, self.rows[at, 1]), self.same[at], at)
+            for at in np.split(order, np.bincount(self.folds).cumsum()[:-1])
         ]
 
 

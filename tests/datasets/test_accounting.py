@@ -13,6 +13,7 @@ from bench.datasets.celebrity1000 import Celebrity1000
 from bench.datasets.cfp import CFP
 from bench.datasets.ijb import IJB
 from bench.datasets.lfw import LFW
+from bench.datasets.pair_file import read_pairs
 from bench.datasets.pair_lists import list_digest
 from bench.datasets.ytc import YTC
 from bench.datasets.ytf import YTF
@@ -186,3 +187,9 @@ def test_a_split_list_may_lead_to_face_data(start, copy_of, tmp_path, edit):
     before = Celebrity1000(str(tmp_path), closed_list=str(path)).official_galleries("identification")
     edit(path, lambda lines: [lines[0], *(start + line for line in lines[1:])])
     assert Celebrity1000(str(tmp_path), closed_list=str(path)).official_galleries("identification") == before
+
+
+def test_a_pair_lists_unused_columns_are_named(tmp_path):
+    path = tmp_path / "pairs.csv"
+    path.write_text("first,second,label,part,age gap\na/1.jpg,a/2.jpg,1,1,3\na/1.jpg,b/1.jpg,0,1,9\n")
+    assert "Columns of pairs.csv that are not used: 2: part, agegap." in read_pairs([path]).notes

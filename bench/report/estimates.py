@@ -64,34 +64,90 @@ def verification_estimates(folds: Sequence[FoldScores], thresholds: Sequence[flo
     return found | {"auc": estimate(sides, np.concatenate([_placements(f) for f in folds]))}
 
 
-def tar_estimate(folds: Sequence[FoldScores], ranked: Iterable[metrics.Ranked], far: float) -> Estimate:
-    """TAR at a FAR. Each false accept raises the threshold, and costs genuine pairs by the curve's slope.
+@dataclass(frozen=True)
+class Leeway:
+    """How far thresholds that were set on some people's trials would move on other people."""
+
+    people: Sequence[str]
+    """Everyone in the trials, in the order of the estimates' shifts."""
+    cuts: NDArray
+    """Shape (folds, 3): the highest rejected score at a stricter threshold, at the fold's, and at a laxer."""
+    noise: Estimate
+    """What that does to a rate of misses which rises by 1 from the laxer threshold to the stricter."""
+
+
+def far_leeway(folds: Sequence[FoldScores], ranked: Iterable[metrics.Ranked], far: float) -> Leeway:
+    """Each false accept raises the threshold, and costs genuine pairs by the curve's slope.
 
     Of the impostor pairs, only those that reach the threshold are looked at one by one.
     """
-    names = [(Indexed.of(fold.probe_people), Indexed.of(fold.reference_people)) for fold in folds]
-    people, numbers = _numbered(*([side.items] for sides in names for side in sides))
-    genuine, accepted, shares, rates = [], [], np.zeros(people), np.zeros((2, 3))
-    for i, (fold, own) in enumerate(zip(folds, ranked, strict=True)):
-        sides = list(zip(numbers[2 * i : 2 * i + 2], names[i], strict=True))
-        cuts = np.array([own.highest_rejected(min(factor * far, 0.99)) for factor in (0.25, 1, 4)])
-        mates, near = np.flatnonzero(fold.labels), np.flatnonzero(fold.scores >= cuts[1])
-        near, scores = near[~fold.labels[near]], fold.scores[mates]
-        both = [[number[side.rows[at]] for number, side in sides] for at in (mates, near)]
-        genuine.append((np.full(len(mates), 1 / len(mates) / len(folds)), scores > cuts[1], *both[0]))
-        accepted.append((np.full(len(near), 1 / own.impostor.size / len(folds)), *both[1]))
-        for (number, side), mated in zip(sides, both[0], strict=True):
-            trials = np.bincount(number, side.counts(), people) - np.bincount(mated, minlength=people)
+    people, numbered = _numbered_sides(folds)
+    cuts, accepted, shares, rates = [], [], np.zeros(len(people)), np.zeros(3)
+    for fold, sides, classes in zip(folds, numbered, ranked, strict=True):
+        cuts.append([classes.highest_rejected(min(factor * far, 0.99)) for factor in (0.25, 1, 4)])
+        mates, near = np.flatnonzero(fold.labels), np.flatnonzero(fold.scores >= cuts[-1][1])
+        near, impostors = near[~fold.labels[near]], classes.impostor.size
+        both = [number[side.rows[near]] for number, side in sides]
+        accepted.append((np.full(len(near), 1 / impostors / len(folds)), *both))
+        for number, side in sides:
+            mated = np.bincount(number[side.rows[mates]], minlength=len(people))
+            trials = np.bincount(number, side.counts(), len(people)) - mated
             shares += trials / (len(fold.labels) - len(mates)) / len(folds)
-        rates += 1 - own.impostor.searchsorted(cuts) / own.impostor.size, [(scores > c).mean() for c in cuts]
+        rates += 1 - classes.impostor.searchsorted(cuts[-1]) / impostors
         release(fold.scores)
-    (low, at, high), (fewest, _, most) = rates / len(folds)
-    # The curve is nearly straight against the FAR's logarithm.
-    slope = (most - fewest) / at / np.log(high / low) if high > low else 0.0
-    weights, values, first, second = map(np.concatenate, zip(*genuine, strict=True))
     amounts, one, other = map(np.concatenate, zip(*accepted, strict=True))
-    total = jackknife(weights, values, first, second, people) + rare(-slope * amounts, one, other, shares)
-    return replace(total, people=len(np.unique(first)))
+    return Leeway(people, np.array(cuts), rare(_slope(*rates / len(folds)) * amounts, one, other, shares))
+
+
+def fpir_leeway(folds: Sequence[Searches], fpir: float, reach: float = 2) -> Leeway:
+    """Each false positive raises the threshold, and costs misses by the curve's slope.
+
+    That is taken from the FPIR over `reach` to the FPIR times it.
+    """
+    heard = [~f.mated & ~np.isnan(f.alarms) for f in folds]
+    non_mated, alarms = _weights(heard), np.concatenate([fold.alarms for fold in folds])
+    tops = [np.sort(fold.alarms[rows])[::-1] for fold, rows in zip(folds, heard, strict=True)]
+    rates = fpir / reach, fpir, reach * fpir
+    cuts = np.array([[t[np.count_nonzero(np.arange(1, len(t)) / len(t) <= r)] for r in rates] for t in tops])
+    reached = alarms >= _for_each_probe(folds, cuts)
+    costs = _slope(*(reached @ non_mated)) * reached[1]
+    people = sorted(set().union(*(side for fold in folds for side in (fold.people, fold.gallery))))
+    return Leeway(people, cuts, replace(_search_rate(folds, non_mated, costs, costs), value=0))
+
+
+def _slope(low: float, at: float, high: float) -> float:
+    """At the false rate `at`, of a curve that rises by 1 from `low` to `high`, straight on a log axis."""
+    return float(1 / at / np.log(high / low)) if high > low else 0.0
+
+
+def _for_each_probe(folds: Sequence[Searches], cuts: NDArray) -> NDArray:
+    return np.repeat(cuts, [len(fold.alarms) for fold in folds], axis=0).T
+
+
+def _numbered_sides(
+    folds: Sequence[FoldScores],
+) -> tuple[list[str], list[list[tuple[Numbers, Indexed[str]]]]]:
+    """The people, and each fold's two sides with the numbers of their items."""
+    names = [(Indexed.of(fold.probe_people), Indexed.of(fold.reference_people)) for fold in folds]
+    items = [side.items for sides in names for side in sides]
+    _, numbers = _numbered(*([side] for side in items))
+    numbered = [list(zip(numbers[2 * i : 2 * i + 2], sides, strict=True)) for i, sides in enumerate(names)]
+    return sorted(set().union(*items)), numbered
+
+
+def tar_estimate(folds: Sequence[FoldScores], ranked: Iterable[metrics.Ranked], far: float) -> Estimate:
+    """TAR at a FAR, with the leeway of its thresholds."""
+    leeway, genuine = far_leeway(folds, ranked, far), []
+    for fold, sides, cuts in zip(folds, _numbered_sides(folds)[1], leeway.cuts, strict=True):
+        mates = np.flatnonzero(fold.labels)
+        both = [number[side.rows[mates]] for number, side in sides]
+        accepted = fold.scores[mates, None] > cuts
+        genuine.append((np.full(len(mates), 1 / len(mates) / len(folds)), accepted, *both))
+        release(fold.scores)
+    weights, accepted, first, second = map(np.concatenate, zip(*genuine, strict=True))
+    fewest, _, most = weights @ accepted
+    total = jackknife(weights, accepted[:, 1], first, second, len(leeway.people))
+    return replace(total - leeway.noise * (most - fewest), people=len(np.unique(first)))
 
 
 def _placements(fold: FoldScores) -> Floats:
@@ -113,24 +169,13 @@ def rank_1_estimate(folds: Sequence[Searches]) -> Estimate:
 
 
 def fnir_estimate(folds: Sequence[Searches], fpir: float) -> Estimate:
-    """FNIR at an FPIR. Each false positive raises the threshold, and costs misses by the curve's slope."""
-    heard = [~f.mated & ~np.isnan(f.alarms) for f in folds]
-    mated, non_mated = _weights([f.mated for f in folds]), _weights(heard)
+    """FNIR at an FPIR, with the leeway of its thresholds."""
+    leeway, mated = fpir_leeway(folds, fpir), _weights([f.mated for f in folds])
     alarms = np.concatenate([fold.alarms for fold in folds])
-    tops = [np.sort(fold.alarms[rows])[::-1] for fold, rows in zip(folds, heard, strict=True)]
-
-    def silenced(rate: float) -> Floats:
-        """For each probe, the highest score of a non-mated probe that must raise no alarm in its fold."""
-        scores = [top[np.count_nonzero(np.arange(1, len(top)) / len(top) <= rate)] for top in tops]
-        return np.repeat(scores, [len(rows) for rows in heard])
-
-    strict, cut, lax = silenced(fpir / 2), silenced(fpir), silenced(2 * fpir)
-    # The curve is nearly straight against the FPIR's logarithm.
-    low, at, high = (non_mated @ (alarms >= score) for score in (strict, cut, lax))
-    slope = mated @ ((alarms > lax) & (alarms <= strict)) / at / np.log(high / low) if high > low else 0.0
-    misses, costs = _search_rate(folds, mated, ~(alarms > cut), 0), slope * (alarms >= cut)
-    total = misses + _search_rate(folds, non_mated, costs, costs)
-    return replace(total, value=misses.value, people=len(set().union(*(fold.people for fold in folds))))
+    strict, cut, lax = _for_each_probe(folds, leeway.cuts)
+    total = _search_rate(folds, mated, ~(alarms > cut), 0)
+    total += leeway.noise * (mated @ ((alarms > lax) & (alarms <= strict)))
+    return replace(total, people=len(set().union(*(fold.people for fold in folds))))
 
 
 def _search_rate(

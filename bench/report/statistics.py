@@ -37,7 +37,12 @@ class Estimate:
         return Estimate(self.value + other.value, self.people, min(self.size, other.size), shifts, shared)
 
     def __sub__(self, other: Estimate) -> Estimate:
-        return self + replace(other, value=-other.value, shifts=-other.shifts, shared=-other.shared)
+        return self + other * -1
+
+    def __mul__(self, factor: float) -> Estimate:
+        return replace(
+            self, value=factor * self.value, shifts=factor * self.shifts, shared=factor * self.shared
+        )
 
     @cached_property
     def error(self) -> float:

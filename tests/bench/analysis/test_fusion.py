@@ -1,4 +1,4 @@
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from bench.analysis.fusion import fusers
 
 
 def numbers(fuser):
-    return np.hstack(astuple(fuser)).tolist()
+    return [fuser.scalings, *fuser.weights, fuser.bias, fuser.threshold]
 
 
 def changed(result, **fields):

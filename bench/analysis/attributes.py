@@ -3,14 +3,15 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..contracts.clip import originals
-from ..errors import InputError
+from ..contracts.dataset import Dataset
+from ..errors import InputError, some_of
 from ..lists import csv_rows
-from ..names import plain_name
+from ..names import composed, plain_name
 from ..parallel import map_threads
 from ..progress import progress
 from ..resolver import Resolver
@@ -19,58 +20,148 @@ from .footage import Footage
 Attributes = dict[str, dict[str, str | float]]
 """By attribute, each sample's value."""
 _KEYS = ("id", "path", "person")
-_BLANK = re.compile(r"|-|#?n/a|nan?|null|#\w+[!?]", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
 _MOST_COLUMNS = 200
 
 
-def read_attributes(path: Path, people: Mapping[str, str]) -> Attributes:
-    """`people` has each sample's person. Rows for other samples are passed over."""
-    key, rows = attribute_rows(path)
-    by_path, by_person = Resolver((name, name) for name in people), defaultdict(list)
-    for name, person in people.items():
-        by_person[plain_name(person)].append(name)
-    found: Attributes = defaultdict(dict)
-    lines: dict[tuple[str, str], int] = {}
-    for line, row in rows:
-        samples = (
-            by_person.get(plain_name(row[key]), []) if key == "person" else by_path.matches([row[key]])[0]
-        )
-        if key != "person" and len(samples) > 1:
-            raise InputError(
-                f"{path}, line {line}: {row[key]} fits {len(samples):,} samples. Give its whole id"
-            )
-        for column, cell in row.items():
-            for name in samples if not _BLANK.fullmatch(cell) and column not in _KEYS else ():
-                if found[column].setdefault(name, value := _value(cell)) != value:
+class AttributeRows(NamedTuple):
+    key: str
+    """The column that says what a row is about."""
+    names: dict[int, str]
+    """Its cells, by line."""
+    columns: dict[str, dict[int, str | float]]
+    """The other columns' values, by line. An empty cell has none."""
+    notes: list[str]
+
+
+def read_attributes(
+    path: Path, people: Mapping[str, str], dataset: Dataset | None = None
+) -> tuple[Attributes, list[str]]:
+    """The tested samples' attributes, and notes on all of the file that is not used as it stands.
+
+    `people` has each tested sample's person. Without the data set, only their ids are known.
+    """
+    key, names, columns, notes = attribute_rows(path)
+    places = {name: f"{path}, line {line}" for line, name in reversed(names.items())}
+    places = {name: places[name] for name in names.values()}
+    meant = (_by_person if key == "person" else _by_path)(places, people, dataset)
+    tested = {name: [sample for sample in samples if sample in people] for name, samples in meant.items()}
+    found: Attributes = {column: {} for column in columns}
+    for column, values in columns.items():
+        lines: dict[str, int] = {}
+        for line, value in values.items():
+            for sample in tested[names[line]]:
+                first = lines.setdefault(sample, line)
+                if found[column].setdefault(sample, value) != value:
                     raise InputError(
-                        f"{path}, line {line}: {row[key]} has another {column} in line {lines[column, name]}"
+                        f"{path}, line {line}: {names[line]} has another {column} in line {first}"
                     )
-                lines.setdefault((column, name), line)
-    if not found:
+    if not any(found.values()):
         example = next(iter(people.values() if key == "person" else people))
         raise InputError(
             f"{path}: it gives no attribute of a tested sample. Its {key} column needs names like {example}"
         )
-    if len(found) > _MOST_COLUMNS:
+    noun = "person" if key == "person" else "sample"
+    nothing = f"no {noun} of the data set" if dataset is not None else f"no tested {noun}"
+    for what, rows in (
+        (nothing, [name for name in names.values() if not meant[name]]),
+        (
+            f"a {noun} in none of the run's pairs or probes",
+            [name for name in names.values() if meant[name] and not tested[name]],
+        ),
+    ):
+        if rows:
+            verb = "name" if len(rows) > 1 else "names"
+            notes.append(
+                f"{path}: {len(rows):,} of its {len(names):,} rows {verb} {what}: {some_of(rows, 3)}."
+            )
+    return found, notes
+
+
+def _by_path(
+    places: Mapping[str, str], people: Mapping[str, str], dataset: Dataset | None
+) -> dict[str, list[str]]:
+    """The sample that each name stands for, if any."""
+    paths: dict[str, Sequence[str]] = {sample: [sample] for sample in people}
+    if dataset is not None:
+        paths |= {sample.id: dataset.paths(sample) for sample in dataset.listed_samples()}
+    resolver = Resolver((path, sample) for sample, known in paths.items() for path in known)
+    found = resolver.find(places, "sample", "the data set")
+    return {name: [] if sample is None else [sample] for name, sample in zip(places, found, strict=True)}
+
+
+def _by_person(
+    places: Mapping[str, str], people: Mapping[str, str], dataset: Dataset | None
+) -> dict[str, list[str]]:
+    """The samples of the person so named or, failing that, of the one whose name is only spelt otherwise."""
+    owners = {} if dataset is None else {sample.id: sample.person for sample in dataset.listed_samples()}
+    samples, as_written, plainly = defaultdict(list), defaultdict(list), defaultdict(list)
+    for sample, person in {**owners, **people}.items():
+        samples[person].append(sample)
+    for person in samples:
+        as_written[composed(person)].append(person)
+        plainly[plain_name(person)].append(person)
+    found = {}
+    for name, place in places.items():
+        fits = as_written.get(name) or plainly.get(plain_name(name), [])
+        if len(fits) > 1:
+            raise InputError(
+                f"{place}: {name} fits {len(fits):,} people: {some_of(fits, 3)}. Give its exact spelling"
+            )
+        found[name] = samples[fits[0]] if fits else []
+    return found
+
+
+def attribute_rows(path: Path) -> AttributeRows:
+    """The file, with every fault refused that shows without the data."""
+    key, rows = _keyed_rows(path)
+    header = list(next(iter(rows.values()), ()))
+    if len(header) > _MOST_COLUMNS + 1:
         raise InputError(f"{path}: it may have {_MOST_COLUMNS} columns at most")
-    return dict(found)
+    notes, columns = [], {}
+    if idle := [column for column in header if column in _KEYS and column != key]:
+        notes.append(f"{path}: its rows go by {key}, so {' and '.join(idle)} is left out.")
+    for column in header:
+        if column not in _KEYS:
+            cells = {line: row[column] for line, row in rows.items() if row[column]}
+            columns[column], alike = _values(path, column, cells)
+            if alike:
+                notes.append(f"{path}: under {column}, these count as one value: {some_of(alike, 3)}.")
+    return AttributeRows(key, {line: row[key] for line, row in rows.items()}, columns, notes)
 
 
-def attribute_rows(path: Path) -> tuple[str, list[tuple[int, dict[str, str]]]]:
+def _keyed_rows(path: Path) -> tuple[str, dict[int, dict[str, str]]]:
     for key in _KEYS:
         try:
-            return key, list(csv_rows(path, [key], also=re.compile(".+")))
+            return key, dict(csv_rows(path, [key], also=re.compile(".+")))
         except InputError as error:
             if "found no header" not in str(error):
                 raise
     raise InputError(f"{path}: found no header row with a column id (a sample) or person")
 
 
-def _value(cell: str) -> str | float:
-    with suppress(ValueError):
-        if math.isfinite(number := float(cell.replace(",", "."))):
-            return number
-    return cell.casefold()
+def _values(path: Path, column: str, cells: Mapping[int, str]) -> tuple[dict[int, str | float], list[str]]:
+    """Each cell as a number, or as the first spelling of its word; and the spellings that count as one."""
+    spelt = dict.fromkeys(cells.values())
+    decimal_comma = any("," in c and _NUMBER.fullmatch(c) and not _THOUSANDS.fullmatch(c) for c in spelt)
+    for line, cell in cells.items():
+        if _THOUSANDS.fullmatch(cell) and not (decimal_comma and _NUMBER.fullmatch(cell)):
+            raise InputError(
+                f"{path}, line {line}: the comma in the {column} {cell} may mark thousands or decimals. "
+                "Write the number with no comma"
+            )
+    spellings: dict[str | float, list[str]] = defaultdict(list)
+    for cell in spelt:
+        number = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
+        spellings[number if math.isfinite(number) else cell.casefold()].append(cell)
+    values = {
+        cell: same[0] if isinstance(value, str) else value
+        for value, same in spellings.items()
+        for cell in same
+    }
+    alike = [" = ".join(same) for same in spellings.values() if len(same) > 1]
+    return {line: values[cell] for line, cell in cells.items()}, alike
 
 
 def known_attributes(footage: Footage) -> Attributes:
@@ -78,17 +169,17 @@ def known_attributes(footage: Footage) -> Attributes:
     dataset = footage.source.dataset
 
     def describe(name: str) -> dict[str, str | float]:
-        own, clip = dict(dataset.attributes(footage.samples[name])), footage.clip(footage.samples[name])
+        values, clip = dict(dataset.attributes(footage.samples[name])), footage.clip(footage.samples[name])
         if clip is not None:
-            own["frames"] = len(clip)
+            values["frames"] = len(clip)
         if clip is not None and dataset.has_images:
-            own["face size"] = round(next(originals(clip)).face[2])
-        return own
+            values["face size"] = round(next(originals(clip)).face[2])
+        return values
 
     found: Attributes = defaultdict(dict)
-    for name, own in zip(
+    for name, values in zip(
         footage.samples, map_threads(describe, progress(footage.samples, "reading clips")), strict=True
     ):
-        for column, value in own.items():
-            found[column][name] = value
+        for column, value in values.items():
+            found[column][name] = value if isinstance(value, str) or math.isfinite(value) else str(value)
     return dict(found)

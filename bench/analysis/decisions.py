@@ -29,6 +29,8 @@ class OperatingPoint:
     meaning: str
     trained: bool = False
     """Whether they are the run's own, by which its accuracy was measured."""
+    rate: float | None = None
+    """The false rate that they were set by, on the run's own trials."""
 
 
 class Mistake(NamedTuple):
@@ -80,7 +82,9 @@ def operating_point(
     rate = metric_title(f"{'fnir_at_fpir' if task == 'watchlist' else 'tar_at_far'}_{far}").partition(" at ")[
         2
     ]
-    return OperatingPoint(found, f"Each fold has the threshold that gives {rate} over all its trials.")
+    return OperatingPoint(
+        found, f"Each fold has the threshold that gives {rate} over all its trials.", rate=far
+    )
 
 
 def mistakes(result: Result, point: OperatingPoint) -> list[Mistake]:

@@ -13,12 +13,16 @@ from ..contracts.indexed import Indexed
 from ..contracts.result import Result
 from ..contracts.scores import FoldScores, release
 from ..errors import InputError
+from ..metrics import Ranked
 from ..metrics.identification import alarms
+from ..report.estimates import Leeway, Searches, far_leeway, fpir_leeway
 from ..report.statistics import LEAST_PEOPLE, Estimate, interval, jackknife, rare
 from ..report.tables import Record, Table, to_csv
+from ..report.wording import counted
 from ..result_files.records import write_text
 from .attributes import Attributes, read_attributes
 from .decisions import OperatingPoint, operating_point
+from .footage import source_of
 from .pages import write_page
 from .saved import Finished
 
@@ -34,14 +38,18 @@ class Block(NamedTuple):
     people: tuple[NDArray[Any], NDArray[Any]]
     genuine: NDArray[np.bool_]
     wrong: NDArray[np.bool_]
+    near: NDArray[np.bool_]
+    """Whether a trial's score lies within the threshold's leeway."""
 
 
 def people_of(result: Result) -> dict[str, str]:
     """The person of each sample on a side of a pair, or of each probe."""
     found: dict[str, str] = {}
     for fold in result.scores:
-        sides = [(fold.reference_ids, fold.reference_people)] * (fold.scores.ndim == 1)
-        for ids, people in (map(Indexed.of, side) for side in (*sides, (fold.probe_ids, fold.probe_people))):
+        sides = [(fold.probe_ids, fold.probe_people)]
+        if fold.scores.ndim == 1:
+            sides.insert(0, (fold.reference_ids, fold.reference_people))
+        for ids, people in (map(Indexed.of, side) for side in sides):
             if isinstance(ids.rows, np.ndarray):
                 rows = np.zeros(len(ids.items), np.intp)
                 rows[ids.rows] = people.rows
@@ -64,31 +72,42 @@ class _Tally:
     def __init__(
         self, values: Mapping[str, str | float], samples: Sequence[str], people: int, pairs: bool
     ) -> None:
-        self.names, codes, self.ordered = _groups(values)
-        unknown, count = len(self.names), len(self.names) + 1
+        self.names, codes, self.ranges = _groups(values)
+        self.unknown = unknown = len(self.names)
         self.codes = np.array([codes.get(name, unknown) for name in samples])
-        self.of_pair = np.minimum.outer(*[np.arange(count)] * 2)
-        self.names.append("unknown")
-        for a, b in combinations(range(unknown), 2) if pairs and not self.ordered else ():
-            name = f"{self.names[a]} with {self.names[b]}" if unknown <= 3 else "mixed"
-            self.names += [name] * (name != self.names[-1])
-            self.of_pair[a, b] = self.of_pair[b, a] = len(self.names) - 1
+        self.of_pair = np.minimum.outer(*[np.arange(unknown + 1)] * 2)
+        taken = {name.casefold() for name in self.names}
+
+        def free(name: str) -> str:
+            """For a group of ours, which must not pass for a value of the user's."""
+            return free(f"({name})") if name.casefold() in taken else name
+
+        self.names.append(free("unknown"))
+        self.mixed = free("mixed")
+        for a, b in combinations(range(unknown), 2) if pairs else ():
+            if b >= self.ranges:
+                name = free(f"{self.names[a]} with {self.names[b]}") if unknown <= 3 else self.mixed
+                if name != self.names[-1]:
+                    self.names.append(name)
+                self.of_pair[a, b] = self.of_pair[b, a] = len(self.names) - 1
         self.of_pair[unknown] = self.of_pair[:, unknown] = unknown
         self.trials = np.zeros((2 * len(self.names), people), np.int64)
         self.totals = np.zeros(len(self.trials), np.int64)
+        self.near = np.zeros_like(self.totals)
         self.errors: list[NDArray[Any]] = []
 
     def add(self, block: Block) -> None:
         cells = 2 * self.of_pair[self.codes[block.samples[0]], self.codes[block.samples[1]]] + block.genuine
         (first, second), places = block.people, cells * self.trials.shape[1]
-        for own in (places + first, (places + second)[first != second]):
-            self.trials += np.bincount(own, minlength=self.trials.size).reshape(self.trials.shape)
+        for side in (places + first, (places + second)[first != second]):
+            self.trials += np.bincount(side, minlength=self.trials.size).reshape(self.trials.shape)
         self.totals += np.bincount(cells, minlength=len(self.totals))
+        self.near += np.bincount(cells[block.near], minlength=len(self.near))
         self.errors.append(np.array([cells[block.wrong], first[block.wrong], second[block.wrong]]))
 
-    def rate(self, cell: int) -> tuple[int, int, Estimate]:
+    def rate(self, cell: int, leeway: Leeway | None) -> tuple[int, int, Estimate]:
         """Its errors, its trials, and their ratio as an estimate over people."""
-        first, second = np.concatenate([own[1:, own[0] == cell] for own in self.errors], axis=1)
+        first, second = np.concatenate([part[1:, part[0] == cell] for part in self.errors], axis=1)
         trials, total = self.trials[cell], int(self.totals[cell])
         people, shares = np.flatnonzero(trials).astype(np.int32), trials / total
         if trials.sum() == total:
@@ -99,42 +118,80 @@ class _Tally:
             estimate = replace(
                 rare(np.full(len(first), 1 / total), first, second, shares), size=min(total, couples)
             )
+        # A threshold that holds the false rate of all steadies each group's, and unsteadies only its misses.
+        if leeway and cell % 2:
+            estimate += leeway.noise * (self.near[cell] / total)
         return len(first), total, replace(estimate, value=len(first) / total, people=len(people))
 
 
-def _groups(values: Mapping[str, str | float]) -> tuple[list[str], dict[str, int], bool]:
-    """The groups' names, each sample's group, and whether they are ranges: quarters, of many numbers."""
-    numbers = np.array([value for value in values.values() if not isinstance(value, str)], float)
-    if len(numbers) == len(values) and len(set(numbers)) > _FEW_NUMBERS:
-        ordered = np.sort(numbers)
-        tops = np.unique(np.quantile(ordered, [0.25, 0.5, 0.75, 1], method="lower"))
-        ends = pairwise([0, *ordered.searchsorted(tops, "right")])
-        names = [" to ".join(dict.fromkeys(f"{v:.4g}" for v in ordered[[a, b - 1]])) for a, b in ends]
-        return names, dict(zip(values, tops.searchsorted(numbers).tolist(), strict=True)), True
-    found = sorted(set(values.values()), key=lambda value: (isinstance(value, str), value))
-    codes = {value: code for code, value in enumerate(found)}
-    names = [value if isinstance(value, str) else f"{value:g}" for value in found]
-    return names, {name: codes[value] for name, value in values.items()}, False
+def _groups(values: Mapping[str, str | float]) -> tuple[list[str], dict[str, int], int]:
+    """The groups' names, each sample's group, and how many are ranges: quarters, of many numbers."""
+    numbers = np.sort([value for value in values.values() if not isinstance(value, str)])
+    tops, ranges = np.unique(numbers), 0
+    spans = [[top] for top in tops.tolist()]
+    if len(tops) > _FEW_NUMBERS:
+        tops = np.unique(np.quantile(numbers, [0.25, 0.5, 0.75, 1], method="lower"))
+        ends = pairwise([0, *numbers.searchsorted(tops, "right")])
+        spans, ranges = [list(dict.fromkeys(numbers[[a, b - 1]].tolist())) for a, b in ends], len(tops)
+    # As many digits as tell the groups apart.
+    shown = [number for span in spans for number in span]
+    least = max(4 if ranges else 6, len(f"{np.abs(tops).max(initial=0):.0f}"))
+    digits = next((n for n in range(least, 17) if len({f"{v:.{n}g}" for v in shown}) == len(shown)), 17)
+    names = [" to ".join(f"{number:.{digits}g}" for number in span) for span in spans]
+    words = sorted(
+        {value for value in values.values() if isinstance(value, str)}, key=lambda w: (w.casefold(), w)
+    )
+    codes = {word: code for code, word in enumerate(words, len(names))}
+    groups = {
+        name: codes[value] if isinstance(value, str) else int(tops.searchsorted(value))
+        for name, value in values.items()
+    }
+    return names + words, groups, ranges
 
 
-def is_usable(values: Mapping[str, str | float]) -> bool:
-    return 1 < len(_groups(values)[0]) <= _MOST_VALUES
+def usable(attributes: Attributes) -> tuple[Attributes, list[str]]:
+    """The attributes that results can be broken down by, and a note that names the others."""
+    counts = {name: len(_groups(values)[0]) for name, values in attributes.items()}
+    kept = {name: attributes[name] for name, count in counts.items() if 1 < count <= _MOST_VALUES}
+    others = [f"{name} ({counted(count, 'value')})" for name, count in counts.items() if name not in kept]
+    if not others:
+        return kept, []
+    return kept, [
+        f"Left out, since it takes 2 to {_MOST_VALUES} values among the tested: {', '.join(others)}."
+    ]
+
+
+def _leeway(result: Result, point: OperatingPoint) -> Leeway | None:
+    """`None` unless the thresholds were set on these trials. A trained one is part of the tested system."""
+    if point.rate is None:
+        return None
+    if result.conditions.task == "watchlist":
+        # A group has few probes near the threshold, so its slope is taken over a long stretch.
+        return fpir_leeway([Searches.of(fold) for fold in result.scores], point.rate, reach=4)
+    return far_leeway(result.scores, (Ranked(fold.scores, fold.labels) for fold in result.scores), point.rate)
 
 
 def _blocks(
-    result: Result, fold: FoldScores, threshold: float, samples: Mapping[str, int], people: NDArray[Any]
+    result: Result,
+    fold: FoldScores,
+    threshold: float,
+    cuts: NDArray[Any],
+    samples: Mapping[str, int],
+    people: NDArray[Any],
 ) -> Iterator[Block]:
+    def near(scores: NDArray[Any]) -> NDArray[np.bool_]:
+        return np.asarray((scores <= cuts[0]) & (scores > cuts[2]))
+
     def numbered(ids: Sequence[str]) -> tuple[NDArray[Any], Any]:
         side = Indexed.of(ids)
         return np.array([samples[name] for name in map(_sample_of(result), side.items)]), side.rows
 
     first, rows = numbered(fold.probe_ids)
     if fold.scores.ndim == 2:
-        (tops, mated), own = alarms(fold.scores, fold.labels), first[rows]
+        tops, mated = alarms(fold.scores, fold.labels)
         kept = mated | ~np.isnan(tops)
-        yield Block(
-            (own[kept],) * 2, (people[own[kept]],) * 2, mated[kept], ((tops >= threshold) != mated)[kept]
-        )
+        probes, tops, mated = first[rows][kept], tops[kept], mated[kept]
+        yield Block((probes,) * 2, (people[probes],) * 2, mated, (tops >= threshold) != mated, near(tops))
         return
     second, others = numbered(fold.reference_ids)
     for start in range(0, len(fold.scores), _BLOCK):
@@ -142,32 +199,37 @@ def _blocks(
         kept = same | ~np.isnan(scores)
         a, b, same = first[rows[part][kept]], second[others[part][kept]], same[kept]
         wrong = (scores[kept] >= np.float64(threshold)) != same
-        yield Block((a, b), (people[a], people[np.where(same, a, b)]), same, wrong)
+        yield Block((a, b), (people[a], people[np.where(same, a, b)]), same, wrong, near(scores[kept]))
     release(fold.scores)
 
 
 def group_tables(result: Result, point: OperatingPoint, attributes: Attributes) -> list[Table]:
     owners, pairs = people_of(result), result.conditions.task == "verification"
-    people, samples = Indexed.of(owners.values()), {name: i for i, name in enumerate(owners)}
-    tested = {
-        column: {name: own[name] for name in owners if name in own} for column, own in attributes.items()
+    leeway, samples = _leeway(result, point), {name: i for i, name in enumerate(owners)}
+    numbers = {person: i for i, person in enumerate(leeway.people if leeway else sorted({*owners.values()}))}
+    people = np.array([numbers[person] for person in owners.values()])
+    tallies = {
+        column: _Tally(
+            {name: values[name] for name in owners if name in values}, list(owners), len(numbers), pairs
+        )
+        for column, values in attributes.items()
     }
-    tallies = {column: _Tally(own, list(owners), len(people.items), pairs) for column, own in tested.items()}
-    for fold, threshold in zip(result.scores, point.thresholds, strict=True):
-        for block in _blocks(result, fold, threshold, samples, people.rows):
+    every_cut = leeway.cuts if leeway else np.zeros((len(result.scores), 3))
+    for fold, threshold, cuts in zip(result.scores, point.thresholds, every_cut, strict=True):
+        for block in _blocks(result, fold, threshold, cuts, samples, people):
             for tally in tallies.values():
                 tally.add(block)
-    return [_table(column, tally, result) for column, tally in tallies.items()]
+    return [_table(column, tally, result, leeway) for column, tally in tallies.items()]
 
 
-def _table(column: str, tally: _Tally, result: Result) -> Table:
+def _table(column: str, tally: _Tally, result: Result, leeway: Leeway | None) -> Table:
     rows, records, lopsided = [], list[Record](), False
     headings = _HEADINGS.get(result.conditions.task, ("", "Missed at rank 1"))
-    for group, name in sorted(enumerate(tally.names), key=lambda item: item[1] == "unknown"):
+    for group, name in sorted(enumerate(tally.names), key=lambda item: item[0] == tally.unknown):
         row = {"Group": name}
         for genuine, heading in enumerate(headings):
             if tally.totals[2 * group + genuine]:
-                wrong, total, estimate = tally.rate(2 * group + genuine)
+                wrong, total, estimate = tally.rate(2 * group + genuine, leeway)
                 low, high = interval(estimate) or (None, None)
                 lopsided |= (
                     low is not None and min(estimate.size, 4 * estimate.freedom) < estimate.people / 50
@@ -193,15 +255,21 @@ def _table(column: str, tally: _Tally, result: Result) -> Table:
                         "people": estimate.people,
                     }
                 )
-        rows += [row] * (len(row) > 1)
+        if len(row) > 1:
+            rows.append(row)
     order = [f"{heading}{part}" for part in (" (%)", ", 95% interval", ", count") for heading in headings]
     rows = [{key: row.get(key, "") for key in ("Group", *order)} for row in rows]
-    notes = ["A pair goes by the lower of its two values."] * (
-        tally.ordered and result.conditions.task == "verification"
-    )
-    notes += ["A few people have most of a group's trials or errors, so its interval is wide."] * bool(
-        lopsided
-    )
+    notes, shown = [], {row["Group"] for row in rows}
+    if tally.ranges and result.conditions.task == "verification":
+        notes.append("A pair goes by the lower of its two numbers.")
+    for name, meaning in (
+        (tally.names[tally.unknown], "trials of a sample with no value"),
+        (tally.mixed, "pairs whose sides differ"),
+    ):
+        if name in shown:
+            notes.append(f"The row “{name}” has the {meaning}.")
+    if lopsided:
+        notes.append("An interval is wide where a few people have most of the trials or errors.")
     return Table(column, f"By {column}", rows, records, ["Group"], notes)
 
 
@@ -215,20 +283,25 @@ def write_groups(
     tables = group_tables(run.result, point, attributes)
     records = [record for table in tables for record in table.records]
     write_text(run.folder / "groups.csv", to_csv(Table("groups", "", [], records)))
-    method = f"All groups share it. The intervals resample people, and need {LEAST_PEOPLE}."
-    lead = [point.meaning, method if np.isfinite(point.thresholds[0]) else method.partition(". ")[2], *notes]
+    lead = [point.meaning]
+    if np.isfinite(point.thresholds[0]):
+        lead.append("All groups share it.")
+    lead.append(f"The intervals resample people, and need {LEAST_PEOPLE}.")
+    if point.rate:
+        lead.append("They allow for the threshold's own uncertainty.")
+    lead += notes
     return write_page(run.folder / "groups.html", "groups", run, tables=tables, notes=lead), tables
 
 
-def break_down(folder: Path, result: Result, file: Path) -> str:
+def break_down(folder: Path, result: Result, file: Path, plugins: Mapping[str, Any]) -> list[str]:
     """For a run that was given attributes: write its page, and say so. A fault here costs no scores."""
     try:
-        found = {
-            name: own for name, own in read_attributes(file, people_of(result)).items() if is_usable(own)
-        }
+        given, notes = read_attributes(file, people_of(result), source_of(plugins).dataset)
+        found, left_out = usable(given)
+        notes += left_out
         if not found:
-            raise InputError(f"{file}: none of its columns has 2 to {_MOST_VALUES} values")
-        write_groups(Finished(folder, result), operating_point(result), found)
+            raise InputError(f"{file}: none of its columns is of use. {' '.join(notes).removesuffix('.')}")
+        write_groups(Finished(folder, result), operating_point(result), found, notes)
     except InputError as error:
-        return f"There are no results by group. {error}. Mend that, and use `vfbench groups`."
-    return f"Results by {', '.join(found)} are in groups.html."
+        return [f"There are no results by group. {error}. Mend that, and use `vfbench groups`."]
+    return [f"Results by {', '.join(found)} are in groups.html.", *notes]

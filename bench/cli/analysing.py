@@ -14,7 +14,7 @@ from ..analysis.decisions import operating_point
 from ..analysis.differences import causes, difference_in_scores
 from ..analysis.errors import Errors, write_errors
 from ..analysis.footage import Footage
-from ..analysis.groups import is_usable, people_of, write_groups
+from ..analysis.groups import people_of, usable, write_groups
 from ..analysis.importing import import_scores
 from ..analysis.saved import Finished, finished, require_same_trials
 from ..analysis.score_lists import read_scores
@@ -63,27 +63,34 @@ def groups(arguments: Sequence[str]) -> int:
         if given
         else recorded and Path(run.result.provenance.directory, recorded)
     )
-    found: Attributes = read_attributes(file, people_of(run.result)) if file else {}
-    wanted, notes = ["".join(filter(str.isalnum, name.casefold())) for name in options.by or ()], list[str]()
-    if not wanted or not found.keys() >= set(wanted):
-        with _reopened(run, [key for key in keys if key not in given]) as (footage, notes):
-            found = found | {
-                k: v for k, v in (known_attributes(footage) if footage else {}).items() if k not in found
-            }
-    usable = {name.replace(" ", ""): name for name in found if is_usable(found[name])}
-    for name in set(wanted) - usable.keys():
+    wanted = ["".join(filter(str.isalnum, name.casefold())) for name in options.by or ()]
+    with _reopened(run, [key for key in keys if key not in given]) as (footage, notes):
+        listed: Attributes = {}
+        if file:
+            dataset = footage.source.dataset if footage else None
+            listed, unused = read_attributes(file, people_of(run.result), dataset)
+            notes += unused
+        found, left_out = usable(listed)
+        notes += left_out
+        if footage and not (wanted and listed.keys() >= set(wanted)):
+            known = known_attributes(footage)
+            found |= usable({name: values for name, values in known.items() if name not in listed})[0]
+    names = {"".join(filter(str.isalnum, name.casefold())): name for name in found}
+    if missing := [name for name in wanted if name not in names]:
         raise InputError(
-            f"--by {name}: no attribute of that name has 2 to 50 values. {suggest(name, usable)}"
+            f"--by {missing[0]}: no attribute of that name has 2 to 50 values. {suggest(missing[0], names)}"
         )
-    if not usable:
+    if not found:
         raise InputError(
             " ".join([*notes, "No known attribute differs between the samples. Give dataset.attributes=FILE"])
         )
-    page, tables = write_groups(
-        run, point, {usable[name]: found[usable[name]] for name in wanted or usable}, notes
-    )
+    if wanted:
+        found = {names[name]: found[names[name]] for name in wanted}
+    page, tables = write_groups(run, point, found, notes)
     for table in tables:
         print(table.title, columns([table.columns, *table.cells], "  "), sep="\n")
+        for note in table.notes:
+            print(f"  {note}")
     print(point.meaning, *notes, f"Page: {near(page)}", sep="\n")
     return 0
 

@@ -89,7 +89,9 @@ def _evaluate(cell: Cell, catalog: Catalog, plugins: dict[str, Any]) -> Result:
     if attributes and result.status == "finished":
         from ..analysis.groups import break_down  # slow to import
 
-        return dataclasses.replace(result, notes=[*result.notes, break_down(cell.folder, result, attributes)])
+        with using_cache(*cell.cache):
+            notes = break_down(cell.folder, result, attributes, plugins)
+        return dataclasses.replace(result, notes=[*result.notes, *notes])
     return result
 
 

@@ -70,13 +70,13 @@ def test_intervals_cover_the_true_rates(threshold, pairs):
     "text",
     [
         "id,Skin tone\nAnn/1,Dark\nBo/1,2.5\nCy/1,x\n",
-        "Made today\r\n\r\nskin_tone;PERSON\r\ndark;ann\r\n2,5;Bo\r\n;\r\n",
+        "Made today\r\n\r\nskin_tone;PERSON\r\nDark;ann\r\n2,5;Bo\r\n;\r\n",
     ],
 )
 def test_attributes_go_by_sample_or_by_person(text, tmp_path):
     (file := tmp_path / "a.csv").write_text(text)
-    assert read_attributes(file, {"Ann/1": "Ann", "Bo/1": "Bo"}) == {
-        "skintone": {"Ann/1": "dark", "Bo/1": 2.5}
+    assert read_attributes(file, {"Ann/1": "Ann", "Bo/1": "Bo"})[0] == {
+        "skintone": {"Ann/1": "Dark", "Bo/1": 2.5}
     }
 
 

@@ -193,3 +193,16 @@ def test_a_fusion_is_a_run_on_the_same_trials(protocol, space):
     assert (fused.name, "fused" in fused.conditions.marks) == ("toy step=19 + toy step=23", True)
     assert fused.metrics[fused.main_metric] > min(part.metrics[fused.main_metric] for part in parts)
     assert "other trials" in space.vfbench("fuse", runs[0], space.run("seed=1")).err
+
+
+def test_a_run_and_groups_tell_of_rows_and_columns_that_they_do_not_use(space):
+    rows = "".join(f"p{i},{'ab'[i % 2]},x\n" for i in range(12))
+    (space.folder / "who.csv").write_text(f"person,side,site\n{rows}Zed,a,x\n")
+    ran = space.vfbench(
+        *SEARCH, "protocol=identification", "dataset.attributes=who.csv", "tracking.enabled=false"
+    )
+    run = ran.out.rpartition("Files: ")[2].strip()
+    page = (space.folder / run / "groups.html").read_text()
+    for text in (" ".join(ran.out.split()), page, space.vfbench("groups", run).out):
+        assert "1 of its 13 rows names no person of the data set: Zed." in text
+        assert "site (1 value)" in text

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 from scipy.special import bdtrc
 
 from .contracts.aggregator import Doubles, unit
@@ -25,7 +24,7 @@ EQUAL, COPY, _RECORDING = 0.001, 0.05, 0.1
 """SFace's medians: 0.02 for a crop saved as JPEG, 0.07 for a video's next frame, 0.43 for another photo."""
 _NEARER, _COMPARED = 0.7, 32
 _WINDOW, _BLOCK = 256, 4096
-_OUTLINE, _CANDIDATES = 16, 4
+_OUTLINE, _SORTS = 32, 16
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ def _reach(frames: _Frames, samples: Sequence[Sample], share: float) -> float:
 
 
 def _matches(ours: _Frames, theirs: _Frames, reach: float) -> Iterator[tuple[int, int]]:
-    """The clips of frames within this squared distance. A tree finds them in a projection to few numbers."""
+    """The clips of frames within this squared distance. Candidates come from a projection to few numbers."""
     width = ours.points(slice(1)).shape[1]
     axes = np.linalg.qr(np.random.default_rng(0).normal(size=(width, min(width, _OUTLINE))))[0]
 
@@ -104,20 +103,39 @@ def _matches(ours: _Frames, theirs: _Frames, reach: float) -> Iterator[tuple[int
         starts = range(0, len(frames.rows), _BLOCK)
         return np.concatenate([frames.points(slice(start, start + _BLOCK)) @ axes for start in starts])
 
-    queries = outlines_of(ours)
-    # Equal outlines would make the tree's search quadratic.
-    outlines, rows = np.unique(queries if ours is theirs else outlines_of(theirs), axis=0, return_index=True)
-    bound = 2 * np.sqrt(reach * axes.shape[1] / width) + 1e-9
-    found = KDTree(outlines).query(queries, _CANDIDATES, eps=1, distance_upper_bound=bound)[1]
-    near = np.argwhere(found < len(rows))
-    pairs = np.column_stack([near[:, 0], rows[found[tuple(near.T)]]])
-    if ours is theirs:
-        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    here = outlines_of(ours)
+    pairs = _neighbours(
+        here, here if ours is theirs else outlines_of(theirs), 2 * reach * axes.shape[1] / width
+    )
     for start in range(0, len(pairs), _BLOCK):
         a, b = pairs[start : start + _BLOCK].T
         steps = ours.points(a) - theirs.points(b)
         close = np.vecdot(steps, steps) <= reach
         yield from zip(ours.owners[a[close]].tolist(), theirs.owners[b[close]].tolist(), strict=True)
+
+
+def _neighbours(here: Doubles, there: Doubles, reach: float) -> NDArray[np.intp]:
+    """Pairs of rows within this squared distance: nearly every row that has one gets one, in n log n time.
+
+    Close points lie on the same sides of most random planes, so sorting by those sides brings them together.
+    """
+    rng, centre, pairs = np.random.default_rng(0), there.mean(axis=0), []
+    for _ in range(_SORTS):
+        planes = rng.normal(size=(here.shape[1], 64))
+        ours, theirs = (
+            np.packbits(side @ planes > centre @ planes, axis=1).view(">u8").ravel().astype(np.uint64)
+            for side in (here, there)
+        )
+        order = np.argsort(theirs, kind="stable")
+        places = np.searchsorted(theirs[order], ours)
+        for shift in (-2, -1, 0, 1, 2):
+            others = order[np.clip(places + shift, 0, len(order) - 1)]
+            steps = here - there[others]
+            close = np.vecdot(steps, steps) <= reach + 1e-20
+            if here is there:
+                close &= others != np.arange(len(here))
+            pairs.append(np.column_stack([np.flatnonzero(close), others[close]]))
+    return np.unique(np.concatenate(pairs), axis=0)
 
 
 def recordings(clips: Mapping[Sample, Clip], candidates: Sequence[Sample]) -> list[list[Sample]]:

@@ -68,6 +68,18 @@ def test_a_clip_may_be_named_like_a_frame(saved, tmp_path):
     assert rows_of(saved(["take#2", "take#1"]), dataset) == {"take#1": [1], "take": [0]}
 
 
+def test_a_stretch_takes_only_rows_that_name_it(saved, tmp_path):
+    (tmp_path / "list.csv").write_text("path,person,start,end\nv.mp4,Ann,0,2\nv.mp4,Bob,3,5\n")
+    dataset = Folder(manifest=str(tmp_path / "list.csv"))
+    with pytest.raises(bench.InputError, match=r"2 samples are missing.*v\.mp4@\S+#FRAME"):
+        rows_of(saved([f"v.mp4#{frame}" for frame in range(9)]), dataset)
+    first, second = (sample.id for sample in dataset.without_images([]).listed_samples())
+    assert rows_of(saved([f"{second}#80", f"{first}#1", f"{first}#2"]), dataset) == {
+        first: [1, 2],
+        second: [0],
+    }
+
+
 def test_two_rows_for_one_picture_are_refused(saved, tmp_path):
     dataset = listed(tmp_path, {"a.jpg": "Ann", "b.jpg": "Bob"})
     with pytest.raises(bench.InputError, match=r"several rows stand for one frame of a\.jpg"):

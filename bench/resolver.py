@@ -7,6 +7,7 @@ The way of reading is settled for the whole list, and never name by name. Otherw
 such as `3/7.jpg`, could pass for `7.jpg` or for `5/3/7.jpg`.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -19,6 +20,7 @@ from .suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 T = TypeVar("T")
 
+_FOLDER = re.compile(r"([^/\\]+)[/\\]+")
 _KINDS = dict.fromkeys(IMAGE_SUFFIXES, "image") | dict.fromkeys(VIDEO_SUFFIXES, "video")
 
 
@@ -110,20 +112,18 @@ class Resolver(Generic[T]):
         if as_ends >= with_start:
             return [found or ends[name] for name, found in zip(names, whole, strict=True)]
         return [
-            self._fits(_portable(name).removeprefix(start), frames, ends=False)
-            if _portable(name).startswith(start)
-            else found
+            self._fits(name.removeprefix(start), frames, ends=False) if name.startswith(start) else found
             for name, found in zip(names, whole, strict=True)
         ]
 
     def _possible_starts(self, name: str, frames: bool) -> list[str]:
         """The leading folders that leave a whole path when they are taken off."""
-        parts, starts = _portable(name).split("/"), []
-        for count in range(1, len(parts)):
+        starts = []
+        for folder in _FOLDER.finditer(name):
             # One of the data's own folders is part of the path, and no mere way to it.
-            is_own_folder = _caseless(parts[count - 1]) in self._top_folders
-            if not is_own_folder and self._fits("/".join(parts[count:]), frames, ends=False):
-                starts.append("/".join(parts[:count]) + "/")
+            is_own_folder = _caseless(folder[1]) in self._top_folders
+            if not is_own_folder and self._fits(name[folder.end() :], frames, ends=False):
+                starts.append(name[: folder.end()])
         return starts
 
     def _fits(self, name: str, frames: bool, ends: bool) -> list[T]:

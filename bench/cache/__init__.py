@@ -3,17 +3,19 @@
 import threading
 import time
 import uuid
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import xxhash
 
+from .files import safe_to_store
 from .keys import Key
 from .keys import digest as digest
+from .reads import current_reads
+from .runs import current_run, is_rehearsed, noted, output_digest
 from .store import MISSING, Store
 
 A = TypeVar("A")
@@ -23,85 +25,44 @@ _ALWAYS_KEPT, _BYTES_A_SECOND = 10**6, 5 * 10**6
 """A result that is larger than this for the time that it took is cheaper to compute again than to store."""
 
 
-@dataclass(frozen=True)
-class Scope:
-    """The run on whose behalf the cache is used."""
+class _Origin(NamedTuple):
+    """Stored beside each value."""
 
-    run: str = ""
-    witnesses: Mapping[str, str] = field(default_factory=dict)
-    """By a function's name, a digest of what it gave in a rehearsal; under "", one for all others. It joins
-    the function's keys, which so follow what no key can see, such as weights that it fetches itself."""
+    run: str
+    reads: str | None
+    """The key of the list of files that the run's plugins had read."""
 
 
 _store: Store | None = None
-_scope = Scope()
-_answers: defaultdict[str, list[str]] | None = None
-_trusted: Collection[str] = ()
 _hits: Counter[str] = Counter()
 _lock = threading.Lock()
 
 
 @contextmanager
-def using_cache(
-    folder: Path | str | None, max_bytes: int = DEFAULT_MAX_BYTES, scope: Scope | None = None
-) -> Iterator[None]:
+def using_cache(folder: Path | str | None, max_bytes: int = DEFAULT_MAX_BYTES) -> Iterator[None]:
     """Let `memo` keep results in `folder`; the least recently used go first. `None` turns the cache off."""
     global _store
     store = None if folder is None else Store(Path(folder).expanduser().absolute(), max_bytes)
     before, _store = _store, store
     try:
-        with _scoped(scope or Scope()):
-            yield
+        yield
     finally:
         _store = before
         if store is not None:
             store.trim()
 
 
-def cache_in_use() -> tuple[Path | None, int, Scope]:
-    """The arguments for `using_cache` that give another process this cache."""
-    return (None, 0, _scope) if _store is None else (_store.folder, _store.max_bytes, _scope)
+def store_in_use() -> Store | None:
+    return _store
+
+
+def folder_in_use() -> Path | None:
+    return None if _store is None else _store.folder
 
 
 def room() -> int:
     """How many bytes the cache can hold; 0 if it is off."""
     return 0 if _store is None else _store.capacity()
-
-
-def new_run() -> AbstractContextManager[None]:
-    """A context in which `hits` tells this run's own entries from those of earlier runs."""
-    return _scoped(Scope(uuid.uuid4().hex))
-
-
-def witnessed(witnesses: Mapping[str, str]) -> AbstractContextManager[None]:
-    """A context in which keys hold these digests, on top of any that they hold already."""
-    joined = {name: _witness(name) + value for name, value in witnesses.items()}
-    return _scoped(replace(_scope, witnesses={**_scope.witnesses, **joined}))
-
-
-@contextmanager
-def _scoped(scope: Scope) -> Iterator[None]:
-    global _scope
-    before, _scope = _scope, scope
-    try:
-        yield
-    finally:
-        _scope = before
-
-
-def rehearse(work: Callable[[], Any], trusted: Collection[str] = ()) -> dict[str, str]:
-    """Do the work, and digest what it gives and what each `memo` within it gave.
-
-    The cache serves only the functions of the `trusted` names, whose keys stay as they are.
-    """
-    global _answers, _trusted
-    answers = _answers = defaultdict[str, list[str]](list)
-    _trusted = trusted
-    try:
-        answers[""].append(digest(work()))
-    finally:
-        _answers = None
-    return dict.fromkeys(trusted, "") | {name: digest(sorted(values)) for name, values in answers.items()}
 
 
 def memo(fn: Callable[..., R], *args: Any) -> R:
@@ -141,30 +102,30 @@ def memo_rows(
     `keys_of(item)` gives the code behind it, and each row's entry and key. `select(item, positions)` is the
     item with just those rows. `call` stands in for `fn` if it does the same work at less cost.
     """
-    name, walk = _name(fn), Key()
+    name, walk, compute = _name(fn), Key(), call or fn
     store = _store_for(name) if items else None
-    code = store and walk.of((fn, _witness(name)))
+    code = store and walk.of((fn, output_digest(name, lambda: compute([select(items[0], [0])]))))
     if not (store and code):
-        return [_recorded(name, rows) for rows in (call or fn)(list(items))] if items else []
+        return [noted(name, rows) for rows in compute(list(items))] if items else []
     places = []
     for behind, keys in map(keys_of, items):
         prefix = walk.of((code, behind)) or uuid.uuid4().hex
         places.append([(xxhash.xxh3_128_hexdigest(f"{prefix}{entry}".encode()), key) for entry, key in keys])
-    entries = {place: store.read(place) for place in {place for own in places for place, _ in own}}
-    tables: dict[str, Any] = {place: {} if entry is MISSING else entry for place, entry in entries.items()}
+    tables = {place: _fresh_rows(store, place) for place in {place for rows in places for place, _ in rows}}
     wanted = []
-    for item, own in zip(items, places, strict=True):
-        runs = [tables[place][key][0] for place, key in own if key in tables[place]]
-        count_hits(Counter("own" if run == _scope.run else "earlier" for run in runs))
-        if missing := [i for i, (place, key) in enumerate(own) if key not in tables[place]]:
-            wanted.append((select(item, missing), [own[i] for i in missing]))
-    computed = (call or fn)([part for part, _ in wanted]) if wanted else []
-    for (_, own), rows in zip(wanted, computed, strict=True):
-        for (place, key), row in zip(own, rows, strict=True):
-            tables[place][key] = _scope.run, row
-    for place in {place for _, own in wanted for place, _ in own}:
-        store.write(place, tables[place])
-    return [[tables[place][key][1] for place, key in own] for own in places]
+    for item, rows in zip(items, places, strict=True):
+        _count_origins([tables[place][key][0] for place, key in rows if key in tables[place]])
+        if missing := [i for i, (place, key) in enumerate(rows) if key not in tables[place]]:
+            wanted.append((select(item, missing), [rows[i] for i in missing]))
+    if wanted:
+        computed, origin = compute([part for part, _ in wanted]), _origin(store)
+        for (_, rows), values in zip(wanted, computed, strict=True):
+            for (place, key), value in zip(rows, values, strict=True):
+                tables[place][key] = origin, value
+        if safe_to_store(walk.files):
+            for place in {place for _, rows in wanted for place, _ in rows}:
+                store.write(place, tables[place])
+    return [[tables[place][key][1] for place, key in rows] for rows in places]
 
 
 def fetch(call: tuple[Callable[..., Any], Any], compute: Callable[[], R]) -> tuple[R, bool]:
@@ -176,42 +137,67 @@ def fetch(call: tuple[Callable[..., Any], Any], compute: Callable[[], R]) -> tup
 def _fetch(
     fn: Any, calls: list[Any], compute: Callable[[list[int]], Sequence[R]]
 ) -> tuple[list[R], list[int]]:
-    walk, name = Key(), _name(fn)
+    """The value of each call, and the positions of those that were computed."""
+    name = _name(fn)
     store = _store_for(name)
-    code = store and walk.of((fn, _witness(name)))
-    keys = [code and walk.of((code, call)) for call in calls]
-    if store and not all(keys):
+    if store is None or not calls:
+        missing = list(range(len(calls)))
+        values = compute(missing) if calls else []
+        return [noted(name, value) for _, value in zip(calls, values, strict=True)], missing
+
+    walk, found, seconds = Key(), dict[int, R](), dict[int, float]()
+
+    def work_out(positions: list[int]) -> R:
+        start = time.process_time(), time.perf_counter()
+        found.update(zip(positions, compute(positions), strict=True))
+        spent = max(time.process_time() - start[0], time.perf_counter() - start[1])
+        seconds.update(dict.fromkeys(positions, spent / len(positions)))
+        return found[positions[0]]
+
+    code, arguments = walk.of(fn), [walk.of(call) for call in calls]
+    if not code or not all(arguments):
         store.warn(f"it rests on {walk.obstacle}, whose source or state cannot be read")
-    entries = [store.read(key) if store and key else MISSING for key in keys]
-    missing = [i for i, entry in enumerate(entries) if entry is MISSING]
-    count_hits(Counter("own" if e[0] == _scope.run else "earlier" for e in entries if e is not MISSING))
-    start = time.process_time(), time.perf_counter()
-    values = compute(missing) if missing else []
-    seconds = max(time.process_time() - start[0], time.perf_counter() - start[1]) / max(len(missing), 1)
-    for i, value in zip(missing, values, strict=True):
-        entries[i] = (_scope.run, _recorded(name, value))
-        if store and (key := keys[i]):
-            store.write(key, entries[i], worth=_ALWAYS_KEPT + _BYTES_A_SECOND * seconds)
-    return [value for _, value in entries], missing
+    output = output_digest(name, lambda: work_out([0]))
+    keys = [code and argument and walk.of((code, argument, output)) for argument in arguments]
+    for i, key in enumerate(keys):
+        entry = store.read(key) if key and i not in found else MISSING
+        if entry is not MISSING and _is_fresh(store, entry[0]):
+            _count_origins([entry[0]])
+            found[i] = entry[1]
+    if missing := [i for i in range(len(calls)) if i not in found]:
+        work_out(missing)
+    if seconds and safe_to_store(walk.files):
+        origin = _origin(store)
+        for i, spent in seconds.items():
+            if key := keys[i]:
+                store.write(key, (origin, found[i]), worth=_ALWAYS_KEPT + _BYTES_A_SECOND * spent)
+    return [found[i] for i in range(len(calls))], list(seconds)
+
+
+def _origin(store: Store) -> _Origin:
+    return _Origin(current_run().id, current_reads().stored(store))
+
+
+def _is_fresh(store: Store, origin: _Origin) -> bool:
+    return origin.reads is None or current_reads().holds(store, origin.reads)
+
+
+def _fresh_rows(store: Store, place: str) -> dict[str, tuple[_Origin, Any]]:
+    table = store.read(place)
+    return {} if table is MISSING else {key: row for key, row in table.items() if _is_fresh(store, row[0])}
+
+
+def _count_origins(origins: Sequence[_Origin]) -> None:
+    count_hits(Counter("own" if origin.run == current_run().id else "earlier" for origin in origins))
 
 
 def _store_for(name: str) -> Store | None:
-    return _store if _answers is None or name in _trusted else None
-
-
-def _recorded(name: str, value: R) -> R:
-    if _answers is not None and name not in _trusted:
-        _answers[name].append(digest(value))
-    return value
+    return None if is_rehearsed(name) else _store
 
 
 def _name(fn: Any) -> str:
     fn = getattr(fn, "func", fn)
     return str(getattr(fn, "__qualname__", type(fn).__qualname__))
-
-
-def _witness(name: str) -> str:
-    return _scope.witnesses.get(name, _scope.witnesses.get("", ""))
 
 
 def hits() -> Counter[str]:

@@ -4,14 +4,15 @@ import copyreg
 import os
 import sys
 import uuid
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 import xxhash
 
-from .sources import Source, UnknownSource, file_digest, remembering, sources_of
+from .files import file_digest
+from .sources import Source, UnknownSource, remembering, sources_of
 
 _SCALARS = (type(None), bool, int, float, complex, str)
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # A class written in Python has the first flag alone.
@@ -31,6 +32,8 @@ class Key:
     def __init__(self) -> None:
         self.sources: dict[str, Source] = {}
         """The modules met on the way."""
+        self.files: set[str] = set()
+        """The absolute paths of the files met on the way."""
         self.obstacle = ""
         """The class or module at which the last failed walk stopped."""
         self._hash = xxhash.xxh3_128()
@@ -71,7 +74,7 @@ class Key:
         elif isinstance(value, ModuleType):
             self._text("module", self._module(value.__name__))
         elif isinstance(value, PurePath):
-            self._text("path", str(value), file_digest(Path(value)) if os.path.isfile(value) else None)
+            self._path(str(value))
         elif id(value) in self._open:
             self._text("cycle", self._open[id(value)])
         else:
@@ -100,6 +103,12 @@ class Key:
             self._add(("numba", value.py_func, getattr(value, "targetoptions", None)))
         else:
             self._object(value)
+
+    def _path(self, path: str) -> None:
+        self._text("path", path)
+        if os.path.isfile(path):
+            self.files.add(os.path.abspath(path))
+            self._text(file_digest(path, "named"))
 
     def _array(self, value: Any) -> None:
         self._text("array", value.dtype.descr, value.shape, isinstance(value, np.generic))

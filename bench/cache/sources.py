@@ -1,4 +1,4 @@
-"""Which source code a module's behaviour rests on, and digests of files."""
+"""Which source code a module's behaviour rests on."""
 
 from __future__ import annotations
 
@@ -24,10 +24,15 @@ import xxhash
 
 import bench
 
+from .files import file_digest as file_digest
+
 PLUMBING = {"bench"} | {
     f"bench.{name}"
     for name in (
         "cache",
+        "cache.files",
+        "cache.reads",
+        "cache.runs",
         "cache.sources",
         "contracts.registration",
         "contracts.settings",
@@ -63,7 +68,6 @@ class Source:
 
 
 _sources: dict[str, tuple[object, object, Source]] = {}
-_files: dict[tuple[object, ...], str] = {}
 
 
 def sources_of(name: str, look_up: Callable[[str], Source | None] | None = None) -> dict[str, Source]:
@@ -110,25 +114,27 @@ def authored_sources(cls: type) -> dict[str, Source]:
     return {n: s for n, s in sorted(found.items()) if _library(n) is None and is_outside(n) == outside}
 
 
+def outside_modules(cls: type) -> set[str]:
+    """The modules of a plugin's author; none if it is built in."""
+    if not is_outside(cls.__module__):
+        return set()
+    return {cls.__module__, *authored_sources(cls)}
+
+
+def library_versions(cls: type) -> dict[str, str]:
+    """The installed libraries that a plugin's code imports, by the names that pip knows them by."""
+    modules: set[str] = set()
+    for base in cls.__mro__:
+        with suppress(UnknownSource):
+            modules |= sources_of(base.__module__).keys()
+    names = {name for module in modules if _library(module) for name in _distributions().get(module, ())}
+    return {name: importlib.metadata.version(name) for name in sorted(names)}
+
+
 def code_on_disk(name: str) -> str | None:
     """The digest of a module's file as it is now; `None` for a library, or if there is no such file."""
     spec = None if name in PLUMBING or _library(name) is not None else _find(name)
     return file_digest(Path(spec.origin)) if spec and spec.origin and os.path.isfile(spec.origin) else None
-
-
-def file_digest(path: Path) -> str:
-    """Digest a file's content. It is read again only after it changes."""
-    stamp = _stamp(path)
-    if stamp not in _files:
-        digest = xxhash.xxh3_128()
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
-        # File times are coarse: a second write may follow without moving them.
-        if time.time() - path.stat().st_mtime < 2:
-            return digest.hexdigest()
-        _files[stamp] = digest.hexdigest()
-    return _files[stamp]
 
 
 def _stamp(path: Path) -> tuple[object, ...]:

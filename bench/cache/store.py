@@ -19,12 +19,12 @@ from typing import Any, BinaryIO
 import xxhash
 
 MISSING: Any = object()
-_MAGIC = b"vfbench cache 1\n"
+_MAGIC = b"vfbench cache 2\n"
 _HEADER_BYTES = len(_MAGIC) + 16
 _OURS = re.compile(r"[0-9a-f]{32}\.(entry|partial)")
 _RESERVE_BYTES = 200 * 10**6  # Left free on the disk, so that the run's results still fit.
 _ABANDONED_SECONDS = 3600
-_SMALL_BYTES = 250_000  # Smaller entries, such as a fold's scores, go last.
+
 log = logging.getLogger(__name__)
 
 
@@ -115,7 +115,7 @@ class Store:
         total = sum(size for _, size, _ in entries)
         # Going a little below the cap spares a full cache from being measured after every small write.
         target = self.max_bytes if total <= self.max_bytes else self.max_bytes * 0.98
-        for _, size, path in sorted(entries, key=lambda entry: (entry[1] < _SMALL_BYTES, entry)):
+        for _, size, path in sorted(entries):
             if total <= target:
                 break
             with suppress(OSError):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +58,10 @@ class Aggregator(ABC):
     @abstractmethod
     def pool(self, features: Features) -> NDArray[np.floating]:
         """One vector of the frames."""
+
+    def files(self) -> Sequence[Path]:
+        """The files that results depend on besides source code, such as weights. They go into cache keys."""
+        return ()
 
     @property
     def learns(self) -> bool:

@@ -122,6 +122,10 @@ class Clip:
         clip._whole = self._whole and Clip(source, self._whole.numbers)
         return clip
 
+    def __getstate__(self) -> object:
+        # A worker takes the key from the files that it reads itself.
+        return None, {"_source": self._source, "_whole": self._whole, "numbers": self.numbers, "_key": None}
+
     def __cache_key__(self) -> object:
         return self.key, self._source.code()
 

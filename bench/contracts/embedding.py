@@ -145,6 +145,8 @@ class EmbeddingMethod(Method[Vector]):
             vector = plain_mean(joined)
         else:
             vector = _numbers(self.aggregator.pool(joined), f"{type(self.aggregator).__name__}.pool", ())
+            if vector.dtype != np.float32:  # Squares overflow in a narrower type.
+                vector = vector.astype(np.float64)
         return (vector if self.euclidean else unit(vector)).astype(np.float32)
 
     def _groups(self, clips: Sequence[Clip]) -> Iterator[list[Clip]]:

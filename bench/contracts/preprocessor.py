@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from .clip import Clip
 from .dataset import Crop, Dataset, Sample
@@ -28,6 +29,10 @@ class Preprocessor(ABC):
     @abstractmethod
     def clip(self, dataset: Dataset, sample: Sample, crop: Crop) -> Clip | None:
         """The sample's crops, or `None` if it shows no face. Several threads may call this at once."""
+
+    def files(self) -> Sequence[Path]:
+        """The files that results depend on besides source code, such as weights. They go into cache keys."""
+        return ()
 
     def idle_settings(self, dataset: Dataset) -> Mapping[str, str]:
         """The settings that have no effect on this data set, each with the reason."""

@@ -4,9 +4,11 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from ..cache import sources
+from ..cache.reads import recording
 from ..errors import InputError
 from .settings import REQUIRED, check_arguments, settings_in
 
@@ -76,7 +78,9 @@ def _record_arguments(cls: Any) -> None:
             spread = signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
             given |= value if spread else {name: value}
         check_arguments(cls, given)
-        construct(self, *args, **kwargs)
+        modules = sources.outside_modules(cls)
+        with recording(modules) if modules else nullcontext():
+            construct(self, *args, **kwargs)
         # What a subclass passes up to this constructor is not the subclass's settings.
         if type(self).__init__ is __init__:
             # Complete and in order, so that spelling out a default does not change a cache key.

@@ -6,6 +6,7 @@ import pkgutil
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..cache import sources  # noqa: F401 (it must know the time before any plugin loads)
+from ..cache.reads import recording
 from ..contracts.registration import registered
 from ..contracts.settings import REQUIRED, settings_in
 from ..errors import InputError, described, suggest
@@ -85,7 +87,8 @@ def discover(folder: Path | None = None) -> Catalog:
     loaded: dict[str, str] = {}
     for module, origin in _candidates(folder):
         try:
-            _import(module)
+            with nullcontext() if origin == BUILT_IN else recording():
+                _import(module)
         except (Exception, SystemExit) as error:
             where = module if origin == BUILT_IN else origin
             catalog.problems.append(f"{where}: it failed to import: {described(error)}")

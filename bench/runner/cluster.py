@@ -17,7 +17,10 @@ from typing import Any
 import cloudpickle
 
 from .. import cache, parallel
+from ..cache.files import Pins, current_pins
 from ..cache.keys import Key
+from ..cache.reads import Read, Reads, current_reads
+from ..cache.runs import Run, current_run, running
 from ..cache.sources import code_on_disk
 from ..errors import InputError
 from ..progress import progress
@@ -40,7 +43,20 @@ class _Job:
     threads: bool
     plugins: Path
     code: dict[str, str]
-    cache: tuple[Path | None, int, cache.Scope]
+    cache: tuple[Path | None, int]
+    run: Run
+    pins: Pins
+    reads: str | None
+
+
+@dataclass(frozen=True)
+class _Done:
+    """What a worker sends back for a batch."""
+
+    values: bytes
+    seconds: float
+    hits: Counter[str]
+    reads: dict[Read, str]
 
 
 class Cluster:
@@ -62,14 +78,17 @@ class Cluster:
                     for start in range(0, len(items), size)
                 ]
             for batch in progress(batches, "batches on Dask"):
-                values, spent, hits = self._result(batch)
-                results += pickle.loads(values)
-                seconds += spent
-                cache.count_hits(hits)
+                done = self._result(batch)
+                results += pickle.loads(done.values)
+                seconds += done.seconds
+                cache.count_hits(done.hits)
+                current_reads().add(done.reads)
         except BaseException:
             if self._client.status == "running":
                 executor.shutdown(wait=False)
             raise
+        if (pins := current_pins()) is not None:  # This process cannot see which of them the workers opened.
+            pins.check(list(pins.pins))
         return results, seconds
 
     def _job(self, fn: Callable[[Any], Any], item: Any, threads: bool) -> _Job:
@@ -85,9 +104,12 @@ class Cluster:
             ) from None
         plugins = Path(next(iter(plugin_folder.search_path), plugin_folder.default_folder()))
         code = {name: source.digest for name, source in key.sources.items()}
-        return _Job(function, threads, plugins, code, cache.cache_in_use())
+        store, pins = cache.store_in_use(), (current_pins() or Pins()).for_worker()
+        location = (None, 0) if store is None else (store.folder, store.max_bytes)
+        reads = None if store is None else current_reads().stored(store)
+        return _Job(function, threads, plugins, code, location, current_run(), pins, reads)
 
-    def _result(self, batch: Future[tuple[bytes, float, Counter[str]]]) -> tuple[bytes, float, Counter[str]]:
+    def _result(self, batch: Future[_Done]) -> _Done:
         from distributed import KilledWorker
 
         while not wait([batch], _POLL_SECONDS).done:
@@ -145,18 +167,20 @@ _one_batch = threading.Lock()
 _code_loaded: dict[str, str] = {}
 
 
-def _run_batch(job: _Job, items: bytes) -> tuple[bytes, float, Counter[str]]:
+def _run_batch(job: _Job, items: bytes) -> _Done:
     """On a worker. One batch at a time uses all its threads, so the process's time is this batch's time."""
     from distributed import get_worker
 
-    with _one_batch:
+    reads = Reads(job.reads)
+    reads.add_earlier(job.run.modules)
+    with _one_batch, running(job.run, job.pins, reads):
         _load_code(job)
         fn, batch = pickle.loads(job.function), pickle.loads(items)
         with parallel.using_threads(get_worker().state.nthreads), cache.using_cache(*job.cache):
             started, hits = time.process_time(), cache.hits()
             values = parallel.map_threads(fn, batch) if job.threads else [fn(item) for item in batch]
             spent = time.process_time() - started
-        return cloudpickle.dumps(values), spent, cache.hits() - hits
+        return _Done(cloudpickle.dumps(values), spent, cache.hits() - hits, reads.files)
 
 
 def _load_code(job: _Job) -> None:

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from .. import cache
+from ..cache.runs import new_run
+from ..cache.sources import outside_modules
 from ..contracts.aggregator import Aggregator
 from ..contracts.dataset import Dataset
 from ..contracts.method import Method, Supervision, overrides
@@ -30,8 +32,8 @@ from .loading import ClipTable, load_clips
 from .meter import Meter
 from .planning import CheckedPlan, plan_folds
 from .preparing import Source, chosen_preprocessor, declared_preprocessor, pooling
-from .provenance import blank_result, with_choices
-from .rehearsal import data_witness, method_witness
+from .provenance import blank_result, with_choices, with_files_read
+from .rehearsal import rehearsing_data, rehearsing_method
 from .summary import Measured, measure, summarise
 
 
@@ -83,27 +85,30 @@ def evaluate(
     plugins["preprocess"] = chosen_preprocessor(method, preprocess)
     preprocessor = plugins["preprocess"] or declared_preprocessor(method)
     probe = probe or Degradation()
-    blank = blank_result(plugins, config or {}, seed, n_jobs, command)
-    blank = with_choices(replace(blank, name=name), probe.settings, exclude)
+    modules = {
+        name for p in (*plugins.values(), preprocessor) if p is not None for name in outside_modules(type(p))
+    }
     meter = Meter(started=time.perf_counter())
     try:
-        with using_threads(n_jobs), cache.new_run(), meter.watching_memory(), ExitStack() as keys:
+        with using_threads(n_jobs), new_run(modules), meter.watching_memory(), ExitStack() as stack:
+            blank = blank_result(plugins, config or {}, seed, n_jobs, command)
+            blank = with_choices(replace(blank, name=name), probe.settings, exclude)
             with meter.stage("data"):
                 method.files()  # It may skip, and should before any data are read.
                 _check_task(method, protocol)
                 method = pooling(method, aggregate)
                 source = Source.of(dataset, preprocessor, method)
                 other = None if train is None else Source.of(train, preprocessor, method, "train")
-                keys.enter_context(cache.witnessed(data_witness(source, other)))
+                stack.enter_context(rehearsing_data(source, other))
                 plan = plan_folds(protocol, source, other, seed, exclude)
                 clips = load_clips(plan, source, other, method, seed, probe)
-                keeper = keys.enter_context(
+                keeper = stack.enter_context(
                     ScoreKeeper(folder, sum(fold.size for fold in plan.folds.values()))
                 )
-                witness, notes = method_witness(method, source, clips.training_set(min(clips.folds)))
-                keys.enter_context(cache.witnessed(witness))
-            folds = _run_folds(method, plan, clips, meter, keeper)
-            result = summarise(blank, plan, clips, folds, notes)
+                rehearsal = stack.enter_context(rehearsing_method(method, source))
+            folds = _run_folds(method, plan, clips, meter, keeper, reuse=rehearsal.covers_folds)
+            result = summarise(blank, plan, clips, folds, rehearsal.closing_notes())
+            result = with_files_read(result, plugins)
             if folder is not None:  # Before the plots, since none is worth losing the scores.
                 keeper.save(meter.timed(result))
     except Skip as skip:
@@ -115,7 +120,7 @@ def evaluate(
 
 
 def _run_folds(
-    method: Method[Any], plan: CheckedPlan, clips: ClipTable, meter: Meter, keeper: ScoreKeeper
+    method: Method[Any], plan: CheckedPlan, clips: ClipTable, meter: Meter, keeper: ScoreKeeper, reuse: bool
 ) -> list[Measured]:
     """Fit, encode and score each fold unless the cache has it; then put its labels back, and measure it."""
     trainings = len({fold.training for fold in clips.folds.values()}) if method.learns else 1
@@ -134,7 +139,9 @@ def _run_folds(
         job = FoldJob(
             method, task, clips.training_set(number), *clips.sides(fold), number, illustrate, threshold
         )
-        raw, replayed = cache.fetch((run_fold, job), partial(compute, job))
+        raw, replayed = (
+            cache.fetch((run_fold, job), partial(compute, job)) if reuse else (compute(job), False)
+        )
         meter.add(raw.meter, replayed=replayed)
         with meter.stage("metrics"):
             folds.append(measure(task, label(number, fold, raw, clips.probes), raw, keeper))

@@ -78,7 +78,7 @@ def _score_from_matrix(
     """For an embedding's own `score`, which is symmetric, and from which no order need be hidden."""
     left, right = sorted((left, right), key=lambda side: len(side.items))
     ours, theirs = (_templates(calls, side.items, rng) for side in (left, right))
-    blank = np.full_like(next(template for template in ours if template is not None), np.nan)
+    blank = np.full(np.shape(next(template for template in ours if template is not None)), np.nan)
     first, second = (np.array([blank if t is None else t for t in side], float) for side in (ours, theirs))
     step, scores = _rows_a_block(len(second)), np.empty(len(left), np.float32)
     order = None

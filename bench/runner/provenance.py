@@ -17,10 +17,9 @@ from typing import Any
 import psutil
 import xxhash
 
-from ..cache.sources import authored_sources
-from ..contracts.dataset import Dataset
+from ..cache.reads import current_reads
+from ..cache.sources import authored_sources, library_versions, outside_modules
 from ..contracts.named_files import named_files
-from ..contracts.protocol import Protocol
 from ..contracts.registration import name_of, settings_of
 from ..contracts.result import Conditions, PluginVersion, Provenance, Result
 from ..errors import Skip
@@ -28,6 +27,7 @@ from ..registry.axes import AXES, NAMED
 from .preparing import declared_preprocessor
 
 _PACKAGES = ("vfbench", "numpy", "scipy", "scikit-learn", "numba", "opencv-contrib-python-headless")
+_MOST_FILES = 100
 
 
 def blank_result(
@@ -47,7 +47,12 @@ def blank_result(
         for key, plugin in plugins.items()
         if plugin is not None and name_of(plugin) != AXES[key].default
     }
-    provenance = replace(provenance_now(recorded, seed, command, n_jobs), plugins=versions)
+    provenance = provenance_now(recorded, seed, command, n_jobs)
+    libraries = dict(provenance.versions)
+    for plugin in plugins.values():
+        if plugin is not None:
+            libraries |= library_versions(type(plugin))
+    provenance = replace(provenance, plugins=versions, versions=libraries)
     method, dataset, protocol, train = (plugins[key] for key in (*NAMED, "train"))
     conditions = Conditions(
         protocol.task,
@@ -83,11 +88,28 @@ def with_choices(blank: Result, probe: Mapping[str, Any], exclude: Path | str | 
     return replace(blank, conditions=conditions, provenance=replace(blank.provenance, config=config))
 
 
+def with_files_read(result: Result, plugins: Mapping[str, Any]) -> Result:
+    """With the files that outside plugins were seen to read, beside those that they name."""
+    versions = dict(result.provenance.plugins)
+    for key, version in versions.items():
+        modules = outside_modules(type(plugins[key]))
+        named = {os.path.abspath(os.path.expanduser(path)) for path in version.files}
+        files = {
+            path: digest
+            for (module, path), digest in sorted(current_reads().files.items())
+            if module in modules and path not in named
+        }
+        if len(files) > _MOST_FILES:
+            files = {"the files that it read": xxhash.xxh3_128_hexdigest("".join(files.values()).encode())}
+        versions[key] = replace(version, files=version.files | files)
+    return replace(result, provenance=replace(result.provenance, plugins=versions))
+
+
 def _version(plugin: object) -> PluginVersion:
     sources = "".join(source.digest for source in authored_sources(type(plugin)).values())
     files: dict[str, str] = {}
     with suppress(Skip):  # The run will meet it again, and record it.
-        files = named_files(plugin) if not isinstance(plugin, Dataset | Protocol) else {}
+        files = named_files(plugin)
     return PluginVersion(xxhash.xxh3_64_hexdigest(sources.encode()) if sources else "", files)
 
 

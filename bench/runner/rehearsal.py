@@ -1,143 +1,160 @@
 """Recomputing a little of an outside plugin's work, before the cache is trusted with the rest.
 
-A cache key holds source code, settings and named files, but a plugin may get its weights from anywhere.
-So each run first asks it a few fixed questions, and its answers join the keys.
+A cache key holds source code, settings and files, but a plugin may get its weights from anywhere. So each run
+first gives it a few fixed clips, and a digest of its output joins the keys. `fit` is never rehearsed, since
+it may be slow and may save its model. The folds of an outside plugin that learns are therefore not reused.
 """
 
-import ast
-import re
-import sys
-import uuid
-from contextlib import suppress
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from .. import cache
-from ..cache.sources import authored_sources, is_outside
-from ..contracts.aggregator import Aggregator
+from ..cache.files import changed_error, current_pins
+from ..cache.reads import current_reads
+from ..cache.runs import OTHERS, rehearse, with_output_digests
+from ..cache.sources import authored_sources, is_outside, outside_modules
 from ..contracts.clip import Clip, whole_of
 from ..contracts.embedding import EmbeddingMethod
-from ..contracts.method import NO_GROUP, Method, TrainingSet, overrides
+from ..contracts.method import Method, overrides
+from ..contracts.named_files import named_files
+from ..contracts.registration import settings_of
 from ..errors import InputError, described
 from ..parallel import using_cluster
 from .calls import fresh_copy
-from .clips import subset
 from .preparing import Source
 
-_SIZES = ((12, 4), (192, 32))
-"""Training pairs, and frames a clip. The second is for a method that cannot work on so little."""
 _CLIPS = 3
-_PURE = {
-    "__future__",
-    "bench",
-    "collections.abc",
-    "dataclasses",
-    "functools",
-    "itertools",
-    "math",
-    "numpy",
-    "sys",
-    "typing",
-}
-_READS = re.compile(
-    "open|load|read|file|path|memmap|regex|source|fromtxt|input|import|exec|eval|attr|vars|globals|argv|stdin|modules|"
-    "^lib|^os$|ctypes|__(?!init|post_init)",
-    re.IGNORECASE,
-)
+_FRAMES = (4, 32)
+"""Of each clip. The second number is for a method that cannot work on so few."""
+_NETWORK = EmbeddingMethod.frame_vectors.__qualname__
+
+Digests = dict[str, str]
 
 
-def data_witness(*sources: Source | None) -> dict[str, str]:
-    """For `cache.witnessed`: the pixels that outside data sets and preprocessors give."""
-    doubted = [
-        s for s in sources if s and s.crop.height and (_is_doubted(s.dataset) or _is_doubted(s.preprocessor))
-    ]
-    if not doubted:
-        return {}
-    return cache.rehearse(lambda: [next(c.frames()) for source in doubted for c in _first_clips(source, 1)])
+@dataclass
+class Rehearsal:
+    """What the rehearsal of a method showed."""
+
+    covers_folds: bool = True
+    """Whether a fold's cached scores can be shown to be fresh."""
+    notes: list[str] = field(default_factory=list)
+    is_unchanged: Callable[[], bool] | None = None
+    """Repeats the rehearsal, if it covered all the method's work, and says whether the output is the same."""
+
+    def closing_notes(self) -> list[str]:
+        """Once the folds are done. The run stops here if a file that it rests on has changed."""
+        pins = current_pins()
+        assert pins is not None
+        pins.check([*pins.watched, *(path for _, path in current_reads().files)])
+        if (path := pins.named_and_changed) is None:
+            return self.notes
+        if self.is_unchanged is None:
+            return [*self.notes, f"{path} changed during the run, and was taken to be a plugin's output."]
+        if not self.is_unchanged():
+            raise changed_error(path)
+        return self.notes
 
 
-def method_witness(
-    method: Method[Any], source: Source, train: TrainingSet
-) -> tuple[dict[str, str], list[str]]:
-    """For `cache.witnessed`: what an outside method makes of a few clips. Also any note for the result."""
-    trusted, aggregator = [EmbeddingMethod.frame_vectors.__qualname__], getattr(method, "aggregator", None)
-    witness = {}
-    if _is_doubted(method):
-        if (constants := _constants_if_closed(type(method))) is None:
-            trusted = []
-        else:
-            witness = {"": cache.digest(constants)}
-    if trusted and not (isinstance(aggregator, Aggregator) and _is_doubted(aggregator)):
-        return witness, []
-    for pairs, frames in _SIZES:
+@contextmanager
+def rehearsing_data(*sources: Source | None) -> Iterator[None]:
+    """A context whose keys follow outside data sets and preprocessors, and the pixels that they give."""
+    digests: Digests = {}
+    outside = [source for source in sources if source and _outside(source.dataset, source.preprocessor)]
+    plugins = [plugin for source in outside for plugin in _outside(source.dataset, source.preprocessor)]
+    made_of = _made_of(plugins)
+    if outside and cache.folder_in_use():
+        pictured = [source for source in outside if source.crop.height]
+        digests = rehearse(lambda: [next(c.frames()) for source in pictured for c in _first_clips(source, 1)])
+        digests = {name: made_of + digest for name, digest in digests.items()}
+    _count_earlier_reads(plugins)
+    with with_output_digests(digests):
+        yield
+
+
+@contextmanager
+def rehearsing_method(method: Method[Any], source: Source) -> Iterator[Rehearsal]:
+    """A context whose keys follow an outside method and aggregator, and what they make of a few clips."""
+    aggregator = method.aggregator if isinstance(method, EmbeddingMethod) else None
+    plugins = _outside(method, aggregator)
+    if not plugins:
+        yield Rehearsal()
+        return
+    # The method's own files are in its key. The aggregator's must not set the network's vectors apart.
+    digests = {OTHERS: _made_of(_outside(aggregator))}
+    trusted = [] if _outside(method) else [_NETWORK]
+    rehearsal = Rehearsal(covers_folds=not method.learns)
+    unfitted = (
+        method.with_aggregator(None) if isinstance(method, EmbeddingMethod) and method.learns else method
+    )
+    has_named_files = any(map(named_files, plugins))
+    if not unfitted.learns and (cache.folder_in_use() or has_named_files):
         try:
-            # A method that learns meets training clips only. For any other, the questions are the same under
-            # every protocol and frame policy, so that those can share its work.
-            small = _few_pairs(train, pairs, frames) if method.learns else None
-            clips = _first_clips(source, frames) if small is None else list(small.clips[:_CLIPS])
-            with using_cluster(None), cache.witnessed(witness):
-                answers = cache.rehearse(partial(_answers, method, small, clips), trusted)
-            return {name: witness.get("", "") + answer for name, answer in answers.items()}, []
+            outputs = _rehearsed(unfitted, source, trusted)
         except Exception as error:  # If the method is at fault, the run itself will say so.
-            cause = described(error)
-    note = f"No earlier run's work was reused, since the method failed a rehearsal on a few clips ({cause})."
-    return {"": uuid.uuid4().hex}, [note]
+            rehearsal.covers_folds = False
+            if cache.folder_in_use():
+                cause = described(error)
+                rehearsal.notes.append(
+                    f"No earlier run's folds were reused, since the method failed on a few clips ({cause})."
+                )
+        else:
+            digests = outputs | {OTHERS: digests[OTHERS] + outputs[OTHERS]}
+            if rehearsal.covers_folds:
+                rehearsal.is_unchanged = lambda: _rehearsed(unfitted, source, trusted) == outputs
+    _count_earlier_reads(plugins)
+    with with_output_digests(digests, unrehearsed=not rehearsal.covers_folds):
+        yield rehearsal
 
 
-def _is_doubted(plugin: object) -> bool:
-    return cache.cache_in_use()[0] is not None and is_outside(type(plugin).__module__)
+def _outside(*plugins: object) -> list[object]:
+    return [plugin for plugin in plugins if plugin is not None and is_outside(plugin.__class__.__module__)]
 
 
-def _constants_if_closed(cls: type) -> list[object] | None:
-    """The values in a plugin's classes and modules, if its code has no way to reach anything else.
-
-    That holds if it imports only vfbench and a few pure libraries, and names nothing that reads.
-    """
-    names = list(authored_sources(cls))
-    for name in names:
-        if name not in sys.modules or not str(file := vars(sys.modules[name]).get("__file__")).endswith(
-            ".py"
-        ):
-            return None
-        for node in ast.walk(ast.parse(Path(str(file)).read_bytes())):
-            modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            modules += ["." * node.level + (node.module or "")] if isinstance(node, ast.ImportFrom) else []
-            word = getattr(node, "id", "") or getattr(node, "attr", "") or getattr(node, "name", "") or ""
-            if not _PURE.issuperset(modules) or _READS.search(word):
-                return None
-    spaces = [
-        *(base for base in cls.__mro__ if base.__module__ in names),
-        *(sys.modules[name] for name in names),
-    ]
-    values = (
-        value
-        for space in spaces
-        for key, value in list(vars(space).items())
-        if not key.startswith(("__", "_abc"))
-    )
-    return (
-        [value for value in values if not isinstance(value, type | ModuleType | property | cached_property)]
-        if names
-        else None
+def _made_of(plugins: list[object]) -> str:
+    """A digest of their source, their settings and the files that they name."""
+    return cache.digest(
+        [
+            (
+                [(source.digest, source.doubt) for source in authored_sources(type(plugin)).values()],
+                settings_of(plugin),
+                list(named_files(plugin).values()),
+            )
+            for plugin in plugins
+        ]
     )
 
 
-def _answers(method: Method[Any], train: TrainingSet | None, clips: list[Clip]) -> list[Any]:
+def _count_earlier_reads(plugins: list[object]) -> None:
+    current_reads().add_earlier({name for plugin in plugins for name in outside_modules(type(plugin))})
+
+
+def _rehearsed(method: Method[Any], source: Source, trusted: list[str]) -> Digests:
+    """The clips are the same under every protocol and frame policy, so that those can share their work."""
+
+    def on(frames: int) -> Digests:
+        clips = _first_clips(source, frames)
+        with using_cluster(None):
+            return rehearse(partial(_outputs, method, clips), trusted)
+
+    with suppress(Exception):
+        return on(_FRAMES[0])
+    return on(_FRAMES[1])
+
+
+def _outputs(method: Method[Any], clips: list[Clip]) -> list[Any]:
     method = fresh_copy(method)
-    if train is not None:
-        method.fit_all(train)
     templates = list(method.encode_many([*([clip] for clip in clips), clips[:2]]))
     scores = [method.score(templates, templates), method.score_pairs(templates, templates[::-1])]
     if overrides(method, "encode_frames"):
-        scores.append(method.score(*[list(method.encode_frames(clips[0]).templates)] * 2))
-    if train is not None and (validation := method.validation_scores()) is not None:
-        scores.append(validation)
-    return [np.asarray(answer, np.float64) for answer in scores]
+        frames = list(method.encode_frames(clips[0]).templates)
+        scores.append(method.score(frames, frames))
+    return [np.asarray(matrix, np.float64) for matrix in scores]
 
 
 def _first_clips(source: Source, frames: int) -> list[Clip]:
@@ -145,22 +162,6 @@ def _first_clips(source: Source, frames: int) -> list[Clip]:
     for sample in islice(source.dataset.listed_samples(), 20 * _CLIPS):
         with suppress(InputError):  # The run may not need this sample.
             if len(clips) < _CLIPS and (clip := source.clip(sample)) is not None:
-                clips.append(_start(whole_of(clip), frames))
+                whole = whole_of(clip)
+                clips.append(whole.select(range(min(frames, len(whole)))))
     return clips
-
-
-def _few_pairs(train: TrainingSet, pairs: int, frames: int) -> TrainingSet:
-    """Pairs of both classes from three groups, so that inner validation can work too."""
-    rows = [
-        np.flatnonzero((train.groups == group) & (train.pairs[:, 2] == label))[: pairs // 6]
-        for group in np.unique(train.groups[train.groups != NO_GROUP])[:3]
-        for label in (0, 1)
-    ]
-    kept = np.unique(train.pairs[np.concatenate(rows), :2]) if rows else np.arange(len(train.clips))[:pairs]
-    small = subset(train, kept)
-    clips = [_start(clip, frames) for clip in small.clips]
-    return TrainingSet(clips, small.pairs, small.groups, small.identities, small.seed)
-
-
-def _start(clip: Clip, frames: int) -> Clip:
-    return clip.select(range(min(frames, len(clip))))

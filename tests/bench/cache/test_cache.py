@@ -87,6 +87,16 @@ def test_the_least_recently_used_go_first_and_other_files_stay(tmp_path):
     assert (tmp_path / "notes.txt").exists()
 
 
+def test_old_small_entries_make_room_for_new_large_ones(tmp_path):
+    with using_cache(tmp_path, max_bytes=1_000_000):
+        for seed in range(12):
+            memo(fit, seed, 10_000)
+        calls.clear()
+        for _ in range(2):
+            memo(fit, 20, 40_000), memo(fit, 21, 40_000)
+    assert calls == [20, 21]
+
+
 def test_a_result_larger_than_the_cap_evicts_nothing(tmp_path):
     with using_cache(tmp_path, max_bytes=20_000):
         memo(fit, 1)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench import EmbeddingMethod, Method, evaluate, memo
+from bench import Aggregator, EmbeddingMethod, Method, evaluate, memo
 from bench.cache import using_cache
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
@@ -44,6 +44,33 @@ class Tuned(Method):
         return np.array(probes) @ np.array(references).T
 
 
+class Choosy(Method):
+    def encode(self, clips):
+        return next(clips[0].frames()).ravel() @ fetched()
+
+    def score(self, probes, references):
+        assert len(references) > 10
+        return np.array(probes) @ np.array(references).T
+
+
+class Thumbnail(EmbeddingMethod):
+    def embed(self, frames):
+        return frames.reshape(len(frames), -1) - 128.0
+
+
+class Counting(Thumbnail):
+    def fit(self, train):
+        calls.append(len(train.clips))
+
+
+class CountingPool(Aggregator):
+    def fit(self, train, features_of):
+        calls.append(len(train.clips))
+
+    def pool(self, features):
+        return features.scaled.mean(axis=(0, 1))
+
+
 class Named(Network):
     def __init__(self, weights=None):
         super().__init__()
@@ -63,7 +90,7 @@ def test_new_weights_give_new_scores(toy, method, monkeypatch):
         return evaluate(method(), toy.People(), Verification(n_folds=3))
 
     first, again = run(), run()
-    assert (first.cached, "score" in again.cached) == ([], True)
+    assert (first.cached, bool(again.cached)) == ([], True)
     monkeypatch.setenv("HUB_REVISION", "2")
     changed = run()
     with using_cache(None):
@@ -76,17 +103,42 @@ def test_a_rehearsal_leaves_work_to_be_shared(toy):
     calls.clear()
     assert "fit" in evaluate(Tuned(5), toy.People(), Verification(n_folds=3)).cached
     assert "encode" in evaluate(Network(), toy.People(), Verification(n_folds=3), seed=1).cached
-    assert sum(calls) < 72  # The rehearsals alone: there are 72 clips.
+    assert sum(calls) < 72  # The rehearsal, and one fold's stage: there are 72 clips.
 
 
-def test_a_method_that_fails_the_rehearsal_reuses_nothing(toy):
-    class Choosy(toy.Weighted):
-        def fit(self, train):
-            assert len(train.pairs) > 200
-            super().fit(train)
+def test_a_method_that_fails_the_rehearsal_reuses_no_fold(toy, monkeypatch):
+    def run():
+        return evaluate(Choosy(), toy.People(), Identification(draws=1))
 
-    result = evaluate(Choosy(), toy.People(60), Verification(n_folds=6))
-    assert "No earlier run's work was reused" in result.notes[0]
+    first = run()
+    monkeypatch.setenv("HUB_REVISION", "2")
+    changed = run()
+    assert "No earlier run's folds were reused" in changed.notes[0]
+    with using_cache(None):
+        assert changed.folds == run().folds != first.folds
+
+
+@pytest.mark.parametrize("kind", ["method", "aggregator"])
+def test_fit_meets_whole_training_sets_and_nothing_else(toy, kind):
+    def fits():
+        calls.clear()
+        method, aggregate = (Counting(), None) if kind == "method" else (Thumbnail(), CountingPool())
+        evaluate(method, toy.People(), Identification(draws=2), aggregate=aggregate)
+        return calls.copy()
+
+    with using_cache(None):
+        right = fits()
+    assert fits() == fits() == right == [48, 48]
+
+
+def test_a_learning_aggregator_shares_the_networks_work(toy):
+    evaluate(Network(), toy.People(), Identification(draws=1, scenes="any"))
+    calls.clear()
+    result = evaluate(
+        Network(), toy.People(), Identification(draws=1, scenes="any"), aggregate=CountingPool()
+    )
+    assert "encode" in result.cached
+    assert sum(calls) < 48 + 72 * 3
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from urllib.parse import quote, unquote
 
+from .cache.files import file_digest
 from .errors import InputError, Unavailable
 
 _one_at_a_time = threading.Lock()
@@ -30,7 +31,14 @@ class ModelFile:
     def path(self) -> Path:
         """Where the file is. It is downloaded if need be, and its hash is checked."""
         with _one_at_a_time:
-            return _fetched(self, models_folder())
+            path, expected = _fetched(self, models_folder())
+            digest = file_digest(path, watch=True)
+            if expected and (found := _sha256(path, digest)) != expected:
+                raise InputError(
+                    f"{path}: it is damaged, or another file: its SHA-256 is {found}, not {expected}. "
+                    f"Delete it, and get it again from https://huggingface.co/{self.repository}"
+                )
+        return path
 
 
 def model_path(text: str | Path) -> Path:
@@ -90,18 +98,20 @@ def _in_folder(model: ModelFile, folder: Path | None) -> Path | None:
 
 
 @functools.cache
-def _fetched(model: ModelFile, folder: Path | None) -> Path:
+def _fetched(model: ModelFile, folder: Path | None) -> tuple[Path, str | None]:
+    """The file, and the SHA-256 that it should have."""
     path, expected = _in_folder(model, folder), model.sha256
     if path is None:
         path = _from_hub(model, folder)
         expected = expected or _stated_hash(path)
+    return path, expected
+
+
+@functools.cache
+def _sha256(path: Path, digest: str) -> str:
+    """`digest` is the file's quick one, so that a changed file is read again."""
     with path.open("rb") as file:
-        if expected and (found := hashlib.file_digest(file, "sha256").hexdigest()) != expected:
-            raise InputError(
-                f"{path}: it is damaged, or another file: its SHA-256 is {found}, not {expected}. "
-                f"Delete it, and get it again from https://huggingface.co/{model.repository}"
-            )
-    return path
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _stated_hash(cached: Path) -> str | None:

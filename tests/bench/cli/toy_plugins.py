@@ -21,7 +21,7 @@ def note(event):
 
 
 def rehearsing():
-    return sys.modules["bench.cache"]._answers is not None
+    return sys.modules["bench.cache.runs"]._rehearsal is not None
 
 
 @register("toy")

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 # Letters that Unicode does not take apart into a base and an accent.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
-_NOBODY = re.compile(r"(?i:unknown|unlabell?ed|none|null|#?n/a|#\w+[!?])|nan|NaN|NA|-+")
+_NOBODY = re.compile(r"(?i:unknown|unlabell?ed|none|null|#?n/a|#\w+[!?])|nan|NaN|-+")
 
 
 def plain_name(name: str) -> str:

@@ -19,6 +19,7 @@ from .cross_training import check_crops
 from .excluding import read_exclusions, without
 from .leaks import group_fault, leak
 from .preparing import Source, refuse_idle_settings
+from .roles import for_testing, role_notes, training_notes
 
 MAX_FOLD_TRIALS = 500_000_000
 """A fold's scores are held in memory once: 4.5 GB at this size."""
@@ -44,12 +45,16 @@ def plan_folds(
     if exclude:
         excluded, remarks = read_exclusions(Path(exclude).expanduser(), dataset)
         notes += remarks
-    plan = protocol.plan(without(dataset, excluded) if excluded else dataset, seed)
+    kept = without(dataset, excluded) if excluded else dataset
+    plan = protocol.plan(for_testing(kept), seed)
     if not isinstance(plan, Plan):
         raise InputError(f"{type(protocol).__name__}.plan must return a bench.Plan")
     origin = plan.source or f"protocol={name_of(protocol)}"
     if not plan.folds:
         raise InputError(f"{origin}: there are no folds")
+    notes += role_notes(kept, plan, protocol.task, train is not None)
+    if train is not None:
+        notes += training_notes(train.dataset)
     numbers = range(len(plan.folds)) if protocol.folds is None else protocol.folds
     if max(numbers) >= len(plan.folds):
         raise InputError(f"protocol.folds={list(numbers)}: the folds are numbered 0 to {len(plan.folds) - 1}")

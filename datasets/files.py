@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import sys
@@ -10,9 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Generic, TypeVar
 
-import xxhash
-
 from bench import InputError
+from bench.cache.files import file_digest as file_digest
 from bench.errors import reading
 from bench.names import composed
 
@@ -57,13 +55,6 @@ def numbered(folder: str | Path, pattern: re.Pattern[str]) -> dict[int, str]:
         if match and names.setdefault(int(match[1]), sys.intern(entry.name)) != entry.name:
             raise InputError(f"{entry.path}: has the same number as {names[int(match[1])]}")
     return dict(sorted(names.items()))
-
-
-def file_digest(path: str | Path) -> str:
-    with reading(path), open(path, "rb", buffering=0) as file:
-        if os.fstat(file.fileno()).st_size < 2**20:  # spares small frames the streaming buffer
-            return xxhash.xxh3_128_hexdigest(file.read())
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def footage_digest(path: Path) -> str:

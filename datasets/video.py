@@ -17,10 +17,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import Crop, Frame, FrameSource, InputError
+from bench.cache.files import check_unchanged, file_digest
 from bench.contracts.clip import Original
 from bench.errors import reading
 
-from .files import file_digest
 from .image_file import upright
 from .image_header import check_size
 from .images import Region, crop_digest, cut, original
@@ -138,7 +138,10 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream, float]]:
             stretch = float(stream.sample_aspect_ratio or 1)
             if not 0.25 <= stretch <= 4:
                 raise InputError(f"{path}: damaged: its pixels claim to be {stretch:g} times as wide as high")
-            yield container, stream, stretch
+            try:
+                yield container, stream, stretch
+            finally:
+                check_unchanged(path)
     except av.FFmpegError as error:
         raise InputError(f"{path}: truncated, damaged or not a video: {error.strerror}") from None
 
@@ -216,3 +219,7 @@ class VideoFile(FrameSource):
     @cached_property
     def _content(self) -> str:
         return file_digest(self._path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker digests the file that it reads itself.
+        return {name: value for name, value in vars(self).items() if name != "_content"}

@@ -139,7 +139,10 @@ def _commit() -> str | None:
 
 def _git(root: Path, *arguments: str) -> str:
     done = subprocess.run(
-        ["git", "--no-optional-locks", "-C", root, *arguments], capture_output=True, text=True
+        ["git", "--no-optional-locks", "-C", root, *arguments],
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
     )
     return done.stdout.strip() if done.returncode == 0 else ""
 
@@ -148,7 +151,7 @@ def _git(root: Path, *arguments: str) -> str:
 def _processor() -> str:
     # On Linux, `platform.processor()` gives the architecture at best.
     with suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text().splitlines():
+        for line in Path("/proc/cpuinfo").read_text("utf-8", "replace").splitlines():
             if line.startswith("model name"):
                 return line.partition(":")[2].strip()
     return platform.processor() or platform.machine()

@@ -32,7 +32,7 @@ def test_each_launcher_outlasts_a_crash_shares_the_cores_and_gives_the_same_scor
 
 
 def test_after_sigkill_no_worker_lives_on_and_the_sweep_resumes(workspace):
-    arguments = workspace.with_toy(["method.trouble=hang"])
+    arguments = workspace.with_toy(["method=toy_fixed", "method.trouble=hang"])
     leader = workspace.start("-m", *arguments)
     (event,) = workspace.wait_until(lambda: workspace.events("hanging"))
     worker = psutil.Process(int(event.split()[1]))

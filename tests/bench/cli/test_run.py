@@ -160,12 +160,12 @@ def test_matplotlib_is_quiet_without_a_home_and_leaves_nothing(tmp_path):
 def test_a_rerun_is_served_from_the_cache_and_any_change_misses(workspace):
     def fits(*arguments):
         before = len(workspace.events("fit"))
-        assert workspace.toy(*arguments).code == 0
+        assert workspace.toy("method=toy_fixed", *arguments).code == 0
         return len(workspace.events("fit")) - before
 
     assert [fits(), fits(), fits("n_jobs=1")] == [3, 0, 0]
     first, again, _ = workspace.results()
-    assert (again.folds, "fit" in again.cached, first.cached) == (first.folds, True, [])
+    assert (again.folds, "score" in again.cached, first.cached) == (first.folds, True, [])
     assert [fits("method.step=2"), fits("dataset.pixel=1"), fits("seed=1"), fits("cache=false")] == [3] * 4
     (workspace.folder / "plugins" / "unrelated.py").write_text("x = 1")
     forget_plugins()
@@ -178,8 +178,8 @@ def test_a_rerun_is_served_from_the_cache_and_any_change_misses(workspace):
 
 
 def test_after_sigterm_the_same_command_goes_on_from_the_last_finished_fold(workspace):
-    assert workspace.toy("method.trouble=interrupt").code == 143
-    assert workspace.toy("method.trouble=interrupt").code == 0
+    assert workspace.toy("method=toy_fixed", "method.trouble=interrupt").code == 143
+    assert workspace.toy("method=toy_fixed", "method.trouble=interrupt").code == 0
     stopped, finished = workspace.results()
     assert (stopped.status, finished.status, len(finished.folds)) == ("failed", "finished", 3)
     assert len(workspace.events("fit")) == 4

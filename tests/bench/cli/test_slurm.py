@@ -32,7 +32,12 @@ def _cluster(workspace, monkeypatch, no_report):
 
 
 def test_a_preempted_cell_goes_on_and_is_reported_though_the_next_is_refused(workspace):
-    arguments = ["method.trouble=preempt", "seed=1,2", "hydra.launcher.array_parallelism=1"]
+    arguments = [
+        "method=toy_fixed",
+        "method.trouble=preempt",
+        "seed=1,2",
+        "hydra.launcher.array_parallelism=1",
+    ]
     code, out, err = workspace.toy("-m", SLURM, *arguments)
     assert [result.status for result in workspace.results()] == ["finished"]
     assert len(workspace.events("fit")) == 4

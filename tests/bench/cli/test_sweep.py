@@ -56,7 +56,7 @@ class TestWithoutReport:
         assert "sweeps over itself" in workspace.vfbench("experiment=loop").err
 
     def test_an_interrupted_sweep_lists_every_cell_and_resumes(self, workspace):
-        arguments = ["-m", HERE, "method.trouble=interrupt", "method.step=1,2"]
+        arguments = ["-m", HERE, "method=toy_fixed", "method.trouble=interrupt", "method.step=1,2"]
         code, out, _ = workspace.toy(*arguments)
         assert (code, out.splitlines()[-1]) == (143, "1 interrupted, 1 not run")
         assert workspace.toy(*arguments).code == 0

@@ -9,15 +9,22 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import Clip, Crop, Dataset, Method, Sample, Skip, register
+from bench import Clip, Crop, Dataset, Diagnostics, Method, Sample, Skip, register
 
 
 def note(event):
-    """Append to the test's log, and return how often the event has come."""
+    """Append to the test's log."""
     log = Path(__file__).parent.parent / "events.txt"
     with log.open("a") as file:
         file.write(f"{event}\n")
-    return log.read_text().splitlines().count(event)
+
+
+def count_fold():
+    """How many folds have begun. A file that was read would be one that the results rest on."""
+    note("fit")
+    with (tally := Path(__file__).parent.parent / "plugins" / "tally").open("a") as file:
+        file.write(".")
+    return tally.stat().st_size
 
 
 def rehearsing():
@@ -39,13 +46,14 @@ class Toy(Method):
         self.step, self.trouble = step, trouble
 
     def fit(self, train):
-        from bench.parallel import thread_count
-
         templates = [Toy.encode(self, [clip]) for clip in train.clips]
         self.validation = self.score(templates, templates)[train.pairs[:, 0], train.pairs[:, 1]]
-        if rehearsing():
-            return
-        count = note("fit")
+        self.make_trouble()
+
+    def make_trouble(self):
+        from bench.parallel import thread_count
+
+        count = count_fold()
         note(f"threads {thread_count()}")
         logging.getLogger("toy").debug("fitting the toy")
         if self.trouble == "skip":
@@ -76,6 +84,17 @@ class Toy(Method):
 class Plain(Toy):
     def __init__(self) -> None:
         super().__init__()
+
+
+@register("toy_fixed")
+class Fixed(Toy):
+    """Learns nothing, so that its folds are reused."""
+
+    learns = False
+
+    def diagnostics(self, probes):
+        self.make_trouble()
+        return Diagnostics()
 
 
 @register("dots")

@@ -327,6 +327,13 @@ def test_a_clip_is_read_once_however_many_frames_become_templates(toy):
     assert source.reads == 1
 
 
+@pytest.fixture
+def as_built_in(monkeypatch):
+    """The folds of an outside plugin that learns are never reused."""
+    monkeypatch.setattr("bench.runner.rehearsal.is_outside", lambda module: False)
+
+
+@pytest.mark.usefixtures("as_built_in")
 def test_a_rerun_replays_its_folds_and_says_so(toy, protocol, tmp_path, monkeypatch):
     with using_cache(tmp_path):
         first = evaluate(toy.Weighted(), toy.People(), protocol)
@@ -338,13 +345,14 @@ def test_a_rerun_replays_its_folds_and_says_so(toy, protocol, tmp_path, monkeypa
     assert again.timings["encode_ms_per_frame"] == first.timings["encode_ms_per_frame"]
 
 
+@pytest.mark.usefixtures("as_built_in")
 def test_an_interrupted_run_goes_on_from_its_last_fold(toy, tmp_path, monkeypatch):
     data, protocol, fit, fits = toy.People(), Verification(n_folds=4), toy.Weighted.fit, []
     expected = evaluate(toy.Weighted(), data, protocol)
 
     def interrupted(self, train):
-        fits.extend([1] * (len(train.clips) > 30))  # Not the rehearsals.
-        if len(fits) == 3 and len(train.clips) > 30:
+        fits.append(1)
+        if len(fits) == 3:
             raise KeyboardInterrupt
         fit(self, train)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..contracts.clip import originals
 from ..contracts.dataset import Dataset
 from ..errors import InputError, some_of
-from ..lists import csv_rows
+from ..lists import bare_name, csv_columns, csv_rows
 from ..names import composed, plain_name
 from ..parallel import map_threads
 from ..progress import progress
@@ -20,8 +20,8 @@ from .footage import Footage
 Attributes = dict[str, dict[str, str | float]]
 """By attribute, each sample's value."""
 _KEYS = ("id", "path", "person")
-_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
-_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"[+-]?(?!0)\d{1,3}(,\d{3})+(\.\d*)?")
 _MOST_COLUMNS = 200
 
 
@@ -122,6 +122,8 @@ def attribute_rows(path: Path) -> AttributeRows:
     notes, columns = [], {}
     if idle := [column for column in header if column in _KEYS and column != key]:
         notes.append(f"{path}: its rows go by {key}, so {' and '.join(idle)} is left out.")
+    if unnamed := [name for name in csv_columns(path, [key]) if bare_name(name) not in header]:
+        notes.append(f"{path}: a column with no name is left out: {some_of(unnamed, 3)}.")
     for column in header:
         if column not in _KEYS:
             cells = {line: row[column] for line, row in rows.items() if row[column]}

@@ -60,8 +60,10 @@ def operating_point(
     if threshold is not None:
         return OperatingPoint([threshold] * len(result.folds), f"The threshold is {threshold:g}.")
     if far is None and main == "accuracy":
-        own = [float(fold.threshold or 0) for fold in result.folds]
-        return OperatingPoint(own, "Each fold has the threshold that its training pairs set.", trained=True)
+        trained = [float(fold.threshold or 0) for fold in result.folds]
+        return OperatingPoint(
+            trained, "Each fold has the threshold that its training pairs set.", trained=True
+        )
     if far is None and main == "rank_1":
         return OperatingPoint(
             [-np.inf] * len(result.folds), "A probe is right if its own person ranks first."
@@ -124,8 +126,8 @@ def _of_searches(fold: FoldScores, threshold: float) -> Iterator[Mistake]:
         found = Mistake(FALSE_ACCEPT, fold.fold, *names, float(fold.scores[i, best]), threshold)
         if mated[i]:
             kind = FALSE_REJECT if ranks[i] == 1 else NO_SCORE if np.isinf(ranks[i]) else MISIDENTIFIED
-            own = float(fold.scores[i, mate])
+            mate_score = float(fold.scores[i, mate])
             found = found._replace(
-                kind=kind, mate=fold.reference_ids[mate], mate_score=own, rank=float(ranks[i])
+                kind=kind, mate=fold.reference_ids[mate], mate_score=mate_score, rank=float(ranks[i])
             )
         yield found

@@ -68,7 +68,7 @@ class Errors:
         )
         every = mistakes(run.result, point)
         seen = defaultdict[tuple[int, str, str], Iterator[int]](count)  # A list may hold a pair twice.
-        trials = ((m.fold, m.probe, m.reference * pairs) for m in every)
+        trials = ((m.fold, m.probe, m.reference if pairs else "") for m in every)
         return cls(run, point, {(*t, next(seen[t])): m for t, m in zip(trials, every, strict=True)})
 
 
@@ -102,15 +102,17 @@ def write_errors(
 ) -> tuple[Path, list[Section]]:
     run, (suspects, methods), above = errors.run, everyones(errors, far), set[Trial]()
 
-    def section(title: str, lead: str, own: Errors, trials: Sequence[Trial]) -> Section:
-        ordered = sorted(trials, key=lambda trial: -_badness(own.found[trial]))
-        repeats = [own for own in grouped(ordered, lambda trial: trial[1:3]).values() if own[0] not in above]
-        above.update(trial for own in repeats[:top] for trial in own)
+    def section(title: str, lead: str, source: Errors, trials: Sequence[Trial]) -> Section:
+        ordered = sorted(trials, key=lambda trial: -_badness(source.found[trial]))
+        repeats = [
+            same for same in grouped(ordered, lambda trial: trial[1:3]).values() if same[0] not in above
+        ]
+        above.update(trial for same in repeats[:top] for trial in same)
         cards = [
-            _card(own.found[same[0]], len(same), same[0] in suspects, footage, own is errors)
+            _card(source.found[same[0]], len(same), same[0] in suspects, footage, source is errors)
             for same in repeats[:top]
         ]
-        shown = f" The worst {top} are shown." * (len(repeats) > top)
+        shown = f" The worst {top} are shown." if len(repeats) > top else ""
         return Section(title, f"{counted(len(trials), 'trial')}{lead}.{shown}", len(trials), cards)
 
     if other is None:
@@ -119,13 +121,13 @@ def write_errors(
         sections = [section(_TITLES[kind], "", errors, kinds[kind]) for kind in KINDS if kind in kinds]
         records = [_record(m, trial in suspects) for trial, m in errors.found.items()]
     else:
-        labels = [run.label, other.run.label + " (second)" * (run.label == other.run.label)]
+        labels = [run.label, f"{run.label} (second)" if run.label == other.run.label else other.run.label]
         title, stem = "Errors of {} and {}".format(*labels), f"errors-against-{other.run.folder.name[-6:]}"
         sections, records = [], []
-        for own, rival, (ours, theirs) in ((errors, other, labels), (other, errors, labels[::-1])):
-            only = [trial for trial in own.found if trial not in rival.found]
-            sections.append(section(f"Only {ours} is wrong", f", which {theirs} gets right", own, only))
-            records += [{"wrong": ours} | _record(own.found[trial], False) for trial in only]
+        for source, rival, (ours, theirs) in ((errors, other, labels), (other, errors, labels[::-1])):
+            only = [trial for trial in source.found if trial not in rival.found]
+            sections.append(section(f"Only {ours} is wrong", f", which {theirs} gets right", source, only))
+            records += [{"wrong": ours} | _record(source.found[trial], False) for trial in only]
         both = [trial for trial in errors.found if trial in other.found]
         sections.append(section("Both are wrong", f", with the scores of {run.label}", errors, both))
         records += [{"wrong": "both"} | _record(errors.found[trial], trial in suspects) for trial in both]
@@ -138,7 +140,9 @@ def write_errors(
         )
         sections.append(section("Possible label errors", lead, errors, sorted(suspects)))
     write_text(run.folder / f"{stem}.csv", to_csv(Table(stem, title, [], records)))
-    notes = [errors.point.meaning, *notes, *["There are no errors."] * (not records)]
+    notes = [errors.point.meaning, *notes]
+    if not records:
+        notes.append("There are no errors.")
     width = 270 if run.result.conditions.task == "verification" else 350
     content = {
         "title": title,
@@ -167,7 +171,7 @@ def _card(m: Mistake, times: int, suspect: bool, footage: Footage | None, as_pro
         if footage is None:
             return Side(role, name, [])
         samples = [sample.id for sample in footage.samples_of(m.fold, name, probe)]
-        shown = name if len(samples) == 1 else ", ".join(samples[:3]) + " …" * (len(samples) > 3)
+        shown = name if len(samples) == 1 else ", ".join(samples[:3]) + (" …" if len(samples) > 3 else "")
         return Side(role, shown, footage.pictures(m.fold, name, probe, degrade=probe and as_probed))
 
     sides, words = [side("Probe", m.probe, probe=True)], []
@@ -177,6 +181,7 @@ def _card(m: Mistake, times: int, suspect: bool, footage: Footage | None, as_pro
     else:
         sides.append(side("Impostor" if m.kind == FALSE_ACCEPT else "Reference", m.mate or m.reference))
         words.append("no score" if m.kind == NO_SCORE else f"score {m.score:.4g}")
-    words += [f"threshold {m.threshold:.4g}"] * math.isfinite(m.threshold)
-    words.append(f"fold\N{NO-BREAK SPACE}{m.fold}" + f" and {times - 1} more" * (times > 1))
+    if math.isfinite(m.threshold):
+        words.append(f"threshold {m.threshold:.4g}")
+    words.append(f"fold\N{NO-BREAK SPACE}{m.fold}" + (f" and {times - 1} more" if times > 1 else ""))
     return Card(sides, ", ".join(words).capitalize(), suspect)

@@ -156,9 +156,7 @@ def usable(attributes: Attributes) -> tuple[Attributes, list[str]]:
     others = [f"{name} ({counted(count, 'value')})" for name, count in counts.items() if name not in kept]
     if not others:
         return kept, []
-    return kept, [
-        f"Left out, since it takes 2 to {_MOST_VALUES} values among the tested: {', '.join(others)}."
-    ]
+    return kept, [f"Left out, as an attribute needs 2 to {_MOST_VALUES} tested values: {', '.join(others)}."]
 
 
 def _leeway(result: Result, point: OperatingPoint) -> Leeway | None:
@@ -261,7 +259,7 @@ def _table(column: str, tally: _Tally, result: Result, leeway: Leeway | None) ->
     rows = [{key: row.get(key, "") for key in ("Group", *order)} for row in rows]
     notes, shown = [], {row["Group"] for row in rows}
     if tally.ranges and result.conditions.task == "verification":
-        notes.append("A pair goes by the lower of its two numbers.")
+        notes.append("A pair of two numbers goes by the lower.")
     for name, meaning in (
         (tally.names[tally.unknown], "trials of a sample with no value"),
         (tally.mixed, "pairs whose sides differ"),
@@ -289,8 +287,8 @@ def write_groups(
     lead.append(f"The intervals resample people, and need {LEAST_PEOPLE}.")
     if point.rate:
         lead.append("They allow for the threshold's own uncertainty.")
-    lead += notes
-    return write_page(run.folder / "groups.html", "groups", run, tables=tables, notes=lead), tables
+    page = write_page(run.folder / "groups.html", "groups", run, tables=tables, notes=lead, input_notes=notes)
+    return page, tables
 
 
 def break_down(folder: Path, result: Result, file: Path, plugins: Mapping[str, Any]) -> list[str]:

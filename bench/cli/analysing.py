@@ -147,7 +147,9 @@ def rerun(arguments: Sequence[str]) -> int:
         raise InputError(
             f"{folder}: its scores were {old.conditions.scores_from}, by: {old.provenance.command}"
         )
-    keys = _beside(Finished(folder, old), keys) + ["cache=false"] * ("cache" not in map(key_of, keys))
+    keys = _beside(Finished(folder, old), keys)
+    if "cache" not in map(key_of, keys):
+        keys.append("cache=false")
     cell, _ = typed_cell(keys_of(old, catalog := load_catalog(), keys), catalog)
     check_writable(cell.results_dir)
     new = execute(replace(cell, experiment=old.provenance.config.get("experiment")), catalog)
@@ -197,7 +199,7 @@ def _runs_and_keys(
     if not least <= len(folders) <= most or max(folders.values()) > 1:
         parser.error(
             f"give {' to '.join(dict.fromkeys(map(str, (least, most))))} run "
-            f"folder{'s' * (most > 1)}, each once"
+            f"folder{'s' if most > 1 else ''}, each once"
         )
     return list(map(finished, folders)), keys
 
@@ -210,8 +212,9 @@ def _only(keys: Sequence[str], *nodes: str) -> None:
 
 def _beside(run: Finished, keys: Sequence[str]) -> list[str]:
     """The keys, with the run's own results folder unless they name another."""
-    own = run.folder.parent.name == "runs" and "results_dir" not in map(key_of, keys)
-    return [*[f"results_dir={typed(str(run.folder.parents[1]), True)}"] * own, *keys]
+    if run.folder.parent.name == "runs" and "results_dir" not in map(key_of, keys):
+        return [f"results_dir={typed(str(run.folder.parents[1]), True)}", *keys]
+    return list(keys)
 
 
 @contextmanager
@@ -219,7 +222,8 @@ def _reopened(run: Finished, keys: Sequence[str]) -> Iterator[tuple[Footage | No
     """The run's data or, if they are gone and the user has not said where to look, a note."""
     _only(keys, "dataset", "train", "method")
     catalog, result, nodes = load_catalog(), run.result, ["dataset", "protocol", "train"]
-    nodes += ["method", "preprocess"] * (result.method in catalog.plugins["method"])
+    if result.method in catalog.plugins["method"]:
+        nodes += ["method", "preprocess"]
     with ExitStack() as stack:
         try:
             if result.dataset not in catalog.plugins["dataset"]:
@@ -227,9 +231,9 @@ def _reopened(run: Finished, keys: Sequence[str]) -> Iterator[tuple[Footage | No
             cell, plugins = typed_cell(keys_of(result, catalog, _beside(run, keys), nodes), catalog)
             stack.enter_context(using_threads(-1))
             stack.enter_context(using_cache(*cell.cache))
-            own = {node: plugins.get(node) for node in nodes}
+            needed = {node: plugins.get(node) for node in nodes}
             found: tuple[Footage | None, list[str]] = (
-                Footage.of(result, own, cell.shared(catalog)["exclude"]),
+                Footage.of(result, needed, cell.shared(catalog)["exclude"]),
                 [],
             )
         except (InputError, Skip) as error:

@@ -95,8 +95,11 @@ def test_rows_are_resolved_among_all_the_data_sets_paths_and_counted(read):
 
 
 def test_columns_that_are_left_out_are_named(read):
-    text = "id,person,same,each,empty,side\n" + "".join(f"s{i},p,a,v{i},,{i % 2}\n" for i in range(51))
+    text = ",id,person,same,each,empty,side,,\n" + "".join(
+        f"{i},s{i},p,a,v{i},,{i % 2},,\n" for i in range(51)
+    )
     found, notes = read(text, {f"s{i}": "p" for i in range(51)})
     kept, (note,) = usable(found)
     assert (list(kept), "person is left out" in notes) == (["side"], True)
+    assert "no name is left out: number 1." in notes
     assert "same (1 value), each (51 values), empty (0 values)" in note

@@ -6,7 +6,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import Clip, Crop, Frame, FrameSource, InputError, Sample
+from bench.cache.files import check_unchanged, file_digest
 from bench.contracts.clip import Original
 from bench.errors import reading, some_of
 from bench.lists import csv_rows
 from bench.resolver import Resolver
 
 from .accounting import files_under, unread_notes
-from .files import file_digest, natural
+from .files import natural
 from .images import Around, Track, crop_digest, cut, original
 
 _ARCHIVE = re.compile(r"(.+)_([0-9]+)\.npz", re.IGNORECASE)
@@ -116,6 +116,7 @@ class _Archive(FrameSource):
 
     def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
         frames = _array(self._path, _FRAMES)
+        check_unchanged(self._path)
         if frames.dtype != np.uint8 or frames.shape[2:] != (3, self._count) or not frames.size:
             raise InputError(
                 f"{self._path}: {_FRAMES} must be uint8, height × width × 3 × {self._count} frames as in "
@@ -124,12 +125,8 @@ class _Archive(FrameSource):
         return (original(np.ascontiguousarray(frames[..., n]), self._region, n) for n in numbers)
 
     def digest(self, numbers: Sequence[int]) -> str:
-        parts = (f"{self._content} {number} {self._region.describe(number)}" for number in numbers)
-        return crop_digest(self._crop, parts)
-
-    @cached_property
-    def _content(self) -> str:
-        return file_digest(self._path)
+        content = file_digest(self._path)
+        return crop_digest(self._crop, (f"{content} {n} {self._region.describe(n)}" for n in numbers))
 
 
 def _array(path: Path, name: str) -> NDArray[Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -37,6 +37,10 @@ class Box(NamedTuple):
 class Region(Protocol):
     """Says where a frame's crop lies."""
 
+    @property
+    def margin(self) -> float:
+        """The crop's width over the face's."""
+
     def locate(self, number: int, height: int, width: int) -> Box | None:
         """The crop's centre and width in this frame, of this size; `None` for the whole frame."""
 
@@ -47,6 +51,8 @@ class Region(Protocol):
 @dataclass(frozen=True)
 class Whole:
     """Frames that are crops already."""
+
+    margin = 1.0
 
     def locate(self, number: int, height: int, width: int) -> None:
         return None
@@ -61,6 +67,7 @@ class Centre:
 
     pixels: float = 0
     share: float = 0
+    margin: float = field(default=1.0, repr=False)
 
     def locate(self, number: int, height: int, width: int) -> Box:
         return Box(width / 2, height / 2, self.pixels or self.share * width)
@@ -129,8 +136,10 @@ def cut(image: Frame, box: Box | None, crop: Crop, path: str | Path) -> Frame:
 
 
 def original(image: Frame, region: Region, number: int) -> Original:
-    face = region.track.box(number) if isinstance(region, Around) else region.locate(number, *image.shape[:2])
-    return Original.of(image, face)
+    if isinstance(region, Around):
+        return Original.of(image, region.track.box(number))
+    box = region.locate(number, *image.shape[:2])
+    return Original(image, box, width=box.side / region.margin) if box else Original.of(image)
 
 
 def crop_digest(crop: Crop, parts: Iterator[str]) -> str:

@@ -95,7 +95,9 @@ class LFW(Dataset):
 
     def clip(self, sample: Sample) -> Clip:
         path = self._copy[1] / sample.person / self._files[sample]
-        region: Region = Whole() if self._ready else Centre(share=self._margin * _BOX_SHARE)
+        region: Region = (
+            Whole() if self._ready else Centre(share=self._margin * _BOX_SHARE, margin=self._margin)
+        )
         if self.cropped is None:
             region = _OfSize(region, self._size, path)
         return Clip(ImageFiles(path.parent, {0: path.name}, region, self._crop), [0])
@@ -228,6 +230,10 @@ class _OfSize:
     region: Region
     size: tuple[int, int]
     path: Path
+
+    @property
+    def margin(self) -> float:
+        return self.region.margin
 
     def locate(self, number: int, height: int, width: int) -> Box | None:
         if (width, height) != self.size:

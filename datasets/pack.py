@@ -21,6 +21,8 @@ from .pair_file import custom_folds
 from .pair_lists import UNNAMED, PairList, linked, repeats
 
 _SIDE = 112
+_FACE_WIDTH = 100
+"""The side of the box around a pack's landmarks, by the rule that gives IJB-B's and IJB-C's boxes."""
 
 
 @register("pack")
@@ -105,7 +107,7 @@ class _Encoded(FrameSource):
             raise InputError(
                 f"{self.name}: it is {picture.shape[1]}×{picture.shape[0]}, and a pack's are 112×112"
             )
-        yield Original.of(picture)._replace(landmarks=ARCFACE)
+        yield Original.of(picture)._replace(landmarks=ARCFACE, width=_FACE_WIDTH)
 
     def digest(self, numbers: Sequence[int]) -> str:
         return crop_digest(self.crop, iter([xxhash.xxh3_128_hexdigest(self.data)]))

@@ -83,7 +83,8 @@ class Synthetic(Dataset):
             self._takes[sample],
         )
         if take not in kept:
-            kept[take] = Clip.from_frames(whole_of(self.clip_by(sample, None)).frames())
+            drawn = Clip.from_frames(whole_of(self.clip_by(sample, None)).frames())
+            kept[take] = drawn.over(_Kept(drawn._source, self._crop.width / self._margin))
         return self._policy.apply(kept[take])
 
     def clip_by(self, sample: Sample, detector: Detector | None) -> Clip:
@@ -120,6 +121,22 @@ def _kept(*settings: object) -> dict[Take, Clip]:
     return {}
 
 
+class _Kept(FrameSource):
+    """Frames in memory, whose faces' width is known."""
+
+    def __init__(self, frames: FrameSource, face_width: float) -> None:
+        self._frames, self._face_width = frames, face_width
+
+    def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        return self._frames.read(numbers)
+
+    def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
+        return (original._replace(width=self._face_width) for original in self._frames.originals(numbers))
+
+    def digest(self, numbers: Sequence[int]) -> str:
+        return self._frames.digest(numbers)
+
+
 class _Drawn(FrameSource):
     def __init__(self, take: Take, crop: Crop, margin: settings.Margin) -> None:
         self._take, self._crop, self._margin = take, crop, margin
@@ -130,7 +147,8 @@ class _Drawn(FrameSource):
     def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
         shape = (self._crop.height, self._crop.width, self._margin)
         for number, frame in zip(numbers, self.read(numbers), strict=True):
-            yield Original.of(frame)._replace(landmarks=self._take.landmarks(number, *shape))
+            landmarks = self._take.landmarks(number, *shape)
+            yield Original.of(frame)._replace(landmarks=landmarks, width=self._crop.width / self._margin)
 
     def digest(self, numbers: Sequence[int]) -> str:
         return crop_digest(self._crop, (xxhash.xxh3_128_hexdigest(f.tobytes()) for f in self.read(numbers)))

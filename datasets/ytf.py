@@ -119,7 +119,7 @@ class YTF(Dataset):
                 f"{folder}: holds no frames named like {self._frame_name(sample.id, 1)}. "
                 f"Such clips in all: {len(empty):,}: {some_of(empty, 3)}"
             )
-        region: Region = Centre(pixels=self._margin * _ALIGNED_BOX)
+        region: Region = Centre(pixels=self._margin * _ALIGNED_BOX, margin=self._margin)
         if self.source == "frames":
             if unlisted := names.keys() - listed:
                 raise self._unboxed(sample, names[min(unlisted)])

@@ -175,7 +175,7 @@ def known_attributes(footage: Footage) -> Attributes:
         if clip is not None:
             values["frames"] = len(clip)
         if clip is not None and dataset.has_images:
-            values["face size"] = round(next(originals(clip)).face[2])
+            values["face size"] = round(next(originals(clip)).face_width)
         return values
 
     found: Attributes = defaultdict(dict)

@@ -26,15 +26,23 @@ class Original(NamedTuple):
 
     picture: Frame
     face: tuple[float, float, float]
-    """The centre and side of the face's box, in pixels."""
+    """The centre and side of a square around the face, in pixels: its box or, with none, its crop."""
     landmarks: NDArray[np.float64] | None = None
     """5 × 2, where the data set has them: the eyes, nose and mouth corners, each from the picture's left."""
+    width: float | None = None
+    """The face's width in pixels, where the square is not its box."""
+
+    @property
+    def face_width(self) -> float:
+        return self.width or self.face[2]
 
     @classmethod
     def of(cls, picture: Frame, face: tuple[float, float, float] | None = None) -> Original:
         """With no box, the picture is a face crop."""
         height, width = picture.shape[:2]
-        return cls(picture, face or (width / 2, height / 2, max(height, width)))
+        if face:
+            return cls(picture, face)
+        return cls(picture, (width / 2, height / 2, max(height, width)), width=width)
 
 
 class FrameSource(ABC):

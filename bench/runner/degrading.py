@@ -49,7 +49,7 @@ class Degradation:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
     def apply(self, seed: int, face: float, picture: Frame) -> Frame:
-        """`face` is the face's side in pixels. The noise depends on the seed and the picture alone."""
+        """`face` is the face's width in pixels. The noise depends on the seed and the picture alone."""
         size = picture.shape[1::-1]
         made: Any = np.ascontiguousarray(picture)
         if self.blur:
@@ -81,8 +81,9 @@ class _Degraded(FrameSource):
         return map(self.inner.cut, (original.picture for original in self.originals(numbers)), numbers)
 
     def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
-        for own in self.inner.originals(numbers):
-            yield own._replace(picture=self.degradation.apply(self.seed, own.face[2], own.picture))
+        for original in self.inner.originals(numbers):
+            picture = self.degradation.apply(self.seed, original.face_width, original.picture)
+            yield original._replace(picture=picture)
 
     def digest(self, numbers: Sequence[int]) -> str:
         recipe = self.degradation, self.seed if self.degradation.noise else None
@@ -108,7 +109,7 @@ def degraded(source: Source, degradation: Degradation, seed: int) -> Source:
     def find(ask: Callable[[Dataset], Clip | None]) -> Clip | None:
         clip = ask(dataset)
         if clip is not None and dataset.detects:
-            clip = ask(dataset.searching(partial(pixels.apply, seed, next(originals(clip)).face[2])))
+            clip = ask(dataset.searching(partial(pixels.apply, seed, next(originals(clip)).face_width)))
         if clip is None:
             return None
         inner = clip._source

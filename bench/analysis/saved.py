@@ -73,10 +73,11 @@ def save_run(
     """Measure the folds, and write a run's folder. `rate` is the false rate to rank at, if any."""
     folder = results_dir / "runs" / folder_name(blank.method, blank.dataset, blank.protocol)
     task, measured, kept = blank.conditions.task, [], []
+    nearest = metrics.insightface.applies(blank.conditions.data, blank.conditions.splits)
     with ScoreKeeper(folder, trials) as keeper:
         for scores, threshold, figures in folds:
             try:
-                found = metrics.fold_metrics(task, scores, threshold) | dict(figures)
+                found = metrics.fold_metrics(task, scores, threshold, nearest=nearest) | dict(figures)
             except ValueError as error:
                 folder.rmdir()
                 raise InputError(f"Fold {scores.fold} cannot be measured: {error}") from None

@@ -16,10 +16,11 @@ from ..contracts.aggregator import Aggregator
 from ..contracts.dataset import Dataset
 from ..contracts.method import Method, Supervision, overrides
 from ..contracts.preprocessor import Preprocessor
-from ..contracts.protocol import Protocol
+from ..contracts.protocol import Fold, Protocol
 from ..contracts.registration import name_of
 from ..contracts.result import Result
 from ..errors import InputError, Skip
+from ..metrics import insightface
 from ..parallel import using_threads
 from ..progress import progress
 from ..registry.axes import AXES, NAMED
@@ -27,6 +28,7 @@ from ..result_files import ScoreKeeper, save_result
 from .ahead import Ahead, forecast
 from .degrading import Degradation
 from .fold import Fitter, FoldJob, RawScores, run_fold
+from .joining import joined_fold
 from .labels import label
 from .loading import ClipTable, load_clips
 from .meter import Meter
@@ -106,8 +108,8 @@ def evaluate(
                     ScoreKeeper(folder, sum(fold.size for fold in plan.folds.values()))
                 )
                 rehearsal = stack.enter_context(rehearsing_method(method, source))
-            folds = _run_folds(method, plan, clips, meter, keeper, reuse=rehearsal.covers_folds)
-            result = summarise(blank, plan, clips, folds, rehearsal.closing_notes())
+            folds, figures = _run_folds(method, plan, clips, meter, keeper, reuse=rehearsal.covers_folds)
+            result = summarise(blank, plan, clips, folds, figures, rehearsal.closing_notes())
             result = with_files_read(result, plugins)
             if folder is not None:  # Before the plots, since none is worth losing the scores.
                 keeper.save(meter.timed(result))
@@ -121,8 +123,11 @@ def evaluate(
 
 def _run_folds(
     method: Method[Any], plan: CheckedPlan, clips: ClipTable, meter: Meter, keeper: ScoreKeeper, reuse: bool
-) -> list[Measured]:
-    """Fit, encode and score each fold unless the cache has it; then put its labels back, and measure it."""
+) -> tuple[list[Measured], dict[str, float]]:
+    """Fit, encode and score each fold unless the cache has it; then put its labels back, and measure it.
+
+    The figures that come with the folds belong to none of them.
+    """
     trainings = len({fold.training for fold in clips.folds.values()}) if method.learns else 1
     fitter, folds = Fitter(shared=trainings < len(clips.folds)), list[Measured]()
     task = plan.protocol.task
@@ -134,8 +139,8 @@ def _run_folds(
         return run_fold(job, fitter)
 
     threshold = task == "verification" and plan.whole.rate is None
-    for number, fold in progress(clips.folds.items(), "folds"):
-        illustrate = not folds and keeper.folder is not None and overrides(method, "plots")
+
+    def score(number: int, fold: Fold, illustrate: bool) -> RawScores:
         job = FoldJob(
             method, task, clips.training_set(number), *clips.sides(fold), number, illustrate, threshold
         )
@@ -143,10 +148,21 @@ def _run_folds(
             cache.fetch((run_fold, job), partial(compute, job)) if reuse else (compute(job), False)
         )
         meter.add(raw.meter, replayed=replayed)
+        return raw
+
+    as_insightface = insightface.applies(clips.source.dataset.conditions(), plan.whole.splits)
+    for number, fold in progress(clips.folds.items(), "folds"):
+        illustrate = not folds and keeper.folder is not None and overrides(method, "plots")
+        raw = score(number, fold, illustrate)
         with meter.stage("metrics"):
-            folds.append(measure(task, label(number, fold, raw, clips.probes), raw, keeper))
+            folds.append(measure(task, label(number, fold, raw, clips.probes), raw, keeper, as_insightface))
         del raw
-    return folds
+    joined = joined_fold(plan, clips, method.learns) if as_insightface else None
+    if joined is None:
+        return folds, {}
+    raw = score(number, joined, illustrate=False)  # With the last fold's model, which is every fold's.
+    with meter.stage("metrics"):
+        return folds, insightface.search_metrics(label(number, joined, raw, clips.probes))
 
 
 def _plot(result: Result, clips: ClipTable, plots: Mapping[str, bytes], meter: Meter, folder: Path) -> Result:

@@ -30,9 +30,7 @@ class Measured:
     plots: dict[str, bytes]
 
 
-def measure(
-    task: Task, scores: FoldScores, raw: RawScores, keeper: ScoreKeeper, nearest: bool = False
-) -> Measured:
+def measure(task: Task, scores: FoldScores, raw: RawScores, keeper: ScoreKeeper, nearest: bool) -> Measured:
     figures = metrics.fold_metrics(task, scores, raw.threshold, nearest=nearest) | raw.figures
     scores = keeper.keep(scores)
     return Measured(
@@ -41,7 +39,12 @@ def measure(
 
 
 def summarise(
-    blank: Result, plan: CheckedPlan, clips: ClipTable, folds: Sequence[Measured], notes: Sequence[str]
+    blank: Result,
+    plan: CheckedPlan,
+    clips: ClipTable,
+    folds: Sequence[Measured],
+    figures: Mapping[str, float],
+    notes: Sequence[str],
 ) -> Result:
     task, whole, scores = plan.protocol.task, plan.whole, [fold.scores for fold in folds]
     # A data set may have more to say now that its clips have been read.
@@ -73,7 +76,7 @@ def summarise(
     return replace(
         blank,
         status="finished",
-        metrics=means | clips.figures,
+        metrics={**means, **figures, **clips.figures},
         main_metric=main,
         folds=[fold.result for fold in folds],
         notes=list(dict.fromkeys(notes)),

@@ -178,7 +178,8 @@ class Folder(Dataset):
         scenes = {0: "told by their look", len(self._listed): "given"}.get(given, "partly given")
         found = {"scenes": scenes, "frame_policy": str(self._policy)}
         if self.pairs is not None or not self.has_images:
-            found["scenes"] = scenes.replace("told by their look", "one per clip")
+            told = "told by their features" if self._recordings else "one per clip"
+            found["scenes"] = scenes.replace("told by their look", told)
         if self.pairs is not None:
             found |= {"benchmark": Path(self.pairs).name} | ({} if self._paired[1] else UNNAMED)
         if not self.has_images:

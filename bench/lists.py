@@ -38,13 +38,6 @@ def word_rows(path: Path) -> list[tuple[int, list[str]]]:
     return [(line, fields) for line, fields in rows if fields]
 
 
-def cell_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """As `word_rows`, for a list in which spaces separate nothing."""
-    for number, line in enumerate(io.StringIO(read_text(path)), 1):
-        if fields := _fields(path, number, line, "\t;,", None):
-            yield number, fields
-
-
 def field_rows(path: Path, pairs: bool = True) -> Iterator[tuple[int, list[str]]]:
     """As `word_rows`, for a list whose fields are paths, which may hold commas and, in `pairs`, spaces."""
     text = read_text(path)

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from bench import Clip, Crop, Dataset, InputError, OfficialPairs, Sample, Use, register
+from bench.cache.files import file_digest
 from bench.contracts.dataset import Pairs
 from bench.lists import integer, read_text, shown, word_rows
 from bench.resolver import Resolver
@@ -13,7 +14,7 @@ from bench.suffixes import IMAGE_SUFFIXES
 
 from . import settings
 from .accounting import files_under, unread_notes
-from .files import entries, file_digest, subfolders
+from .files import entries, subfolders
 from .images import ImageFiles, Whole
 from .pair_lists import FOR_A_PART, ListedPair, PairList, list_digest
 

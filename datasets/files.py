@@ -5,16 +5,12 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from bench import InputError
-from bench.cache.files import file_digest as file_digest
+from bench.cache.files import file_digest
 from bench.errors import reading
 from bench.names import composed
-
-T = TypeVar("T")
 
 _LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
 _DIGITS = re.compile(r"([0-9]+)")
@@ -64,17 +60,3 @@ def footage_digest(path: Path) -> str:
     files = [entry.path for entry in entries(path) if entry.is_file()]
     chosen = (*files[:1], *files[len(files) // 2 :][:1], *files[-1:])
     return " ".join([str(len(files)), *map(file_digest, chosen)])
-
-
-class ByName(Generic[T]):
-    """Finds things by the name that a list gives them: as spelt or, if only one fits, in any letter case."""
-
-    def __init__(self, items: Iterable[tuple[str, T]]) -> None:
-        self._exact = {composed(name): item for name, item in items}
-        self._folded: dict[str, T | None] = {}
-        for name, item in self._exact.items():
-            self._folded[name.casefold()] = None if name.casefold() in self._folded else item
-
-    def get(self, name: str) -> T | None:
-        name = composed(name)
-        return self._exact[name] if name in self._exact else self._folded.get(name.casefold())

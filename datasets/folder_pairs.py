@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from bench import InputError, Sample
+from bench.cache.files import file_digest
 from bench.errors import some_of
 from bench.names import composed
 from bench.resolver import Resolver
 
-from .files import file_digest
 from .folder_index import Place, footage_entries, holds_frames
 from .pair_lists import PairList, linked, repeats
 

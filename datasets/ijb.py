@@ -9,6 +9,7 @@ import numpy as np
 import xxhash
 
 from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPairs, Sample, register
+from bench.cache.files import file_digest
 from bench.contracts.clip import Details, Original
 from bench.contracts.dataset import GalleryKind, Listing
 from bench.contracts.indexed import Indexed
@@ -16,7 +17,6 @@ from bench.resolver import Resolver
 
 from . import settings
 from .accounting import files_under, missing_error, unread_notes
-from .files import file_digest
 from .ijb_a import IjbA
 from .ijb_bc import IjbBC
 from .ijb_lists import Lists, Template

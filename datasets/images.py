@@ -15,9 +15,9 @@ import xxhash
 from numpy.typing import NDArray
 
 from bench import Crop, Frame, FrameSource, InputError
+from bench.cache.files import file_digest
 from bench.contracts.clip import Original
 
-from .files import file_digest
 from .image_file import image_size as image_size
 from .image_file import read_image as read_image
 from .image_file import shared_white

@@ -16,11 +16,12 @@ from filelock import FileLock
 from pydantic import Field
 
 from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPairs, Sample, Use, register
+from bench.cache.files import file_digest
 from bench.resolver import Resolver
 
 from . import settings
 from .accounting import files_under, unread_notes
-from .files import file_digest, natural, subfolders
+from .files import natural, subfolders
 from .images import Box, Centre, ImageFiles, Region, Whole, image_size
 from .lfw_files import VARIANTS, copies_in, find_list, images_of
 from .pair_file import read_pairs, with_partner

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from bench import EmbeddingMethod, InputError, register
-from bench.cache.sources import file_digest
+from bench.cache.files import file_digest
 from bench.errors import Unavailable
 from bench.models import model_path, path_beside
 

@@ -85,6 +85,6 @@ class AllPairs(Protocol):
 
 def _given_training(dataset: Dataset, tested: set[str]) -> list[Sample]:
     """The samples that the user marked for training, but for those of tested people."""
-    roles = getattr(dataset, "given_roles", {})
+    roles = dataset.given_roles
     samples = dataset.listed_samples() if roles else []
     return [sample for sample in samples if roles[sample.id] == "train" and sample.person not in tested]

@@ -11,7 +11,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from .. import metrics
-from ..cache.sources import file_digest
+from ..cache.files import file_digest
 from ..contracts.dataset import Dataset, Pairs
 from ..contracts.indexed import Indexed, Triangle
 from ..contracts.protocol import Entry, Fold

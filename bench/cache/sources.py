@@ -24,7 +24,7 @@ import xxhash
 
 import bench
 
-from .files import file_digest as file_digest
+from .files import file_digest
 
 PLUMBING = {"bench"} | {
     f"bench.{name}"

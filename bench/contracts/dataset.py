@@ -174,6 +174,11 @@ class Dataset(ABC):
         """If it `detects`: a copy that seeks the faces in pictures so changed. Its clips' pixels stay."""
         return self
 
+    @property
+    def given_roles(self) -> Mapping[str, str]:
+        """`gallery`, `probe`, `train` or `test` by a sample's id, if the user gave the samples roles."""
+        return {}
+
     def listed_samples(self) -> Sequence[Sample]:
         """The samples, without any work that telling their scenes takes."""
         return self.samples()

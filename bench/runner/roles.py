@@ -1,21 +1,14 @@
 """Holding every protocol to the roles that a user gave the samples."""
 
-from collections.abc import Mapping
-
 from ..contracts.dataset import Dataset
 from ..contracts.protocol import Plan
 from ..errors import InputError, some_of
 from .views import view
 
 
-def roles_of(dataset: Dataset) -> Mapping[str, str]:
-    """`gallery`, `probe`, `train` or `test`, by a sample's id."""
-    return getattr(dataset, "given_roles", {})
-
-
 def for_testing(dataset: Dataset) -> Dataset:
     """The data set without its samples for training, so that nothing is drawn from them."""
-    roles = roles_of(dataset)
+    roles = dataset.given_roles
     if "train" not in roles.values():
         return dataset
     samples = [sample for sample in dataset.samples() if roles[sample.id] != "train"]
@@ -26,7 +19,7 @@ def for_testing(dataset: Dataset) -> Dataset:
 
 def for_training(dataset: Dataset) -> Dataset:
     """For dataset@train: just its samples for training, if it has any."""
-    roles = roles_of(dataset)
+    roles = dataset.given_roles
     if "train" not in roles.values() or dataset.official_pairs() is not None:
         return dataset
     return view(dataset, samples=lambda: [s for s in dataset.samples() if roles[s.id] == "train"])
@@ -35,7 +28,7 @@ def for_training(dataset: Dataset) -> Dataset:
 def training_notes(dataset: Dataset) -> list[str]:
     """What dataset@train has to say, and what becomes of its roles."""
     notes = list(dataset.notes())
-    if roles := roles_of(dataset):
+    if roles := dataset.given_roles:
         left = len(roles) - len(for_training(dataset).samples())
         if left:
             notes.append(f"Clips with another role than train, which are not trained on: {left:,}.")
@@ -46,7 +39,7 @@ def training_notes(dataset: Dataset) -> list[str]:
 
 def role_notes(dataset: Dataset, plan: Plan, task: str, cross_trained: bool) -> list[str]:
     """Name the roles that the plan does not follow. One that tests a sample for training is refused."""
-    roles, notes = roles_of(dataset), []
+    roles, notes = dataset.given_roles, []
     if not roles:
         return []
     training = {sample.id for sample in dataset.listed_samples() if roles[sample.id] == "train"}

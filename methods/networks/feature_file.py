@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import Clip, Crop, Dataset, InputError, Preprocessor, Sample, vectors
-from bench.cache.sources import file_digest
+from bench.cache.files import file_digest
 from bench.contracts.preprocessor import Size
 from bench.contracts.registration import name_of
 from bench.contracts.scores import release

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from bench import InputError
-from bench.cache.sources import file_digest
+from bench.cache.files import file_digest
 from bench.errors import reading
 
 LARGEST = 2**31 - 1

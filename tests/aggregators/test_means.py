@@ -97,3 +97,23 @@ def test_check_catches_an_aggregator_that_ignores_frames():
 
     with pytest.raises(AssertionError, match="must use every clip"):
         bench.check_method(First())
+
+
+@pytest.mark.parametrize("kind", ["int8", "uint8", "int16", "float16"])
+def test_a_template_of_any_type_scores_as_its_values_do(kind):
+    class Thumbnail(bench.EmbeddingMethod):
+        def embed(self, frames):
+            return frames[:, ::4, ::4].reshape(len(frames), -1)
+
+    class Quantised(bench.Aggregator):
+        def __init__(self, kind):
+            self.kind = kind
+
+        def pool(self, features):
+            return (features.vectors.mean(axis=(0, 1)) // 2).astype(self.kind)
+
+    narrow, wide = (
+        bench.evaluate(Thumbnail(), Synthetic(people=4), Identification(draws=1), aggregate=Quantised(name))
+        for name in (kind, "float64")
+    )
+    assert np.array_equal(narrow.scores[0].scores, wide.scores[0].scores)

@@ -12,7 +12,7 @@ from bench import InputError
 from bench.datasets.folder import Folder
 from bench.datasets.image_file import read_image
 from bench.datasets.video import count_frames, video_frames
-from bench.lists import cell_rows, csv_rows, field_rows
+from bench.lists import csv_rows, field_rows
 
 
 def packets(frames, path, container, codec):
@@ -126,11 +126,11 @@ def test_quoted_names_survive_the_list_readers(tmp_path, separator):
     rows = [[name, name, "1"] for name in names]
     text = "".join(separator.join('"{}"'.format(c.replace('"', '""')) for c in row) + "\n" for row in rows)
     (path := tmp_path / "list.txt").write_text(text)
-    assert [row for _, row in field_rows(path)] == [row for _, row in cell_rows(path)] == rows
+    assert [row for _, row in field_rows(path)] == rows
     if separator != " ":
         path.write_text(separator.join(["path", "other", "same\n"]) + text)
         assert [row["path"] for _, row in csv_rows(path, ["path"])] == names
     path.write_text(f'a.jpg{separator}b.jpg\n"c\nd.jpg"{separator}e.jpg\n')
-    for read in (field_rows, cell_rows):
+    for read in (field_rows,):
         with pytest.raises(InputError, match="line 2: a quotation mark is left open"):
             list(read(path))

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from bench import InputError
 from bench.errors import some_of
+from bench.media.files import entries
 from bench.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
-
-from .files import entries
 
 ANY_IMAGE = f"(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})"
 """A pattern for the suffix."""

@@ -13,12 +13,12 @@ from pydantic import Field
 
 from bench import Clip, Crop, Dataset, InputError, OfficialGallery, Sample, Use, register
 from bench.lists import integer
+from bench.media.files import footage_digest, numbered, subfolders
+from bench.media.images import Around, ImageFiles, Track
 
 from . import settings
 from .accounting import ANY_IMAGE, FrameFolders, files_under, missing_error, unread_notes
 from .celebrity1000_lists import read_face, read_names, read_split_list
-from .files import footage_digest, numbered, subfolders
-from .images import Around, ImageFiles, Track
 
 _FRAME = re.compile(r"([0-9]+)_ori" + ANY_IMAGE, re.IGNORECASE)
 _DETECTIONS = re.compile(rf"([0-9]+){ANY_IMAGE}\.txt", re.IGNORECASE)

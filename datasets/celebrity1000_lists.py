@@ -10,10 +10,9 @@ from pathlib import Path
 
 from bench import InputError, OfficialGallery, Sample
 from bench.lists import csv_rows, integer, read_text, shown
+from bench.media.images import Box
 from bench.names import composed, name_fault, plain_name
 from bench.resolver import Resolver
-
-from .images import Box
 
 _NAME = re.compile(r'([0-9]{1,9})(?:\.0+)?"?[\s,;|][\s,;|"]*(.+)')
 _PADDING = ' \t\xa0,;|"'

@@ -9,13 +9,13 @@ from bench import Clip, Crop, Dataset, InputError, OfficialPairs, Sample, Use, r
 from bench.cache.files import file_digest
 from bench.contracts.dataset import Pairs
 from bench.lists import integer, read_text, shown, word_rows
+from bench.media.files import entries, subfolders
+from bench.media.images import ImageFiles, Whole
 from bench.resolver import Resolver
 from bench.suffixes import IMAGE_SUFFIXES
 
 from . import settings
 from .accounting import files_under, unread_notes
-from .files import entries, subfolders
-from .images import ImageFiles, Whole
 from .pair_lists import FOR_A_PART, ListedPair, PairList, list_digest
 
 _WHOLE_SET, _FOLDS = 7000, 10

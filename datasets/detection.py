@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from bench import Frame, InputError
 from bench.contracts.dataset import Detector
-
-from .images import Box
+from bench.media.images import Box
 
 Grey = NDArray[np.uint8]
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from bench.media.images import Box
+
 from .detection import Finder, Grey, best_match, distance, look, prominence, sameness
-from .images import Box
 
 MEMORY = 75  # frames through which a new face is followed backwards, and a face is followed undetected
 # Correlations of thumbnails: enough to go on with, and so high that nothing can have happened.

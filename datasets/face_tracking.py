@@ -15,6 +15,7 @@ import numpy as np
 
 from bench import Frame
 from bench.contracts.dataset import Detector
+from bench.media.images import Box, Track
 
 from .detection import (
     Finder,
@@ -28,7 +29,6 @@ from .detection import (
     working_copy,
 )
 from .face import ALIKE, MEMORY, SAME, STILL_SAME, Face
-from .images import Box, Track
 
 _SEARCH_EVERY = 10  # frames between searches of the whole picture, while a face is being followed
 _MEMORY_PIXELS = 50_000_000

@@ -27,22 +27,22 @@ from bench import (
 )
 from bench.contracts.dataset import Detector, GalleryKind
 from bench.errors import some_of
-from bench.pictures import copies_within
+from bench.faces.duplicates import copies_within
+from bench.faces.recordings import looks_of, recordings
+from bench.media.files import footage_digest
+from bench.media.images import image_size, read_image
 from bench.progress import progress
 from bench.resolver import Resolver
 
 from . import settings
 from .face_tracking import main_faces
-from .files import footage_digest
 from .folder_imageless import imageless_folder
 from .folder_index import Place, frame_names, read_tree, unread_files
 from .folder_pairs import listed_clips, paths_under, unpaired
 from .footage import Footage
-from .images import image_size, read_image
 from .manifest import Manifest, parse_manifest
 from .pair_file import read_pairs, with_partner
 from .pair_lists import UNNAMED, PairList
-from .recordings import looks_of, recordings
 
 _DETECTED_MARGIN = 1.32  # LFW's default, so that dataset@train=lfw works as it is
 _LARGEST_READY_CROP = 256

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench import Dataset, InputError, Sample
+from bench.media.files import natural
 
 from . import settings
-from .files import natural
 from .folder_index import Place
 from .folder_pairs import listed_clips
 from .manifest import read_manifest

@@ -12,12 +12,11 @@ from typing import NamedTuple
 
 from bench import InputError, Sample
 from bench.errors import reading, some_of
+from bench.media.files import entries, is_litter, natural
+from bench.media.images import Box
+from bench.media.stretch import Stretch
 from bench.names import composed, name_fault, plain_name
 from bench.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
-
-from .files import entries, is_litter, natural
-from .images import Box
-from .stretch import Stretch
 
 Landmarks = tuple[tuple[float, float], ...]
 

@@ -15,13 +15,13 @@ from bench import Clip, Crop, Frame, InputError, memo
 from bench.contracts.clip import Original
 from bench.contracts.dataset import Detector
 from bench.errors import reading
+from bench.media.image_file import image_size, read_image, shared_white
+from bench.media.images import Around, Box, ImageFiles, Region, Track, Whole
+from bench.media.stretch import Stretch
+from bench.media.video import KeyFrame, VideoFile, count_frames, read_timeline, video_frames
 
 from .face_tracking import follow_face, main_faces
 from .folder_index import Landmarks, box_around
-from .image_file import image_size, read_image, shared_white
-from .images import Around, Box, ImageFiles, Region, Track, Whole
-from .stretch import Stretch
-from .video import KeyFrame, VideoFile, count_frames, read_timeline, video_frames
 
 R = TypeVar("R")
 Change = Callable[[Frame], Frame] | None

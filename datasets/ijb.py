@@ -13,6 +13,7 @@ from bench.cache.files import file_digest
 from bench.contracts.clip import Details, Original
 from bench.contracts.dataset import GalleryKind, Listing
 from bench.contracts.indexed import Indexed
+from bench.media.images import Around, ImageFiles, Track
 from bench.resolver import Resolver
 
 from . import settings
@@ -20,7 +21,6 @@ from .accounting import files_under, missing_error, unread_notes
 from .ijb_a import IjbA
 from .ijb_bc import IjbBC
 from .ijb_lists import Lists, Template
-from .images import Around, ImageFiles, Track
 from .pair_lists import UNNAMED
 
 

@@ -13,9 +13,9 @@ from bench import InputError, OfficialGallery, OfficialPairs, Sample
 from bench.contracts.dataset import Pairs
 from bench.contracts.indexed import Indexed
 from bench.lists import csv_rows, integer
+from bench.media.files import natural
 
 from .columns import read_columns
-from .files import natural
 from .ijb_lists import SUBJECTS, Faces, Lists, Template, people_in, places_of, rows_by, with_scenes
 
 

@@ -17,12 +17,12 @@ from pydantic import Field
 
 from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPairs, Sample, Use, register
 from bench.cache.files import file_digest
+from bench.media.files import natural, subfolders
+from bench.media.images import Box, Centre, ImageFiles, Region, Whole, image_size
 from bench.resolver import Resolver
 
 from . import settings
 from .accounting import files_under, unread_notes
-from .files import natural, subfolders
-from .images import Box, Centre, ImageFiles, Region, Whole, image_size
 from .lfw_files import VARIANTS, copies_in, find_list, images_of
 from .pair_file import read_pairs, with_partner
 from .pair_lists import FOR_A_PART, list_digest

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bench import InputError
+from bench.media.files import entries, subfolders
 from bench.names import composed
 from bench.suffixes import IMAGE_SUFFIXES
-
-from .files import entries, subfolders
 
 VARIANTS = {"original": "lfw", "funneled": "lfw_funneled", "deepfunneled": "lfw-deepfunneled"}
 _DEPTH, _WIDTH = 3, 30

@@ -16,9 +16,9 @@ from scipy.cluster.hierarchy import DisjointSet
 from bench import InputError, Sample
 from bench.errors import some_of
 from bench.lists import bare_name, csv_columns, csv_rows, integer
+from bench.media.files import natural
 from bench.names import composed, name_fault, plain_name
 
-from .files import natural
 from .folder_index import Place, box_around, holds_frames, is_footage
 from .manifest_columns import ROLES, unread_columns
 from .manifest_faces import BOX, LANDMARK, box_columns, landmark_columns, read_box, read_landmarks

@@ -11,9 +11,9 @@ import numpy as np
 
 from bench import InputError
 from bench.contracts.clip import ARCFACE
+from bench.media.images import Box
 
 from .folder_index import Landmarks, box_around
-from .images import Box
 
 Row = Mapping[str, str]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from bench import InputError
 from bench.lists import integer
+from bench.media.stretch import Stretch
 
 from .folder_index import Place
-from .stretch import Stretch
 
 _SPELLINGS = {
     "start": "start(?:time)?(?:s|secs?|seconds)?",

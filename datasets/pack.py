@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from bench import Clip, Crop, Dataset, Frame, FrameSource, InputError, OfficialPairs, Sample, register
 from bench.contracts.clip import ARCFACE, Original
 from bench.contracts.dataset import Listing
+from bench.media.image_file import read_image
+from bench.media.images import crop_digest, cut
 
 from . import settings
-from .image_file import read_image
-from .images import crop_digest, cut
 from .pack_file import read_pack
 from .pair_file import custom_folds
 from .pair_lists import UNNAMED, PairList, linked, repeats

@@ -12,10 +12,10 @@ from pydantic import Field
 from bench import Clip, Crop, Dataset, Frame, FrameSource, InputError, Sample, register
 from bench.contracts.clip import Original, whole_of
 from bench.contracts.dataset import Detector
+from bench.media.images import crop_digest
 
 from . import settings
 from .drawing import Take
-from .images import crop_digest
 
 # Every fold reads the clips again, so a set up to this size is drawn only once.
 _KEPT_BYTES = 64 * 2**20

@@ -11,12 +11,12 @@ from pathlib import Path
 from bench import Clip, Crop, Dataset, Frame, InputError, Sample, register
 from bench.cache.files import file_digest
 from bench.contracts.dataset import Detector
+from bench.media.files import entries
 from bench.names import composed
 from bench.suffixes import VIDEO_SUFFIXES
 
 from . import settings
 from .accounting import files_under, unread_notes
-from .files import entries
 from .footage import Footage
 
 _NAME = re.compile(r"[0-9]{4}_([0-9]{2})_[0-9]{3}_(.+)")

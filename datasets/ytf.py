@@ -11,12 +11,12 @@ from typing import Literal
 
 from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPairs, Sample, Use, register
 from bench.errors import some_of
+from bench.media.files import entries, footage_digest, natural, subfolders
+from bench.media.images import Around, Centre, ImageFiles, Region, Track
 from bench.resolver import Resolver
 
 from . import settings
 from .accounting import ANY_IMAGE, FrameFolders, files_under, missing_error, unread_notes
-from .files import entries, footage_digest, natural, subfolders
-from .images import Around, Centre, ImageFiles, Region, Track
 from .pair_lists import FOR_A_PART, PairList, list_digest
 from .trial_lists import read_trials, trials_file
 from .ytf_kaggle import KaggleCopy, is_kaggle_copy

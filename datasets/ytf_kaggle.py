@@ -17,11 +17,11 @@ from bench.cache.files import check_unchanged, file_digest
 from bench.contracts.clip import Original
 from bench.errors import reading, some_of
 from bench.lists import csv_rows
+from bench.media.files import natural
+from bench.media.images import Around, Track, crop_digest, cut, original
 from bench.resolver import Resolver
 
 from .accounting import files_under, unread_notes
-from .files import natural
-from .images import Around, Track, crop_digest, cut, original
 
 _ARCHIVE = re.compile(r"(.+)_([0-9]+)\.npz", re.IGNORECASE)
 _LIST = re.compile(r"youtube_faces_with_keypoints.*\.csv", re.IGNORECASE)

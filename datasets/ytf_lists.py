@@ -11,10 +11,10 @@ import numpy as np
 
 from bench import InputError
 from bench.lists import integer, read_mat, shown, word_rows
+from bench.media.images import Box, Track
 from bench.names import composed
 
 from .accounting import ANY_IMAGE
-from .images import Box, Track
 from .pair_lists import ListedPair
 
 _FRAME = re.compile(r"(.+)[\\/]([^\\/]+)[\\/][0-9]+\.([0-9]{1,9})" + ANY_IMAGE, re.IGNORECASE)

@@ -18,11 +18,11 @@ from ..analysis.attributes import attribute_rows
 from ..cache import using_cache
 from ..contracts.result import Provenance, Result, Status
 from ..errors import IdleSetting, InputError, Skip, Unavailable
+from ..mlflow_log import Tracker, TrackingError
 from ..registry.discovery import Catalog
 from ..result_files import RESULT_FILE, save_result
 from ..result_files.records import RunRecord, write_text
 from ..runner.cluster import connect
-from ..tracking import Tracker, TrackingError
 from .cell import Cell
 from .failures import from_the_plugin_on, is_from_scheduler, is_out_of_memory, memory_advice
 from .spelling import command_of

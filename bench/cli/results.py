@@ -44,9 +44,9 @@ def upload(arguments: Sequence[str]) -> int:
         "--faces", action="store_true", help="send pictures of faces too, also for runs that went without"
     )
     options = parser.parse_args(arguments)
+    from ..mlflow_log import Tracker, TrackingError
+    from ..mlflow_log.store import store_name
     from ..progress import progress
-    from ..tracking import Tracker, TrackingError
-    from ..tracking.store import store_name
 
     runs = sorted(path.parent for path in options.results_dir.glob("runs/*/result.json"))
     if not runs:

@@ -18,8 +18,8 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_results_dir()
     parser.add_argument("--port", type=int, default=5000, help="default: 5000")
     options = parser.parse_args(arguments)
-    from ..tracking import QUIET_DEFAULTS, RESULTS_VARIABLE, Tracker
-    from ..tracking.store import store_uri, without_password
+    from ..mlflow_log import QUIET_DEFAULTS, RESULTS_VARIABLE, Tracker
+    from ..mlflow_log.store import store_uri, without_password
 
     uri = store_uri(options.results_dir)
     if uri.startswith(("http:", "https:")):
@@ -39,7 +39,7 @@ def main(arguments: Sequence[str]) -> int:
         "-m",
         "uvicorn",
         "--factory",
-        "bench.tracking:ui_app",
+        "bench.mlflow_log:ui_app",
     ]
     command += ["--host", _HOST, "--port", str(options.port), "--workers", "1", "--log-level", "warning"]
     environment = QUIET_DEFAULTS | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | dict(os.environ)

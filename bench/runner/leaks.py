@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from .. import vectors
 from ..cache import memo
 from ..contracts.clip import Clip
 from ..contracts.dataset import Sample
@@ -14,7 +13,8 @@ from ..contracts.method import NO_GROUP
 from ..contracts.protocol import Entry, Fold, Protocol, Training
 from ..contracts.sources import is_stored
 from ..errors import some_of
-from ..pictures import copies_between, copies_within
+from ..faces import vectors
+from ..faces.duplicates import copies_between, copies_within
 from .clips import Clips
 from .preparing import Source
 

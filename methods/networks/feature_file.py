@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import Clip, Crop, Dataset, InputError, Preprocessor, Sample, vectors
+from bench import Clip, Crop, Dataset, InputError, Preprocessor, Sample
 from bench.cache.files import file_digest
 from bench.contracts.preprocessor import Size
 from bench.contracts.registration import name_of
 from bench.contracts.scores import release
 from bench.contracts.sources import FeatureTable, Stored
 from bench.errors import some_of
+from bench.faces import vectors
 
 from .feature_formats import FeatureArrays, read_features
 from .feature_halves import adds_halves

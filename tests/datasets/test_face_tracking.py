@@ -10,7 +10,7 @@ from bench.datasets import detection
 from bench.datasets.detection import all_faces, working_copy
 from bench.datasets.face_tracking import follow_face, main_faces
 from bench.datasets.footage import Footage
-from bench.datasets.images import Box
+from bench.media.images import Box
 
 
 @pytest.fixture(scope="module")

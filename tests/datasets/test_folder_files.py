@@ -10,9 +10,9 @@ from PIL import Image
 
 from bench import InputError
 from bench.datasets.folder import Folder
-from bench.datasets.image_file import read_image
-from bench.datasets.video import count_frames, video_frames
 from bench.lists import csv_rows, field_rows
+from bench.media.image_file import read_image
+from bench.media.video import count_frames, video_frames
 
 
 def packets(frames, path, container, codec):

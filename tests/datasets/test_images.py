@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from bench import Crop, InputError
-from bench.datasets.images import Box, ImageFiles, Whole, cut, image_size, read_image
+from bench.media.images import Box, ImageFiles, Whole, cut, image_size, read_image
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
 
@@ -135,10 +135,10 @@ def test_the_libraries_print_nothing_of_a_truncated_image(layouts, tmp_path):
         path = layouts.save_image(tmp_path / f"a{suffix}", np.tile(IMAGE, (4, 4, 1)))
         path.write_bytes(path.read_bytes()[:-100])
     script = """
-import contextlib, os, bench.datasets.images
+import contextlib, os, bench.media.images
 for name in os.listdir():
     with contextlib.suppress(bench.InputError):
-        print(bench.datasets.images.read_image(name))
+        print(bench.media.images.read_image(name))
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

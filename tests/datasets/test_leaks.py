@@ -9,8 +9,8 @@ from bench.datasets.drawing import Take
 from bench.datasets.folder import Folder
 from bench.datasets.lfw import LFW
 from bench.datasets.ytf import YTF
+from bench.faces.duplicates import copies_between, copies_within
 from bench.methods.vdp import Vdp
-from bench.pictures import copies_between, copies_within
 from bench.protocols.identification import Identification
 
 

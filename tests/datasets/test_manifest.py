@@ -7,7 +7,7 @@ import pytest
 from bench import InputError
 from bench.contracts.clip import ARCFACE, originals
 from bench.datasets.folder import Folder
-from bench.datasets.video import read_timeline, video_frames
+from bench.media.video import read_timeline, video_frames
 from bench.preprocessors.align import Align
 
 NUMBERED = ",".join(f"x{i},y{i}" for i in range(1, 6))

@@ -8,7 +8,7 @@ import pytest
 
 from bench import InputError
 from bench.datasets.folder import Folder
-from bench.datasets.video import count_frames, video_frames
+from bench.media.video import count_frames, video_frames
 
 FORMATS = [
     ("a.avi", "mpeg4", None),

@@ -6,8 +6,8 @@ import pytest
 from bench import InputError
 from bench.cache import hits, using_cache
 from bench.datasets.footage import track_video
-from bench.datasets.video import count_frames
 from bench.datasets.ytc import YTC
+from bench.media.video import count_frames
 
 
 @pytest.fixture

@@ -17,11 +17,11 @@ from bench.cli import main
 from bench.contracts.result import flattened
 from bench.datasets.synthetic import Synthetic
 from bench.methods.vdp import Vdp
+from bench.mlflow_log import Tracker
 from bench.plots.charts import Drawing
 from bench.protocols.verification import Verification
 from bench.report import write_report
 from bench.result_files import save_result
-from bench.tracking import Tracker
 
 
 @pytest.fixture

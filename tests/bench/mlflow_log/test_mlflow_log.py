@@ -13,11 +13,11 @@ import pytest
 import sqlalchemy
 
 from bench.contracts.result import FoldResult, Provenance, Result
+from bench.mlflow_log import Tracker, TrackingError
+from bench.mlflow_log import values as tracking_values
+from bench.mlflow_log.store import artifact_root, local_store, stays_here
 from bench.result_files import save_result
 from bench.result_files.records import RunRecord, SweepRecord
-from bench.tracking import Tracker, TrackingError
-from bench.tracking import values as tracking_values
-from bench.tracking.store import artifact_root, local_store, stays_here
 
 CONFIG = {
     "method": {"name": "toy", "scales": [1, 2], "long": "x" * 9000},
@@ -269,7 +269,7 @@ def test_an_upload_may_take_longer_the_larger_it_is_unless_the_user_set_a_limit(
 
 
 def test_a_server_that_never_answers_is_given_up_on(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.tracking._GREETING_SECONDS", 1)
+    monkeypatch.setattr("bench.mlflow_log._GREETING_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         os.environ["MLFLOW_TRACKING_URI"] = f"http://127.0.0.1:{silent.getsockname()[1]}"
         os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"

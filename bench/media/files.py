@@ -7,10 +7,9 @@ import re
 import sys
 from pathlib import Path
 
-from bench import InputError
-from bench.cache.files import file_digest
-from bench.errors import reading
-from bench.names import composed
+from ..cache.files import file_digest
+from ..errors import InputError, reading
+from ..names import composed
 
 _LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
 _DIGITS = re.compile(r"([0-9]+)")

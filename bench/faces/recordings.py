@@ -17,10 +17,12 @@ import xxhash
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
-from bench import Clip, Sample, map_threads, memo
-from bench.contracts.clip import originals
-from bench.pictures import detail, spread, views
-from bench.progress import progress
+from ..cache import memo
+from ..contracts.clip import Clip, originals
+from ..contracts.dataset import Sample
+from ..parallel import map_threads
+from ..progress import progress
+from .duplicates import detail, spread, views
 
 _SIDE, _BLOCK = 48, 8
 _SAME_FACE = 0.88

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from .contracts.clip import Clip, Original, originals, whole_of
-from .parallel import map_threads
-from .progress import progress
+from ..contracts.clip import Clip, Original, originals, whole_of
+from ..parallel import map_threads
+from ..progress import progress
 
 _SIDE = 32
 _WAVES = np.cos(np.pi * np.outer(np.arange(5), np.arange(_SIDE) + 0.5) / _SIDE)

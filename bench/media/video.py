@@ -16,11 +16,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import Crop, Frame, FrameSource, InputError
-from bench.cache.files import check_unchanged, file_digest
-from bench.contracts.clip import Original
-from bench.errors import reading
-
+from ..cache.files import check_unchanged, file_digest
+from ..contracts.clip import Frame, FrameSource, Original
+from ..contracts.dataset import Crop
+from ..errors import InputError, reading
 from .image_file import upright
 from .image_header import check_size
 from .images import Region, crop_digest, cut, original

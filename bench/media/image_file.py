@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from bench import Frame, InputError, memo
-from bench.errors import reading
-
+from ..cache import memo
+from ..contracts.clip import Frame
+from ..errors import InputError, reading
 from .image_header import MAX_PIXELS, Header, parse_header
 from .tones import HDR_TRANSFERS, to_8_bits, tone_map, white_of
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from PIL import ExifTags, Image, TiffImagePlugin
 
-from bench import InputError
+from ..errors import InputError
 
 MAX_PIXELS = 80_000_000
 

@@ -14,10 +14,10 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from bench import Crop, Frame, FrameSource, InputError
-from bench.cache.files import file_digest
-from bench.contracts.clip import Original
-
+from ..cache.files import file_digest
+from ..contracts.clip import Frame, FrameSource, Original
+from ..contracts.dataset import Crop
+from ..errors import InputError
 from .image_file import image_size as image_size
 from .image_file import read_image as read_image
 from .image_file import shared_white

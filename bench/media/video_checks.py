@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench import InputError
-from bench.errors import reading
+from ..errors import InputError, reading
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream

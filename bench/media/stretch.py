@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import InputError
+from ..errors import InputError
 
 _ROUNDING = 1.0
 """By how many seconds an end may lie past the video's, since people round it up."""

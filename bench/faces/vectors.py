@@ -15,10 +15,10 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtrc
 
-from .contracts.aggregator import Doubles, unit
-from .contracts.clip import Clip, whole_of
-from .contracts.dataset import Sample
-from .contracts.sources import FeatureTable, stored_rows
+from ..contracts.aggregator import Doubles, unit
+from ..contracts.clip import Clip, whole_of
+from ..contracts.dataset import Sample
+from ..contracts.sources import FeatureTable, stored_rows
 
 EQUAL, COPY, _RECORDING = 0.001, 0.05, 0.1
 """SFace's medians: 0.02 for a crop saved as JPEG, 0.07 for a video's next frame, 0.43 for another photo."""

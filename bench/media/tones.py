@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import Frame, InputError
+from ..contracts.clip import Frame
+from ..errors import InputError
 
 # As video and AVIF files state their transfer and primaries (ITU-T H.273).
 _PQ, _HLG, _BT709 = 16, 18, 1

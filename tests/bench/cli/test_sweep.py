@@ -32,7 +32,7 @@ def test_a_sweep_outlasts_skips_and_failures_and_ends_in_a_table_a_report_and_ml
 class TestWithoutReport:
     def test_glob_finds_outside_plugins_and_skips_alone_are_no_failure(self, workspace):
         assert workspace.toy("-m", HERE, "method=glob(toy*)").code == 0
-        assert [result.method for result in workspace.results()] == ["toy", "toy_plain"]
+        assert [result.method for result in workspace.results()] == ["toy", "toy_fixed", "toy_plain"]
         assert workspace.toy("-m", HERE, "method.trouble=skip").code == 0
 
     def test_a_setting_that_one_constructor_refuses_fails_that_cell_only(self, workspace):

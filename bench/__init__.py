@@ -3,7 +3,9 @@
 Names load on first use, so that the command line starts at once.
 """
 
+import ast
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -47,27 +49,15 @@ if TYPE_CHECKING:
     from .training import training_from_pairs as training_from_pairs
     from .training import training_from_people as training_from_people
 
-_EXPORTS = {
-    "cache": ["memo", "memo_each"],
-    "check": ["check_method"],
-    "contracts.aggregator": ["Aggregator", "Features"],
-    "contracts.preprocessor": ["Preprocessor"],
-    "contracts.clip": ["Clip", "Frame", "FrameSource"],
-    "contracts.dataset": ["Crop", "Dataset", "OfficialGallery", "OfficialPairs", "Pair", "Sample", "Use"],
-    "contracts.embedding": ["EmbeddingMethod"],
-    "errors": ["InputError", "Skip"],
-    "contracts.method": ["NO_GROUP", "Diagnostics", "FrameTemplates", "Method", "TrainingSet"],
-    "parallel": ["map_clips", "map_threads"],
-    "contracts.protocol": ["Entry", "Fold", "Plan", "Protocol", "Training"],
-    "contracts.registration": ["register"],
-    "contracts.result": ["Result"],
-    "contracts.sources": ["Derived"],
-    "result_files": ["load_result"],
-    "runner.degrading": ["Degradation"],
-    "runner.evaluation": ["evaluate"],
-    "training": ["training_from_pairs", "training_from_people"],
-}
-_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+def _read_exports() -> dict[str, str]:
+    """Each public name with its module, read from the imports above, which only type checkers run."""
+    source = ast.parse(Path(__file__).read_bytes())
+    imports = [node for node in ast.walk(source) if isinstance(node, ast.ImportFrom) and node.level]
+    return {alias.name: str(node.module) for node in imports for alias in node.names}
+
+
+_MODULES = _read_exports()
 __all__ = sorted(_MODULES)
 
 

@@ -85,15 +85,16 @@ class Terminated(KeyboardInterrupt):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit code."""
-    if argv is None:  # The process is ours. Searching the libraries' objects for cycles would take seconds.
+    if argv is None:
+        # Run as a program. Collect garbage less often, since scanning the libraries' objects takes seconds.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
     guard_streams(children=argv is None)
     arguments = list(sys.argv[1:] if argv is None else argv)
     in_main_thread = threading.current_thread() is threading.main_thread()
-    before = signal.signal(signal.SIGTERM, _terminate) if in_main_thread else None
+    previous_handler = signal.signal(signal.SIGTERM, _terminate) if in_main_thread else None
     try:
-        _house_matplotlib()
+        _give_matplotlib_a_folder()
         code = _dispatch(arguments)
         sys.stdout.flush()
         return code
@@ -110,8 +111,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     finally:
-        if before is not None:
-            signal.signal(signal.SIGTERM, before)
+        if previous_handler is not None:
+            signal.signal(signal.SIGTERM, previous_handler)
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -132,7 +133,7 @@ def _dispatch(arguments: list[str]) -> int:
     return run(arguments)
 
 
-def _house_matplotlib() -> None:
+def _give_matplotlib_a_folder() -> None:
     """With a read-only home, matplotlib would warn and list the fonts anew in every process."""
     homes = [
         os.environ.get(name) or os.path.expanduser("~") for name in ("XDG_CONFIG_HOME", "XDG_CACHE_HOME")

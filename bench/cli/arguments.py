@@ -1,9 +1,10 @@
-"""Parsing a command's own arguments."""
+"""Parsing a subcommand's arguments."""
 
 import argparse
 from pathlib import Path
 from typing import NoReturn
 
+from .. import paths
 from ..errors import InputError
 from . import COMMANDS
 
@@ -23,10 +24,14 @@ class Parser(argparse.ArgumentParser):
             "results_dir",
             nargs="?",
             default="results",
-            type=lambda text: user_path(text.removeprefix("results_dir=")),
+            type=lambda text: real_path(text.removeprefix("results_dir=")),
             help="the results folder, as PATH or results_dir=PATH (default: ./results)",
         )
 
 
-def user_path(text: str) -> Path:
-    return Path(text).expanduser().resolve()
+def real_path(text: str) -> Path:
+    """With links followed, so that a results folder or a run has one path, however it was reached."""
+    return paths.user_path(text).resolve()
+
+
+user_path = real_path

@@ -1,4 +1,4 @@
-"""One cell as plain data, checked, and ready to go to any process."""
+"""A cell (one method, data set and protocol) as checked, plain data that can be sent to any process."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ..registry.axes import AXES, CHOICES, NAMED
 from ..registry.discovery import Catalog, NoSuchSetting, Plugin
 from ..result_files.records import folder_name
 from ..runner.degrading import Degradation
-from .arguments import user_path
+from .arguments import real_path
 from .composer import explained
 from .overrides import SHARED, key_of
 
@@ -79,21 +79,24 @@ class Cell:
 
     def build(self, catalog: Catalog) -> dict[str, Any]:
         """Its plugins, by their config nodes."""
-        return {node: plugin.build(node, own) for node, plugin, own in self.nodes(catalog)}
+        return {node: plugin.build(node, settings) for node, plugin, settings in self.nodes(catalog)}
 
     def nodes(self, catalog: Catalog) -> Iterator[tuple[str, Plugin, dict[str, Any]]]:
-        """Each plugin, with the settings that are its own."""
-        for node, own in self.plugins.items():
-            plugin = catalog.get(AXES[node].group, own["name"])
-            others = set(SHARED) - settings_in(plugin.cls).keys() if plugin.kind == "dataset" else ()
-            for key in filter(own.get, others if node == "train" else ()):
-                raise InputError(f"train.{key}: it applies only to the data set that is tested")
-            yield node, plugin, {key: value for key, value in own.items() if key not in others}
+        """Each config node with its plugin and its settings, less those that the runner reads."""
+        for node, settings in self.plugins.items():
+            plugin = catalog.get(AXES[node].group, settings["name"])
+            for_runner: list[str] = []
+            if plugin.kind == "dataset":
+                for_runner = [key for key in SHARED if key not in settings_in(plugin.cls)]
+            given = [key for key in for_runner if settings.get(key)]
+            if node == "train" and given:
+                raise InputError(f"train.{given[0]}: it applies only to the data set that is tested")
+            yield node, plugin, {key: value for key, value in settings.items() if key not in for_runner}
 
     def shared(self, catalog: Catalog) -> dict[str, Any]:
         """The files that every data set takes, and that the runner reads for it."""
-        own = next(own for node, _, own in self.nodes(catalog) if node == "dataset")
-        given = {key: None if key in own else self.plugins["dataset"].get(key) for key in SHARED}
+        for_plugin = next(settings for node, _, settings in self.nodes(catalog) if node == "dataset")
+        given = {key: None if key in for_plugin else self.plugins["dataset"].get(key) for key in SHARED}
         return {
             key: Setting(f"{key}_file", str | None).check(f"dataset.{key}", value)
             for key, value in given.items()
@@ -140,10 +143,9 @@ def check_settings(cell: Cell, catalog: Catalog) -> None:
             plugin.arguments(node, values)
         except NoSuchSetting as error:
             key, _, cause = str(error).partition(":")
-            preset = cell.experiment and key not in map(key_of, cell.overrides)
-            raise NoSuchSetting(
-                f"{key}{f' (from experiment={cell.experiment})' if preset else ''}:{cause}"
-            ) from None
+            if cell.experiment and key not in map(key_of, cell.overrides):
+                key += f" (from experiment={cell.experiment})"
+            raise NoSuchSetting(f"{key}:{cause}") from None
 
 
 def check_effects(cells: Sequence[Cell]) -> None:
@@ -156,10 +158,11 @@ def check_effects(cells: Sequence[Cell]) -> None:
 
 def _checked_keys(values: dict[str, Any]) -> dict[str, Any]:
     flat = flattened(values)
-    for key in sorted(flat.keys() - _KEYS.keys()):
+    if unknown := flat.keys() - _KEYS.keys():
+        key = min(unknown)
         raise InputError(f"{key}: there is no such key. {suggest(key, [*_KEYS, *AXES])}")
     keys = {key: Setting(key, hint).check(key, flat.get(key)) for key, hint in _KEYS.items()}
-    return keys | {"results_dir": str(user_path(keys["results_dir"]))}
+    return keys | {"results_dir": str(real_path(keys["results_dir"]))}
 
 
 def _details(
@@ -171,7 +174,7 @@ def _details(
         node, _, name = key.partition(".")
         if key in (*NAMED, "experiment") or (varied is not None and key not in varied):
             continue
-        # Outside a grid, all that was typed counts, except where the files are and how the work is done.
+        # Outside a grid, the label has every typed key but paths and options such as n_jobs.
         if varied is None and (
             "/" in value or name == "root" or node not in (*AXES, *CHOICES, "probe", "seed")
         ):

@@ -24,13 +24,12 @@ def main(arguments: list[str]) -> int:
     plugin = catalog.get(kind, name)
     method = typed_cell([f"{kind}={name}", *options.settings], catalog)[1][kind]
 
-    failed = 0
+    failed = False
     for finding in findings(method):
-        print(
-            f"{'FAILED' if finding.problem else 'ok':8}{finding.rule}",
-            *filter(None, [finding.problem]),
-            sep="\n" + " " * 8,
-        )
-        failed += bool(finding.problem)
+        if finding.problem:
+            print(f"FAILED  {finding.rule}\n        {finding.problem}")
+            failed = True
+        else:
+            print(f"ok      {finding.rule}")
     print(f"\n{plugin.name} {'breaks' if failed else 'keeps'} the contract.")
-    return int(bool(failed))
+    return int(failed)

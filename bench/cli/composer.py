@@ -53,18 +53,20 @@ def open_composer(catalog: Catalog, config_dir: Path | None = None) -> Iterator[
             search_path.prepend("user", f"file://{folder}", SearchPathQuery(provider="schema"))
     GlobalHydra.instance().clear()
     try:
-        # `hydra.main` would own the process: its arguments, its error messages and its exit code.
+        # Not `hydra.main`, which would take over the arguments, the error messages and the exit code.
         yield Composer(Hydra.create_main_hydra2("vfbench", search_path))
     finally:
         GlobalHydra.instance().clear()
 
 
 def _node(plugin: Plugin) -> dict[str, Any]:
-    node = {"name": plugin.name}
+    node: dict[str, Any] = {"name": plugin.name}
     for setting in settings_in(plugin.cls).values():
         with suppress(TypeError):  # A default that is an object stays with the constructor.
             node[setting.name] = "???" if setting.default is REQUIRED else plain(setting.default)
-    return node | {key: None for key in SHARED if plugin.kind == "dataset" and key not in node}
+    if plugin.kind == "dataset":
+        node |= {key: None for key in SHARED if key not in node}
+    return node
 
 
 class Composer:
@@ -94,7 +96,7 @@ class Composer:
 
     @contextmanager
     def sweeping(self, config: DictConfig) -> Iterator[HydraContext]:
-        """What a launcher or sweeper is made with. The config's callbacks hear of the start and the end."""
+        """What a launcher or sweeper is made with. Hydra's callbacks are called before and after."""
         callbacks = Callbacks(config)
         callbacks.on_multirun_start(config=config, config_name=CONFIG)
         yield HydraContext(config_loader=self.hydra.config_loader, callbacks=callbacks)
@@ -130,7 +132,7 @@ def _check_key(override: str, config: Any) -> None:
             settings = suggest(part, node.keys() - {"name"})
             raise NoSuchSetting(f"{override}: {node['name']} has no setting {part}. {settings}")
         else:
-            owners = [name for name in KINDS if depth == 0 and part in config[name]]
+            owners = [name for name in KINDS if part in config[name]] if depth == 0 else []
             known = {*node, *(GROUPS if depth == 0 else ())}
             advice = f"Did you mean {owners[0]}.{part}?" if owners else suggest(part, known)
             raise InputError(f"{override}: there is no key {'.'.join(parts[: depth + 1])}. {advice}")

@@ -24,8 +24,8 @@ from ..result_files import RESULT_FILE, save_result
 from ..result_files.records import RunRecord, write_text
 from ..runner.cluster import connect
 from .cell import Cell
-from .failures import from_the_plugin_on, is_from_scheduler, is_out_of_memory, memory_advice
-from .spelling import command_of
+from .command_line import command_of
+from .failures import is_from_scheduler, is_out_of_memory, memory_advice, plugin_traceback
 from .tables import near
 
 
@@ -45,9 +45,9 @@ def execute(cell: Cell, catalog: Catalog, varied: Collection[str] = ()) -> Resul
     except InputError as error:
         if isinstance(error, Unavailable) and cell.sweep is not None:
             return record_unfinished(cell, "skipped", str(error), started)
-        # A setting that a sweep gives to all its cells may be meant for the others.
-        shared = any(not key.startswith(("method", "seed")) for key in varied)
-        if isinstance(error, IdleSetting) and shared and error.args[0] not in varied:
+        # In a sweep, a setting with no effect on this cell may be meant for another. Run without it.
+        cells_differ = any(not key.startswith(("method", "seed")) for key in varied)
+        if isinstance(error, IdleSetting) and cells_differ and error.args[0] not in varied:
             node, _, name = error.args[0].partition(".")
             others = {key: value for key, value in cell.plugins[node].items() if key != name}
             return execute(dataclasses.replace(cell, plugins={**cell.plugins, node: others}), catalog, varied)
@@ -57,14 +57,14 @@ def execute(cell: Cell, catalog: Catalog, varied: Collection[str] = ()) -> Resul
     except (Exception, SystemExit) as error:
         if is_from_scheduler(error):
             raise
-        traceback.clear_frames(error.__traceback__)  # They hold the cell's arrays.
+        traceback.clear_frames(error.__traceback__)  # Free the arrays that the frames hold.
         if is_out_of_memory(error):
             reason = memory_advice(error, cell)
         else:  # A fault in the code: its author needs the traceback.
-            print(from_the_plugin_on(error), file=sys.stderr, end="")
+            print(plugin_traceback(error), file=sys.stderr, end="")
             reason = f"{type(error).__name__}: {error}"
         return record_unfinished(cell, "failed", reason, started, trace=traceback.format_exc())
-    _describe(cell)
+    _save_description(cell)
     return result
 
 
@@ -72,7 +72,7 @@ def _evaluate(cell: Cell, catalog: Catalog, plugins: dict[str, Any]) -> Result:
     keys, files = cell.keys, cell.shared(catalog)
     cluster = connect(keys["dask.scheduler"]) if keys["dask.scheduler"] else nullcontext()
     attributes = files["attributes"] and Path(files["attributes"])
-    if attributes:  # A fault in it must not wait for the end of the run.
+    if attributes:  # Read it now, so that a mistake in it is reported before the run.
         attribute_rows(attributes)
     with using_cache(*cell.cache), cluster:
         result = bench.evaluate(
@@ -107,7 +107,7 @@ def record_unfinished(
     config = {"train": None, **cell.plugins, "seed": seed, "experiment": cell.experiment}
     provenance = Provenance(config=config, seed=seed, started=started, command=cell.command)
     result = Result(status, *cell.names, reason=reason, provenance=provenance, name=cell.keys["name"])
-    _describe(cell, interrupted)
+    _save_description(cell, interrupted)
     if trace:
         write_text(cell.folder / "traceback.txt", trace)
     save_result(result, cell.folder)
@@ -119,10 +119,10 @@ def record_interrupted(cell: Cell, started: str) -> None:
         advice = "The same command goes on from the last finished fold." if cell.keys["cache"] else ""
         record_unfinished(cell, "failed", f"Interrupted. {advice}".strip(), started, interrupted=True)
     elif RunRecord.load(cell.folder) is None:
-        _describe(cell)
+        _save_description(cell)
 
 
-def _describe(cell: Cell, interrupted: bool = False) -> None:
+def _save_description(cell: Cell, interrupted: bool = False) -> None:
     RunRecord(
         cell.keys["name"] or cell.label,
         cell.sweep,
@@ -150,7 +150,8 @@ def track(cell: Cell, runs: list[Path], sweep: Path | None = None, *, quiet: boo
             tracker.log_sweep(sweep)
     except TrackingError as error:
         if not quiet:
-            faces = ["--faces"] * cell.keys["tracking.upload_faces"]
-            command = shlex.join(["vfbench", "upload", str(near(cell.results_dir)), *faces])
+            command = shlex.join(["vfbench", "upload", str(near(cell.results_dir))])
+            if cell.keys["tracking.upload_faces"]:
+                command += " --faces"
             print(f"vfbench: not logged to {error}", file=sys.stderr)
             print(f"The results are safe on disk. Send them later with: {command}", file=sys.stderr)

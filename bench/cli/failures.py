@@ -17,7 +17,7 @@ _NO_MEMORY = re.compile(
 )
 
 
-def from_the_plugin_on(error: BaseException) -> str:
+def plugin_traceback(error: BaseException) -> str:
     """The traceback without the framework's frames that lead up to a plugin's."""
     summary = traceback.TracebackException.from_exception(error)
     frames = list(itertools.dropwhile(lambda frame: frame.filename.startswith(_FRAMEWORK), summary.stack))
@@ -36,12 +36,13 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def memory_advice(error: BaseException, cell: Cell) -> str:
-    """Only a method knows which of its settings cost memory, so its largest whole numbers stand for them."""
+    """Name the settings to lower. Of the method's, those with the largest integer values are suggested."""
     method, dataset = cell.plugins["method"], cell.plugins["dataset"]
     sizes = sorted((name for name, v in method.items() if type(v) is int and v > 1), key=lambda n: -method[n])
     keys = [f"dataset.{name}={dataset[name]}" for name in ("size", "frame_policy") if name in dataset]
     keys += [f"method.{name}={method[name]}" for name in sizes[:4]]
-    keys += [f"n_jobs={cell.keys['n_jobs']}"] * (cell.keys["n_jobs"] != 1)
+    if cell.keys["n_jobs"] != 1:
+        keys.append(f"n_jobs={cell.keys['n_jobs']}")
     detail = " ".join(str(error).split())[:200]
     advice = f"Lower one of {', '.join(keys)}, or give" if keys else "Give"
     return f"Memory ran out{f' ({detail})' if detail else ''}. {advice} the run more memory."

@@ -32,10 +32,10 @@ def expand(composer: Composer, overrides: Sequence[str], within: tuple[str, ...]
     chosen = axes.pop("experiment", None)
     cells = []
     for preset in _values(composer, chosen) if chosen else [None]:
-        own = [preset] if preset else []
+        preset_choice = [preset] if preset else []
         if preset in within:
             raise InputError(f"{preset}: this preset sweeps over itself")
-        config = composer.compose([*own, *filter(is_hydra_key, axes.values())])
+        config = composer.compose([*preset_choice, *filter(is_hydra_key, axes.values())])
         params = OmegaConf.to_container(config.hydra.sweeper).get("params") or {}  # type: ignore[union-attr]
         merged = {key_of(key): f"{key}={_text(value)}" for key, value in params.items()} | axes
         if "experiment" in merged:
@@ -44,7 +44,7 @@ def expand(composer: Composer, overrides: Sequence[str], within: tuple[str, ...]
         else:
             values = [_values(composer, o) for o in merged.values() if not is_hydra_key(o)]
             _check_size(len(cells) + math.prod(map(len, values)))
-            cells += [[*own, *combination] for combination in itertools.product(*values)]
+            cells += [[*preset_choice, *combination] for combination in itertools.product(*values)]
     return [list(cell) for cell in dict.fromkeys(map(tuple, cells))]
 
 
@@ -77,11 +77,11 @@ def _check_size(cells: int) -> None:
 
 def _check_sets_nothing(composer: Composer, config: DictConfig, preset: str) -> None:
     """Each cell takes one preset, so whatever else the outer one sets would be lost."""
-    ours, default = (OmegaConf.to_container(c) for c in (config, composer.compose([])))
-    assert isinstance(ours, dict)
+    with_preset, default = (OmegaConf.to_container(c) for c in (config, composer.compose([])))
+    assert isinstance(with_preset, dict)
     assert isinstance(default, dict)
-    for key in ours.keys() - {"hydra"}:
-        if ours[key] != default.get(key):
+    for key in with_preset.keys() - {"hydra"}:
+        if with_preset[key] != default.get(key):
             raise InputError(
                 f"{preset} sweeps over presets, so it cannot set {key!s} itself: "
                 "move that under hydra.sweeper.params"

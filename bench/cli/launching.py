@@ -1,4 +1,4 @@
-"""Handing a sweep's cells to Hydra's launcher, so that neither a crash nor the core count spoils it."""
+"""Running a sweep's cells with Hydra's launcher: sharing the cores, and going on after a crash."""
 
 import dataclasses
 import io
@@ -64,7 +64,7 @@ def placement_of(launcher: DictConfig, cells: int | None, n_jobs: int) -> Placem
 
 
 def launch(launcher: Launcher, job: Job, cells: Sequence[Cell], first_number: int, where: Placement) -> None:
-    """Give every cell its turn, and its result."""
+    """Run every cell. Each ends with a result, even if its process dies."""
 
     def submit(batch: Sequence[Cell], offset: int) -> None:
         for done in launcher.launch([cell.overrides for cell in batch], first_number + offset):
@@ -101,7 +101,7 @@ def launch(launcher: Launcher, job: Job, cells: Sequence[Cell], first_number: in
 
 
 def _recover(job: Job, cells: Sequence[Cell]) -> list[Cell]:
-    """One dead worker takes joblib's whole pool with it. Rerun what was under way, each cell on its own.
+    """When one worker dies, joblib stops them all. Rerun each unfinished cell in a separate process.
 
     Returns the cells that have yet to start.
     """

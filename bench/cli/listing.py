@@ -12,7 +12,7 @@ from ..errors import InputError, suggest
 from ..registry.axes import KINDS
 from ..registry.discovery import BUILT_IN, Plugin, discover
 from ..registry.plugin_folder import default_folder
-from .arguments import Parser, user_path
+from .arguments import Parser, real_path
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -20,7 +20,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument(
         "names", nargs="*", metavar="NAME", help="a plugin, a preset, or a group such as method"
     )
-    parser.add_argument("--config-dir", type=user_path, help="also show the presets in DIR/experiment/")
+    parser.add_argument("--config-dir", type=real_path, help="also show the presets in DIR/experiment/")
     options = parser.parse_intermixed_args(arguments)
     catalog = discover()
     groups = {kind: {name: _plugin(p) for name, p in sorted(catalog.plugins[kind].items())} for kind in KINDS}
@@ -30,12 +30,15 @@ def main(arguments: Sequence[str]) -> int:
     blocks = []
     for group, entries in groups.items():
         chosen = [text for name, text in entries.items() if not wanted or wanted & {group, name}]
-        blocks += [f"{group}=\n" + ("\n" if group == "experiment" else "\n\n").join(chosen)] if chosen else []
+        if chosen:
+            gap = "\n" if group == "experiment" else "\n\n"
+            blocks.append(f"{group}=\n{gap.join(chosen)}")
     if catalog.problems:
         blocks.append("\n".join(["Left out:", *(f"  {problem}" for problem in catalog.problems)]))
     if blocks:
         print("\n\n".join(blocks))
-    for name in sorted(wanted - known):
+    if unknown := wanted - known:
+        name = min(unknown)
         raise InputError(f"{name}: nothing has this name. {suggest(name, known)}")
     return 0
 

@@ -18,6 +18,8 @@ _KEY = re.compile(r"(\+{0,2}|~)[A-Za-z_][\w./@-]*", re.ASCII)
 GROUPS = (*CHOICES, "experiment", "hydra/launcher", "hydra/sweeper")
 SHARED = ("attributes", "exclude")
 """Settings of every data set."""
+_PLAIN_TEXT = re.compile(r"[A-Za-z/][\w./:-]*", re.ASCII)
+_PLAIN_PATH = re.compile(r"[\w./-]+", re.ASCII)
 _FUNCTION = re.compile(r"(range|choice|glob|interval|sort|shuffle|tag|int|float|str|bool)\(.*")
 
 
@@ -48,7 +50,7 @@ def typed(value: object, is_path: bool = False) -> str:
         return f"[{','.join(map(typed, value))}]"
     if not isinstance(value, str):
         return shown(value)
-    plain = re.fullmatch(r"[A-Za-z/][\w./:-]*" + r"|[\w./-]+" * is_path, value, re.ASCII)
+    plain = _PLAIN_TEXT.fullmatch(value) or (is_path and _PLAIN_PATH.fullmatch(value))
     return value if plain and value.lower() not in ("null", "true", "false", "inf", "nan") else literal(value)
 
 
@@ -63,7 +65,7 @@ def check_form(argument: str) -> None:
 
 def as_hydra(argument: str, paths: Collection[str], sweeping: bool) -> str:
     """Quote what the parser would refuse or misread, such as `~/data`, `José`, `My Data (1)` or `007`."""
-    if key_of(argument) in GROUPS:  # Other projects need `+experiment=`, where it is not among the defaults.
+    if key_of(argument) in GROUPS:  # Accept `+experiment=`, a habit from other Hydra projects.
         argument = argument.lstrip("+")
     key, equals, value = argument.partition("=")
     if key_of(key) in paths and equals:

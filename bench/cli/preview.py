@@ -10,7 +10,7 @@ from ..plots.faces import preview_sheet, spread
 from ..plots.run import png
 from ..result_files.records import writing
 from ..runner.degrading import degraded
-from .arguments import Parser, user_path
+from .arguments import Parser, real_path
 from .run import typed_cell
 from .tables import near
 
@@ -20,7 +20,7 @@ _CLIPS = 32
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("preview")
     parser.add_argument("keys", nargs="*", metavar="KEY=VALUE", help="as in a run")
-    parser.add_argument("--out", type=user_path, help="the picture (default: RESULTS_DIR/faces/preview.png)")
+    parser.add_argument("--out", type=real_path, help="the picture (default: RESULTS_DIR/faces/preview.png)")
     options = parser.parse_intermixed_args(arguments)
     cell, plugins = typed_cell(options.keys)
     with using_threads(cell.keys["n_jobs"]), using_cache(*cell.cache):

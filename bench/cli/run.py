@@ -13,15 +13,15 @@ from omegaconf import DictConfig
 from ..contracts.result import Result
 from ..errors import InputError
 from ..registry.discovery import Catalog, discover
-from .arguments import Parser, user_path
+from .arguments import Parser, real_path
 from .cell import Cell, cell_of, check_effects, check_settings
 from .composer import CONFIG, Composer, explained, open_composer
 from .execute import execute, now, record_interrupted, track
 from .grid import is_hydra_key, sweeps_by_itself
-from .habits import check_hydra_keys, check_options
 from .overrides import as_hydra, check_form, key_of, literal, path_keys
 from .sweep import Sweep
 from .tables import near, run_table
+from .unsupported_options import check_hydra_keys, check_options
 from .workers import main_figure
 
 
@@ -31,15 +31,15 @@ def main(arguments: Sequence[str]) -> int:
     with open_composer(catalog, options.config_dir) as composer:
         paths = path_keys(catalog)
         typed = [as_hydra(text, paths, sweeping=False) for text in options.overrides]
-        several = [o.input_line or "" for o in composer.parse(typed) if o.is_sweep_override()]
-        choices = [o for o in typed if o not in several and (key_of(o) == "experiment" or is_hydra_key(o))]
-        for override in filter(is_hydra_key, several):
-            raise InputError(f"{override}: Hydra's own settings cannot be swept")
+        swept = [o.input_line or "" for o in composer.parse(typed) if o.is_sweep_override()]
+        choices = [o for o in typed if o not in swept and (key_of(o) == "experiment" or is_hydra_key(o))]
+        if swept_hydra_keys := [override for override in swept if is_hydra_key(override)]:
+            raise InputError(f"{swept_hydra_keys[0]}: Hydra's own settings cannot be swept")
         master = composer.compose(choices)
         check_hydra_keys(master)
         if options.cfg or options.info:
-            for override in several:
-                raise InputError(f"{override}: --cfg and --info show one cell. Give one value.")
+            if swept:
+                raise InputError(f"{swept[0]}: --cfg and --info show one cell. Give one value.")
             return _show(composer, typed, options)
         logs = _verbose_logs(master)
         if options.multirun or sweeps_by_itself(master):
@@ -49,22 +49,22 @@ def main(arguments: Sequence[str]) -> int:
             sweep = Sweep(composer, catalog, [*overrides, *logs], [*choices, *logs], master)
             check_writable(sweep.results_dir)
             return sweep.run(shlex.join(["vfbench", *arguments]))
-        if several:
-            key, _, value = several[0].partition("=")
+        if swept:
+            key, _, value = swept[0].partition("=")
             raise InputError(
-                f"{several[0]}: add -m to sweep over these values, or write {key}=[{value}] for a list"
+                f"{swept[0]}: add -m to sweep over these values, or write {key}=[{value}] for a list"
             )
         return _run_one(composer, catalog, [*typed, *logs])
 
 
 def _options(arguments: Sequence[str]) -> argparse.Namespace:
-    """A mistake here need not wait for the plugins to load."""
+    """Parsed before the plugins load, so that a mistake is reported at once."""
     check_options(arguments)
     parser = Parser(None)
     parser.add_argument("overrides", nargs="*")
     parser.add_argument("-m", "--multirun", action="store_true")
     parser.add_argument("-r", "--run", action="store_true")
-    parser.add_argument("-cd", "--config-dir", type=user_path)
+    parser.add_argument("-cd", "--config-dir", type=real_path)
     parser.add_argument("-p", "--package")
     parser.add_argument("--resolve", action="store_true")
     shown = parser.add_mutually_exclusive_group()
@@ -101,7 +101,7 @@ def typed_cell(arguments: Sequence[str], catalog: Catalog | None = None) -> tupl
 
 
 def check_writable(results_dir: Path) -> None:
-    """Find out now, and not after the work."""
+    """Refuse a results folder that cannot be written, before any work is done."""
     try:
         results_dir.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=results_dir).close()
@@ -131,9 +131,13 @@ def _verbose_logs(config: DictConfig) -> list[str]:
 def _run_one(composer: Composer, catalog: Catalog, overrides: list[str]) -> int:
     config = composer.compose(overrides)
     cell = cell_of(config, config.hydra)
-    in_sweeps = [g for g in ("hydra/launcher", "hydra/sweeper") if config.hydra.runtime.choices[g] != "basic"]
-    for key in in_sweeps + ["isolate"] * (cell.keys["isolate"] and "isolate" in map(key_of, overrides)):
-        raise InputError(f"{key}: it has an effect only in a sweep. Add -m, even for one cell.")
+    sweep_only = [
+        g for g in ("hydra/launcher", "hydra/sweeper") if config.hydra.runtime.choices[g] != "basic"
+    ]
+    if cell.keys["isolate"] and "isolate" in map(key_of, overrides):
+        sweep_only.append("isolate")
+    if sweep_only:
+        raise InputError(f"{sweep_only[0]}: it has an effect only in a sweep. Add -m, even for one cell.")
     check_settings(cell, catalog)
     check_effects([cell])
     check_writable(cell.results_dir)

@@ -18,10 +18,8 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("name", help="the method's name, such as my_method")
     parser.add_argument("--aggregator", action="store_true", help="write a way of pooling frames instead")
     options = parser.parse_args(arguments)
-    name, kind, group = (
-        options.name,
-        *(("aggregator", "aggregate") if options.aggregator else ("method",) * 2),
-    )
+    name = options.name
+    kind, group = ("aggregator", "aggregate") if options.aggregator else ("method", "method")
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", name) or keyword.iskeyword(name):
         raise InputError(
             f"{name}: a name is up to 64 lower-case letters, digits and _, from a letter, and no keyword"
@@ -31,8 +29,8 @@ def main(arguments: list[str]) -> int:
     register(name)  # Refuses the words that the command line would not read as a name.
     folder = default_folder()
     targets = {folder / f"{name}.py": f"{kind}.py.txt", folder / f"test_{name}.py": f"test_{kind}.py.txt"}
-    for path in filter(os.path.lexists, targets):
-        raise InputError(f"{path}: it exists already. Choose another name, or move the file")
+    if existing := [path for path in targets if os.path.lexists(path)]:
+        raise InputError(f"{existing[0]}: it exists already. Choose another name, or move the file")
     if taken := discover(folder).plugins[group].get(name):
         raise InputError(f"{name}: the {kind} name is in use ({taken.origin})")
 

@@ -13,13 +13,13 @@ def guard_streams(children: bool) -> None:
     """Spell out what the streams cannot encode. With `children`, so do the processes that we start."""
     codecs.register_error(_HANDLER, _spell_out)
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper) and not _takes_all(stream):
+        if isinstance(stream, io.TextIOWrapper) and not _encodes_everything(stream):
             stream.reconfigure(errors=_HANDLER)
             if children and stream is sys.stdout:
                 os.environ["PYTHONIOENCODING"] = f"{stream.encoding}:backslashreplace"
 
 
-def _takes_all(stream: io.TextIOWrapper) -> bool:
+def _encodes_everything(stream: io.TextIOWrapper) -> bool:
     return codecs.lookup(stream.encoding).name == "utf-8" and stream.errors != "strict"
 
 

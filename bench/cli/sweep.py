@@ -26,11 +26,11 @@ from .cell import Cell, cell_of, check_effects, check_settings
 from .composer import Composer
 from .execute import record_interrupted, track
 from .grid import expand, is_hydra_key, varied_keys
-from .habits import check_hydra_keys
 from .launching import launch, placement_of
 from .optimising import optimise, sweeper_overrides
 from .overrides import literal
 from .tables import near, sweep_table
+from .unsupported_options import check_hydra_keys
 from .workers import Job, stop_worker
 
 Row = tuple[Cell, str, Result | None]
@@ -65,7 +65,9 @@ class Sweep:
                 raise InputError(f"{key}: it must be the same for every cell of a sweep")
         check_effects(self._cells)
         count = len(grid) if self._is_grid else None
-        self._where = placement_of(master.hydra.launcher, count, max(c.keys["n_jobs"] for c in self._cells))
+        self._placement = placement_of(
+            master.hydra.launcher, count, max(c.keys["n_jobs"] for c in self._cells)
+        )
         self._folder = sweep_folder(self.results_dir, folder_name())
 
     def _checked(self, overrides: list[str]) -> Cell:
@@ -91,7 +93,7 @@ class Sweep:
         return cell
 
     def run(self, command: str) -> int:
-        where = self._where
+        placement = self._placement
         record = SweepRecord(f"sweep: {self._subject()}", command, time.time())
         record.save(self._folder)
         job = Job(
@@ -99,15 +101,17 @@ class Sweep:
             self.results_dir,
             default_folder(),
             self._varied,
-            where.threads,
-            isolate=self._first.keys["isolate"] and where.kind in ("serial", "joblib") and where.at_once == 1,
-            owner=os.getpid() if where.on_this_machine else None,
+            placement.threads,
+            isolate=self._first.keys["isolate"]
+            and placement.kind in ("serial", "joblib")
+            and placement.at_once == 1,
+            owner=os.getpid() if placement.on_this_machine else None,
         )
         try:
             self._launch(job)
         except KeyboardInterrupt:
             stop_worker()
-            if where.on_this_machine:
+            if placement.on_this_machine:
                 for started, cell in job.started_cells():
                     record_interrupted(cell, started)
             else:
@@ -126,26 +130,25 @@ class Sweep:
         return str(self._chosen["experiment"] or " × ".join(self._varied or ()) or self._first.label)
 
     def _launch(self, job: Job) -> None:
-        own = ["hydra.mode=MULTIRUN", f"hydra.sweep.dir={literal(str(self._folder))}"]
-        if self._where.kind == "joblib":
-            own.append(f"hydra.launcher.n_jobs={self._where.at_once}")
-        master = self._composer.compose([*self._setup, *own])
+        sweep_keys = ["hydra.mode=MULTIRUN", f"hydra.sweep.dir={literal(str(self._folder))}"]
+        if self._placement.kind == "joblib":
+            sweep_keys.append(f"hydra.launcher.n_jobs={self._placement.at_once}")
+        master = self._composer.compose([*self._setup, *sweep_keys])
         plugins = Plugins.instance()
 
         def run_trials(launcher: Launcher, trials: Sequence[Sequence[str]], number: int) -> list[Result]:
             cells = [self._checked(list(trial)) for trial in trials]
-            launch(launcher, job, cells, number, self._where)
+            launch(launcher, job, cells, number, self._placement)
             attempts = job.attempts()
             return [load_result(attempts[tuple(cell.overrides)][1].folder, scores=False) for cell in cells]
 
         with self._composer.sweeping(master) as context:
             if self._is_grid:
-                count = len(self._cells)
-                print(
-                    f"Sweeping {count} cell{'s' * (count != 1)}, {self._where.at_once} at a time",
-                    file=sys.stderr,
+                cells = "1 cell" if len(self._cells) == 1 else f"{len(self._cells)} cells"
+                print(f"Sweeping {cells}, {self._placement.at_once} at a time", file=sys.stderr)
+                launch(
+                    plugins.instantiate_launcher(context, job, master), job, self._cells, 0, self._placement
                 )
-                launch(plugins.instantiate_launcher(context, job, master), job, self._cells, 0, self._where)
             else:
                 sweeper = plugins.instantiate_sweeper(hydra_context=context, task_function=job, config=master)
                 optimise(sweeper, master, [o for o in self._overrides if not is_hydra_key(o)], run_trials)

@@ -36,7 +36,7 @@ def main_figure(result: Result) -> float:
 
 @dataclass(frozen=True)
 class Job:
-    """Hydra's task function. It writes to the sweep's folder, since a launcher returns all or nothing."""
+    """Hydra's task function. It reports through files, since one failure loses all return values."""
 
     folder: Path
     results_dir: Path
@@ -61,7 +61,7 @@ class Job:
     def run(self, cell: Cell) -> Result:
         cell, started = self.adopt(cell), now()
         self.announce(cell, started)
-        result = self._run_apart(cell, started) if self.isolate else self._run_here(cell)
+        result = self._run_isolated(cell, started) if self.isolate else self._run_here(cell)
         print(f"{result.status:8}  {cell.label}: {outcome(result)}", file=sys.stderr, flush=True)
         return result
 
@@ -80,13 +80,13 @@ class Job:
     def _run_here(self, cell: Cell) -> Result:
         if self.owner not in (None, os.getpid()):
             _exit_with(self.owner)
-            tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which a killed worker would leak.
+            tqdm.set_lock(threading.RLock())  # A killed worker would leak tqdm's default lock, a semaphore.
         result = execute(cell, discover(self.plugins), self.varied or ())
         # The sweep's leader tries again at the end, and says so once if that fails too.
         track(cell, [cell.folder], quiet=True)
         return dataclasses.replace(result, scores=[])
 
-    def _run_apart(self, cell: Cell, started: str) -> Result:
+    def _run_isolated(self, cell: Cell, started: str) -> Result:
         global _worker
         _worker = _worker or _start_worker()
         try:
@@ -100,7 +100,7 @@ class Job:
 
 
 def _start_worker() -> ProcessPoolExecutor:
-    """Hydra has set up logging in this process only."""
+    """Start the process for isolated cells, and set up Hydra's logging there too."""
     if not HydraConfig.initialized():
         return ProcessPoolExecutor(1)
     hydra = HydraConfig.get()
@@ -118,7 +118,7 @@ def stop_worker() -> None:
 
 @functools.cache
 def _exit_with(pid: int) -> None:
-    """Nobody tells a worker that its leader was killed, so it would go on beside the next attempt."""
+    """End this worker when the process `pid` ends, so that killing a sweep leaves no cell running."""
 
     def watch() -> None:
         try:

@@ -42,7 +42,7 @@ def check_options(arguments: Sequence[str]) -> None:
 
 
 def check_hydra_keys(config: DictConfig) -> None:
-    """Whether they were typed or come from a preset."""
+    """Refuse an unsupported key under `hydra`, whether it was typed or comes from a preset."""
     hydra: Any = OmegaConf.to_container(config.hydra)
     for key, advice in _UNSET.items():
         outer, _, name = key.rpartition(".")

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import TypeVar
 
 from tqdm.auto import tqdm
@@ -15,6 +15,11 @@ def progress(items: Iterable[A], label: str, total: int | None = None) -> Iterab
     """Iterate with a bar, once the loop has taken a second. A log file gets a line every two minutes."""
     bar = tqdm(items, desc=label, total=total, delay=1, leave=False, disable=None)
     return _logged(items, label, total or len(items)) if bar.disable and isinstance(items, Sized) else bar
+
+
+def chunks(items: Sequence[A], size: int, label: str) -> Iterator[Sequence[A]]:
+    """Slices of a fixed size under a progress bar. Results must not depend on the number of workers."""
+    return (items[start : start + size] for start in progress(range(0, len(items), size), label))
 
 
 def _logged(items: Iterable[A], label: str, total: int) -> Iterator[A]:

@@ -10,7 +10,7 @@ from .. import metrics
 from ..contracts.result import Result
 from ..contracts.scores import FoldScores, release
 from ..errors import InputError
-from ..metrics.identification import alarms
+from ..metrics.identification import top_scores
 from ..report.wording import metric_title
 
 FALSE_ACCEPT, FALSE_REJECT, MISIDENTIFIED, NO_SCORE = KINDS = (
@@ -72,7 +72,7 @@ def operating_point(
     found = []
     for fold in result.scores:
         ranked = metrics.Ranked(
-            *(alarms(fold.scores, fold.labels) if task == "watchlist" else (fold.scores, fold.labels))
+            *(top_scores(fold.scores, fold.labels) if task == "watchlist" else (fold.scores, fold.labels))
         )
         if 1 / ranked.impostor.size > far:
             raise InputError(
@@ -118,7 +118,7 @@ def _of_pairs(fold: FoldScores, threshold: float, every_blank: bool) -> Iterator
 
 
 def _of_searches(fold: FoldScores, threshold: float) -> Iterator[Mistake]:
-    (tops, mated), ranks = alarms(fold.scores, fold.labels), metrics.ranks(fold.scores, fold.labels)
+    (tops, mated), ranks = top_scores(fold.scores, fold.labels), metrics.ranks(fold.scores, fold.labels)
     for i in np.flatnonzero((tops >= threshold) != mated).tolist():
         scores, mate = np.nan_to_num(fold.scores[i], nan=-np.inf), int(fold.labels[i].argmax())
         best = int(np.lexsort((fold.labels[i], -scores))[0])  # As in the ranks, the mate loses a tie.

@@ -14,7 +14,7 @@ from ..contracts.result import Result
 from ..contracts.scores import FoldScores, release
 from ..errors import InputError
 from ..metrics import Ranked
-from ..metrics.identification import alarms
+from ..metrics.identification import top_scores
 from ..report.estimates import Leeway, Searches, far_leeway, fpir_leeway
 from ..report.statistics import LEAST_PEOPLE, Estimate, interval, jackknife, rare
 from ..report.tables import Record, Table, to_csv
@@ -186,7 +186,7 @@ def _blocks(
 
     first, rows = numbered(fold.probe_ids)
     if fold.scores.ndim == 2:
-        tops, mated = alarms(fold.scores, fold.labels)
+        tops, mated = top_scores(fold.scores, fold.labels)
         kept = mated | ~np.isnan(tops)
         probes, tops, mated = first[rows][kept], tops[kept], mated[kept]
         yield Block((probes,) * 2, (people[probes],) * 2, mated, (tops >= threshold) != mated, near(tops))

@@ -6,14 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import metrics
-from ..contracts.result import FoldResult, Result
+from ..contracts.result import Result
 from ..contracts.scores import FoldScores
 from ..errors import InputError
-from ..plots.run import save_plots
+from ..metrics import insightface
+from ..plots.run import with_plots
 from ..result_files import RESULT_FILE, ScoreKeeper, load_result, save_result
 from ..result_files.listed_trials import has_unknown_trials
 from ..result_files.records import RunRecord, folder_name, write_text
+from ..runner.measuring import measure, with_metrics
+from ..tasks.base import Outcome
+from ..tasks.lookup import task_of
 
 
 class Finished(NamedTuple):
@@ -72,31 +75,21 @@ def save_run(
 ) -> Finished:
     """Measure the folds, and write a run's folder. `rate` is the false rate to rank at, if any."""
     folder = results_dir / "runs" / folder_name(blank.method, blank.dataset, blank.protocol)
-    task, measured, kept = blank.conditions.task, [], []
-    nearest = metrics.insightface.applies(blank.conditions.data, blank.conditions.splits)
+    task, measured = task_of(blank), []
+    as_insightface = insightface.applies(blank.conditions.data, blank.conditions.splits)
     with ScoreKeeper(folder, trials) as keeper:
         for scores, threshold, figures in folds:
             try:
-                found = metrics.fold_metrics(task, scores, threshold, nearest=nearest) | dict(figures)
+                measured.append(measure(task, Outcome(scores, threshold, as_insightface), keeper, figures))
             except ValueError as error:
                 folder.rmdir()
                 raise InputError(f"Fold {scores.fold} cannot be measured: {error}") from None
-            measured.append(FoldResult(scores.fold, found, threshold, scores.scores.size))
-            kept.append(keeper.keep(scores))
-        means = metrics.average_folds(
-            [f.metrics for f in measured], overlapping=blank.conditions.overlapping_folds
-        )
-        main = metrics.main_metric(task, means, rate)
-        result = replace(
-            blank, status="finished", metrics=means, main_metric=main, folds=measured, scores=kept
-        )
+        result = with_metrics(blank, measured, rate)
         keeper.save(result)
     RunRecord(f"{result.name or result.method} / {result.dataset} / {result.protocol}").save(folder)
     write_text(folder / "command.txt", f"{result.provenance.command}\n")
-    try:
-        save_plots(result, None, None, {}, folder)
-    except Exception as error:
-        result = replace(result, notes=[*result.notes, f"Some plots are missing: {error}"])
+    plotted = with_plots(result, folder)
+    if plotted.notes != result.notes:
         with suppress(InputError):
-            save_result(replace(result, scores=[]), folder)
-    return Finished(folder, result)
+            save_result(replace(plotted, scores=[]), folder)
+    return Finished(folder, plotted)

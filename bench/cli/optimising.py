@@ -8,21 +8,22 @@ from typing import Any
 from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig
 
-from ..contracts.result import Result, Task
+from ..contracts.result import Result
 from ..errors import InputError
 from ..metrics import lower_is_better
+from ..tasks.lookup import task_named
 from .composer import explained
 from .workers import main_figure
 
 
-def sweeper_overrides(config: DictConfig, task: Task) -> list[str]:
+def sweeper_overrides(config: DictConfig, task: str) -> list[str]:
     """Optuna's own defaults would minimise accuracy, and give up at the first failed trial."""
     sweeper = config.hydra.sweeper
     if not _is_optuna(sweeper):
         return []
     if "max_failure_rate" not in sweeper:
         raise InputError("hydra/sweeper=optuna: install hydra-optuna-sweeper 1.3 or later")
-    direction = "minimize" if task == "watchlist" else "maximize"
+    direction = "minimize" if task_named(task).definitions[0].lower_is_better else "maximize"
     for typed in config.hydra.overrides.hydra:
         if "hydra.sweeper.direction=" in typed and not typed.endswith(f"={direction}"):
             raise InputError(f"{typed}: leave it out. The main metric of {task} is one to {direction}.")

@@ -14,7 +14,6 @@ from pydantic import Field
 from ..errors import InputError
 from .dataset import Dataset, Pair, Pairs, Sample, Use
 from .indexed import Indexed, Triangle, distinct
-from .result import Task
 from .settings import check_arguments
 
 Part = Literal["whole", "first_third", "last_third"] | int
@@ -130,8 +129,8 @@ class Protocol(ABC):
     """
 
     config_group = "protocol"
-    task: Task = "verification"
-    """Which metrics and plots apply."""
+    task: str = "verification"
+    """The name of a `Task`, which says how its folds are scored and measured."""
     unseen_people: bool = True
     """The promise that no tested person is in the fold's training set."""
     restricted: bool = False

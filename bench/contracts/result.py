@@ -10,7 +10,6 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 Status = Literal["finished", "skipped", "failed"]
-Task = Literal["verification", "identification", "watchlist", "frame_identification"]
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ class FoldResult:
 class Conditions:
     """What a reader must know before setting this result beside another."""
 
-    task: Task = "verification"
-    """Which metrics and curves apply."""
+    task: str = "verification"
+    """The name of the task, whose metrics and curves apply."""
     splits: str = ""
     """`official` (the published lists), `listed` (lists that are not known to be those) or `drawn`."""
     trials: str = ""

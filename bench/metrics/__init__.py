@@ -4,8 +4,9 @@ A NaN score is a trial with a clip in which no face was found.
 """
 
 from . import insightface
-from .identification import FnirCurve, cmc, fnir_at_fpir, fnir_curve, per_person, ranks
-from .summary import average_folds, fold_metrics, is_rate, lower_is_better, main_metric
+from .definition import Metric, at_false_rates, false_rate_title
+from .identification import FnirCurve, cmc, fnir_at_fpir, fnir_curve, per_person, ranks, top_scores
+from .summary import average_folds, is_rate, is_reserved, lower_is_better, nearest_measured
 from .threshold import choose_threshold
 from .verification import (
     Ranked,
@@ -23,9 +24,11 @@ from .verification import (
 
 __all__ = [
     "FnirCurve",
+    "Metric",
     "Ranked",
     "Roc",
     "accuracy",
+    "at_false_rates",
     "auc",
     "average_folds",
     "choose_threshold",
@@ -33,17 +36,19 @@ __all__ = [
     "correct",
     "det",
     "eer",
+    "false_rate_title",
     "fnir_at_fpir",
     "fnir_curve",
-    "fold_metrics",
     "insightface",
     "is_rate",
+    "is_reserved",
     "lower_is_better",
-    "main_metric",
     "mean_step_curve",
+    "nearest_measured",
     "per_person",
     "ranks",
     "roc",
     "tar_at_far",
     "thinned",
+    "top_scores",
 ]

@@ -43,13 +43,13 @@ def cmc(scores: ArrayLike, labels: ArrayLike) -> Floats:
 
 def fnir_curve(scores: ArrayLike, labels: ArrayLike) -> FnirCurve:
     """The exact open-set curve. A mated probe is found if its mate is at rank 1 and reaches the threshold."""
-    fpir, found, thresholds = roc(*alarms(scores, labels))
+    fpir, found, thresholds = roc(*top_scores(scores, labels))
     return FnirCurve(fpir, 1 - found, thresholds)
 
 
 def fnir_at_fpir(scores: ArrayLike, labels: ArrayLike, fpir: float) -> float | None:
     """The lowest miss rate at no more than `fpir`; `None` if one false positive would exceed `fpir`."""
-    found = tar_at_far(*alarms(scores, labels), fpir)
+    found = tar_at_far(*top_scores(scores, labels), fpir)
     return None if found is None else 1 - found
 
 
@@ -60,7 +60,7 @@ def per_person(fold: FoldScores) -> dict[str, tuple[int, int]]:
     return {p: (int(r), int(n - r)) for p, r, n in zip(people, right, np.bincount(index), strict=True)}
 
 
-def alarms(scores: ArrayLike, labels: ArrayLike) -> tuple[Floats, NDArray[np.bool_]]:
+def top_scores(scores: ArrayLike, labels: ArrayLike) -> tuple[Floats, NDArray[np.bool_]]:
     """Each probe's top score, NaN where that is not its mate's, and whether it has a mate."""
     mated = np.asarray(np.asarray(labels, bool).any(axis=1))
     top = np.fmax.reduce(np.asarray(scores), axis=1).astype(np.float64)

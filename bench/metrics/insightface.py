@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..contracts.scores import FoldScores
+from .definition import Metric, false_rate_title
 from .identification import cmc
 from .verification import Ranked
 
@@ -19,6 +21,17 @@ _BLOCK_TRIALS = 2_000_000
 def applies(data: Mapping[str, str], splits: str) -> bool:
     """Whether a run is on the lists that these scripts read. `data` are the data set's conditions."""
     return data.get("benchmark") in _BENCHMARKS and splits != "drawn"
+
+
+def variant(metric: Metric) -> Metric:
+    """The metric as these scripts compute it."""
+    return replace(metric, name=PREFIX + metric.name, title=f"{metric.title} (InsightFace)")
+
+
+SEARCH_METRICS = [
+    *(variant(Metric(f"rank_{rank}", f"Rank {rank}")) for rank in _RANKS),
+    *(variant(Metric(f"pr_at_far_{r}", f"PR at {false_rate_title('FAR', r)}")) for r in _SEARCH_RATES),
+]
 
 
 def nearest_tar(ranked: Ranked, far: float) -> float:

@@ -1,56 +1,20 @@
-"""The named metrics of a fold, and of a run."""
+"""The metrics of a run, from those of its folds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from ..contracts.result import Task
-from ..contracts.scores import FoldScores
 from . import insightface
-from .identification import alarms, cmc
-from .verification import Ranked, accuracy, tar_at_far
-
-RANKS = (1, 2, 5, 10)
-FALSE_RATES = {f"0.{'0' * zeros}1": float(f"1e-{zeros + 1}") for zeros in range(8)}
+from .definition import Metric
 
 
-def fold_metrics(
-    task: Task, fold: FoldScores, threshold: float | None = None, *, nearest: bool = False
+def average_folds(
+    folds: Sequence[Mapping[str, float]], rates: Collection[str], *, overlapping: bool
 ) -> dict[str, float]:
-    """Every metric of `task` that this fold's trials can resolve. `nearest` adds InsightFace's TARs."""
-    scores, labels = fold.scores, fold.labels
-    found: dict[str, float | None] = {}
-    if task == "verification":
-        if threshold is not None:
-            found["accuracy"] = accuracy(scores, labels, threshold)
-        ranked = Ranked(scores, labels)
-        found |= {"auc": ranked.auc(), "eer": ranked.eer()}
-        found |= {f"tar_at_far_{name}": ranked.tar_at_far(rate) for name, rate in FALSE_RATES.items()}
-        if nearest:
-            found |= {
-                f"{insightface.PREFIX}tar_at_far_{name}": insightface.nearest_tar(ranked, rate)
-                for name, rate in FALSE_RATES.items()
-                if found[f"tar_at_far_{name}"] is not None
-            }
-    else:
-        if task == "watchlist":
-            tops = alarms(scores, labels)
-            rates = {name: tar_at_far(*tops, rate) for name, rate in FALSE_RATES.items()}
-            found |= {f"fnir_at_fpir_{name}": 1 - rate for name, rate in rates.items() if rate is not None}
-        curve = cmc(scores, labels)
-        found |= {f"rank_{rank}": curve[rank - 1] for rank in RANKS if rank <= len(curve)}
-        if task == "frame_identification":
-            right = round(curve[0] * len(scores))
-            found |= {"frames_right": right, "frames_wrong": len(scores) - right}
-    found["failure_to_acquire"] = np.count_nonzero(np.isnan(scores)) / scores.size
-    return {name: float(value) for name, value in found.items() if value is not None}
-
-
-def average_folds(folds: Sequence[Mapping[str, float]], *, overlapping: bool) -> dict[str, float]:
     """The mean of each metric that every fold has.
 
-    With several folds, each rate also gets `_se`, the standard error of its mean or, if the folds are
+    With several folds, each of `rates` also gets `_se`, the standard error of its mean or, if the folds are
     overlapping draws, `_sd`, their standard deviation.
     """
     means = {}
@@ -59,25 +23,31 @@ def average_folds(folds: Sequence[Mapping[str, float]], *, overlapping: bool) ->
             continue
         values = [fold[name] for fold in folds]
         means[name] = float(np.mean(values))
-        if len(folds) > 1 and is_rate(name):
+        if len(folds) > 1 and name in rates:
             spread = float(np.std(values, ddof=1))
             means |= {f"{name}_sd": spread} if overlapping else {f"{name}_se": spread / len(folds) ** 0.5}
     return means
 
 
-def main_metric(task: Task, metrics: Mapping[str, float], rate: float | None = None) -> str:
-    """The metric to rank by: that at the false `rate` or, if the trials are too few, at the nearest above."""
-    if task == "verification" and rate is None:
-        return "accuracy"
-    prefix, last = ("tar_at_far", "auc") if task == "verification" else ("fnir_at_fpir", "rank_1")
-    names = [f"{prefix}_{name}" for name, value in FALSE_RATES.items() if value >= (rate or 0.1)]
-    return next((name for name in reversed(names) if name in metrics), last)
+def nearest_measured(family: Sequence[Metric], measured: Collection[str], false_rate: float) -> str | None:
+    """The metric at `false_rate` or, if the trials are too few for it, at the nearest rate above."""
+    candidates = [
+        (metric.false_rate, metric.name)
+        for metric in family
+        if metric.name in measured and metric.false_rate is not None and metric.false_rate >= false_rate
+    ]
+    return min(candidates)[1] if candidates else None
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a method's own figure of this name could be mistaken for one that vfbench computes."""
+    numbered = rf"({insightface.PREFIX}(rank|tar_at_far|pr_at_far)|rank|tar_at_far|fnir_at_fpir)_[0-9.]+"
+    is_rate = re.fullmatch(rf"(accuracy|auc|eer|{numbered})(_s[de])?", name)
+    return bool(is_rate) or name in ("failure_to_acquire", "frames_right", "frames_wrong")
 
 
 def is_rate(name: str) -> bool:
-    """Whether this is, or could in some run be, the name of a rate that vfbench computes."""
-    numbered = rf"({insightface.PREFIX}(rank|tar_at_far|pr_at_far)|rank|tar_at_far|fnir_at_fpir)_[0-9.]+"
-    return bool(re.fullmatch(rf"(accuracy|auc|eer|{numbered})(_s[de])?", name))
+    return is_reserved(name) and not name.startswith(("failure", "frames"))
 
 
 def lower_is_better(metric: str) -> bool:

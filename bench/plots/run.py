@@ -1,31 +1,44 @@
 """The plots of one run. Pictures with faces in them go under `faces/`, which stays on the user's machine."""
 
+from __future__ import annotations
+
 import io
 import re
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-
-from matplotlib import style
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING
 
 from ..contracts.protocol import Fold
 from ..contracts.result import Result
 from ..errors import InputError
-from . import curves, faces
 
-_CURVES = {
-    "verification": (curves.score_distributions,),
-    "identification": (curves.cmc, curves.score_distributions),
-    "watchlist": (curves.fnir, curves.cmc, curves.score_distributions),
-    "frame_identification": (curves.cmc, curves.per_person, curves.score_distributions),
-}
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from .faces import ClipsOf
+
+
+def with_plots(
+    result: Result,
+    folder: Path,
+    first: Fold | None = None,
+    clips_of: tuple[ClipsOf, ClipsOf] | None = None,
+    method_plots: Mapping[str, bytes] | None = None,
+) -> Result:
+    """Write the plots, and return the result. A plot that fails costs a note in it, and no score."""
+    try:
+        save_plots(result, first, clips_of, method_plots or {}, folder)
+    except Exception as error:
+        return replace(result, notes=[*result.notes, f"Some plots are missing: {error}"])
+    return result
 
 
 def save_plots(
     result: Result,
     first: Fold | None,
-    clips_of: tuple[faces.ClipsOf, faces.ClipsOf] | None,
+    clips_of: tuple[ClipsOf, ClipsOf] | None,
     method_plots: Mapping[str, bytes],
     folder: Path,
 ) -> None:
@@ -33,6 +46,16 @@ def save_plots(
 
     `clips_of` gives the clips of probes, and of references.
     """
+    from matplotlib import style  # slow to import
+
+    from . import curves, faces
+
+    _CURVES = {
+        "verification": (curves.score_distributions,),
+        "identification": (curves.cmc, curves.score_distributions),
+        "watchlist": (curves.fnir, curves.cmc, curves.score_distributions),
+        "frame_identification": (curves.cmc, curves.per_person, curves.score_distributions),
+    }
     # A user's own style may send text through TeX, and a name may have letters that the font lacks.
     with style.context("default"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")

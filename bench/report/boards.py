@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
 
-from ..contracts.result import Result, Task
+from ..contracts.result import Result
 from ..metrics import lower_is_better
+from ..tasks.lookup import place_in_reports, task_of
 from .evidence import Evidence
 from .labels import assignments, labels, numbered, short
 from .runs import Run, drawable, grouped
@@ -111,7 +111,7 @@ def build_boards(runs: Sequence[Run], evidence: Mapping[Path, Evidence]) -> list
 def _place(run: Run) -> tuple[object, ...]:
     """What a board's runs share, apart from the pictures. Real, whole, official results sort first."""
     result, c = run.result, run.result.conditions
-    order = (c.synthetic, result.dataset, get_args(Task).index(c.task), result.protocol, c.partial)
+    order = (c.synthetic, result.dataset, place_in_reports(task_of(result)), result.protocol, c.partial)
     trials = (-len(result.folds), c.trials, tuple(fold.fold for fold in result.folds), c.data.get("view", ""))
     return (*order, c.splits != "official", c.splits, *trials, c.same_scene, result.main_metric)
 

@@ -34,16 +34,12 @@ class Ahead:
         labels = dict.fromkeys(table.folds[fold].training for fold in coming)
         done = len(coming)
         if len(labels) == len(coming) > 1:
-            trainings = [table.trained.training_set(own, table.seed).clips for own in labels]
-            every = [clip for own in trainings for clip in own]
-            every += [
-                c
-                for fold in coming
-                for side in table.sides(table.folds[fold])
-                for own in distinct(side)
-                for c in own
-            ]
-            # By their keys, an order that tells nothing.
+            trainings = [table.trained.training_set(training, table.seed).clips for training in labels]
+            every = [clip for training in trainings for clip in training]
+            for fold in coming:
+                for side in table.sides(table.folds[fold]):
+                    every += [clip for clip_set in distinct(side) for clip in clip_set]
+            # Sorted by key, so that the order tells the method nothing about the labels.
             clips = [clip for _, clip in sorted({clip.key: clip for clip in every}.items())]
             with self._meter.stage("fit"):
                 done = fresh_copy(self._method).work_ahead(trainings, clips, table.seed)

@@ -14,13 +14,11 @@ from .. import parallel
 from ..contracts.clip import Clip
 from ..contracts.method import FrameTemplates, Method, TrainingSet, overrides
 from ..errors import InputError
-from .clips import ClipSet, chunks
+from ..progress import chunks
+from ..tasks.matching import CHUNK, TEMPLATE_BUDGET
+from .clips import ClipSet
 from .meter import Meter
 
-CHUNK = 512
-"""Templates to a call of `encode_many`, and probes or pairs to a call that scores."""
-TEMPLATE_BUDGET = 512 * 2**20
-"""The most bytes of templates that are kept in case they are wanted again."""
 Key = tuple[str, ...]
 
 
@@ -55,9 +53,11 @@ class Calls:
     def fit(self, train: TrainingSet) -> Calls:
         """Fit on a copy of the labels, since the runner needs them unchanged for the threshold."""
         identities = None if train.identities is None else train.identities.copy()
-        own = TrainingSet(list(train.clips), train.pairs.copy(), train.groups.copy(), identities, train.seed)
+        copied = TrainingSet(
+            list(train.clips), train.pairs.copy(), train.groups.copy(), identities, train.seed
+        )
         with self.meter.stage("fit"):
-            self.method.fit_all(own)
+            self.method.fit_all(copied)
         self._trained_on = {clip.key for clip in train.clips}
         return self
 
@@ -111,8 +111,8 @@ class Calls:
 
     def score_pairs(self, probes: Sequence[Any], references: Sequence[Any]) -> NDArray[np.floating]:
         """The score of each probe against the reference at its position."""
-        own = overrides(self.method, "score_pairs")
-        if not own:
+        overridden = overrides(self.method, "score_pairs")
+        if not overridden:
             # Scores of single pairs look the same whichever way round the matrix is.
             self.checked(
                 "score",
@@ -122,7 +122,9 @@ class Calls:
             )
         with self.meter.matching(len(probes)):
             scores = self.method.score_pairs(list(probes), list(references))
-        return self.checked("score_pairs" if own else "score", scores, (len(probes),), "one score a pair")
+        return self.checked(
+            "score_pairs" if overridden else "score", scores, (len(probes),), "one score a pair"
+        )
 
     def checked(
         self, call: str, answer: Any, shape: tuple[int, ...], meaning: str, where: Any = Ellipsis

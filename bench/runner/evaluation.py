@@ -22,21 +22,25 @@ from ..contracts.result import Result
 from ..errors import InputError, Skip
 from ..metrics import insightface
 from ..parallel import using_threads
+from ..plots.run import with_plots
 from ..progress import progress
 from ..registry.axes import AXES, NAMED
 from ..result_files import ScoreKeeper, save_result
+from ..tasks.base import Outcome
+from ..tasks.lookup import task_named
 from .ahead import Ahead, forecast
 from .degrading import Degradation
 from .fold import Fitter, FoldJob, RawScores, run_fold
 from .joining import joined_fold
 from .labels import label
 from .loading import ClipTable, load_clips
+from .measuring import Measured, measure
 from .meter import Meter
 from .planning import CheckedPlan, plan_folds
 from .preparing import Source, chosen_preprocessor, declared_preprocessor, pooling
 from .provenance import blank_result, with_choices, with_files_read
 from .rehearsal import rehearsing_data, rehearsing_method
-from .summary import Measured, measure, summarise
+from .summary import summarise
 
 
 def evaluate(
@@ -87,9 +91,8 @@ def evaluate(
     plugins["preprocess"] = chosen_preprocessor(method, preprocess)
     preprocessor = plugins["preprocess"] or declared_preprocessor(method)
     probe = probe or Degradation()
-    modules = {
-        name for p in (*plugins.values(), preprocessor) if p is not None for name in outside_modules(type(p))
-    }
+    in_use = (*plugins.values(), preprocessor, task_named(protocol.task))
+    modules = {name for plugin in in_use if plugin is not None for name in outside_modules(type(plugin))}
     meter = Meter(started=time.perf_counter())
     try:
         with using_threads(n_jobs), new_run(modules), meter.watching_memory(), ExitStack() as stack:
@@ -108,7 +111,7 @@ def evaluate(
                     ScoreKeeper(folder, sum(fold.size for fold in plan.folds.values()))
                 )
                 rehearsal = stack.enter_context(rehearsing_method(method, source))
-            folds, figures = _run_folds(method, plan, clips, meter, keeper, reuse=rehearsal.covers_folds)
+            folds, figures, plots = _run_folds(method, plan, clips, meter, keeper, rehearsal.covers_folds)
             result = summarise(blank, plan, clips, folds, figures, rehearsal.closing_notes())
             result = with_files_read(result, plugins)
             if folder is not None:  # Before the plots, since none is worth losing the scores.
@@ -118,19 +121,19 @@ def evaluate(
         if folder is not None:
             save_result(result, folder)
         return result
-    return meter.timed(result) if folder is None else _plot(result, clips, folds[0].plots, meter, folder)
+    return meter.timed(result) if folder is None else _plot(result, clips, plots, meter, folder)
 
 
 def _run_folds(
     method: Method[Any], plan: CheckedPlan, clips: ClipTable, meter: Meter, keeper: ScoreKeeper, reuse: bool
-) -> tuple[list[Measured], dict[str, float]]:
+) -> tuple[list[Measured], dict[str, float], dict[str, bytes]]:
     """Fit, encode and score each fold unless the cache has it; then put its labels back, and measure it.
 
-    The figures that come with the folds belong to none of them.
+    With the folds come the figures that belong to none of them, and the method's plots.
     """
     trainings = len({fold.training for fold in clips.folds.values()}) if method.learns else 1
     fitter, folds = Fitter(shared=trainings < len(clips.folds)), list[Measured]()
-    task = plan.protocol.task
+    task, plots = plan.task, dict[str, bytes]()
     forecast(method, clips)
     ahead = Ahead(method, clips, meter)
 
@@ -138,11 +141,11 @@ def _run_folds(
         ahead.before(job.number)
         return run_fold(job, fitter)
 
-    threshold = task == "verification" and plan.whole.rate is None
+    threshold = task.needs_threshold(plan.whole.rate)
 
     def score(number: int, fold: Fold, illustrate: bool) -> RawScores:
         job = FoldJob(
-            method, task, clips.training_set(number), *clips.sides(fold), number, illustrate, threshold
+            method, task.run, clips.training_set(number), *clips.sides(fold), number, illustrate, threshold
         )
         raw, replayed = (
             cache.fetch((run_fold, job), partial(compute, job)) if reuse else (compute(job), False)
@@ -155,26 +158,23 @@ def _run_folds(
         illustrate = not folds and keeper.folder is not None and overrides(method, "plots")
         raw = score(number, fold, illustrate)
         with meter.stage("metrics"):
-            folds.append(measure(task, label(number, fold, raw, clips.probes), raw, keeper, as_insightface))
-        del raw
+            outcome = Outcome(label(number, fold, raw, clips.probes), raw.threshold, as_insightface)
+            folds.append(measure(task, outcome, keeper, raw.figures, raw.notes))
+        plots |= raw.plots
+        del raw, outcome
     joined = joined_fold(plan, clips, method.learns) if as_insightface else None
     if joined is None:
-        return folds, {}
+        return folds, {}, plots
     raw = score(number, joined, illustrate=False)  # With the last fold's model, which is every fold's.
     with meter.stage("metrics"):
-        return folds, insightface.search_metrics(label(number, joined, raw, clips.probes))
+        return folds, insightface.search_metrics(label(number, joined, raw, clips.probes)), plots
 
 
 def _plot(result: Result, clips: ClipTable, plots: Mapping[str, bytes], meter: Meter, folder: Path) -> Result:
     """Add the plots to a saved result."""
-    try:
-        from ..plots.run import save_plots
-
-        with meter.stage("plots"):
-            faces = (clips.probes.of, clips.tested.of) if clips.source.crop.height else None
-            save_plots(result, next(iter(clips.folds.values())), faces, plots, folder)
-    except Exception as error:
-        result = replace(result, notes=[*result.notes, f"Some plots are missing: {error}"])
+    with meter.stage("plots"):
+        faces = (clips.probes.of, clips.tested.of) if clips.source.crop.height else None
+        result = with_plots(result, folder, next(iter(clips.folds.values())), faces, plots)
     result = meter.timed(result)
     with suppress(InputError):
         save_result(replace(result, scores=[]), folder)
@@ -182,7 +182,7 @@ def _plot(result: Result, clips: ClipTable, plots: Mapping[str, bytes], meter: M
 
 
 def _check_task(method: Method[Any], protocol: Protocol) -> None:
-    if method.needs_gallery and protocol.task in ("verification", "frame_identification"):
+    if method.needs_gallery and not task_named(protocol.task).searches_people:
         raise Skip(
             f"{name_of(method)} scores a probe against a whole gallery of people, and "
             f"protocol={name_of(protocol)} compares single clips or frames."

@@ -14,10 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contracts.method import Diagnostics, Method, TrainingSet
-from ..contracts.result import Task
 from ..errors import InputError, described
-from ..metrics import is_rate
-from . import matching
+from ..metrics import is_reserved
+from ..tasks.matching import Scored
 from .calls import Calls, fresh_copy
 from .clips import ClipSet
 from .meter import Meter
@@ -25,7 +24,6 @@ from .threshold import Threshold, fit_with_threshold, threshold_without_fit
 
 R = TypeVar("R")
 _SLOW_SECONDS = 2
-_OWN_FIGURES = ("failure_to_acquire", "frames_right", "frames_wrong")
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,8 @@ class FoldJob:
     """All that a fold's scores depend on."""
 
     method: Method[Any]
-    task: Task
+    run: Callable[[Calls, Sequence[ClipSet], Sequence[ClipSet], np.random.Generator], Scored]
+    """The task's. Its metrics are left out, so that editing one does not throw the scores away."""
     train: TrainingSet
     probes: Sequence[ClipSet]
     references: Sequence[ClipSet]
@@ -101,13 +100,13 @@ def run_fold(job: FoldJob, fitter: Fitter) -> RawScores:
         meter.recount_scoring_as("threshold")
         calls, threshold = fitted.calls, fitted.threshold
         calls.meter, calls.sizes = meter, []
-        scorers = {"verification": matching.score_pairs, "frame_identification": matching.score_frames}
         rng = np.random.default_rng([job.train.seed, job.number, 1])
-        scored = scorers.get(job.task, matching.score_matrix)(calls, job.probes, job.references, rng)
+        scored = job.run(calls, job.probes, job.references, rng)
         figures = scored.figures | (threshold.figures if threshold else {})
-        figures |= {"template_bytes": float(np.mean(calls.sizes))} if calls.sizes else {}
+        if calls.sizes:
+            figures["template_bytes"] = float(np.mean(calls.sizes))
 
-        def spared(call: str, work: Callable[[], R]) -> R | None:
+        def optional(call: str, work: Callable[[], R]) -> R | None:
             """An optional extra that fails costs a note, and not the scores."""
             try:
                 return work()
@@ -121,10 +120,10 @@ def run_fold(job: FoldJob, fitter: Fitter) -> RawScores:
                 return None
 
         extra = (
-            spared("diagnostics", lambda: _diagnostics(calls, scored.probe_templates, [*figures]))
+            optional("diagnostics", lambda: _diagnostics(calls, scored.probe_templates, [*figures]))
             or Diagnostics()
         )
-        plots = spared("plots", lambda: _plots(calls, job.probes)) if job.illustrate else None
+        plots = optional("plots", lambda: _plots(calls, job.probes)) if job.illustrate else None
     figures = {name: float(value) for name, value in {**figures, **extra.figures}.items()}
     notes = [*(threshold.notes if threshold else ()), *extra.notes, *notes]
     return RawScores(
@@ -139,7 +138,7 @@ def _diagnostics(calls: Calls, probes: Sequence[Any], taken: Sequence[str]) -> D
     for name, value in found.figures.items():
         if not isinstance(value, Real) or not math.isfinite(value):
             raise calls.fault("diagnostics", f"gave {name}={value!r}. Give a finite number, or leave it out")
-        if name in (*taken, *_OWN_FIGURES) or is_rate(name):
+        if name in taken or is_reserved(name):
             raise calls.fault(
                 "diagnostics", f"gave {name}, which is one of vfbench's own. Give it another name"
             )

@@ -11,7 +11,7 @@ def joined_fold(plan: CheckedPlan, clips: ClipTable, learns: bool) -> Fold | Non
     `None` unless the run searches all the galleries with one model, and no two of them share a person.
     """
     folds = list(clips.folds.values())
-    if plan.protocol.task not in ("identification", "watchlist") or len(folds) < len(plan.whole.folds):
+    if not plan.task.joins_galleries or len(folds) < len(plan.whole.folds):
         return None
     if learns and len({fold.training for fold in folds}) > 1:
         return None

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from ..contracts.indexed import Indexed, distinct
 from ..contracts.method import Method, TrainingSet
 from ..contracts.protocol import Fold, Training
@@ -119,7 +117,7 @@ def load_clips(
             f"Pairs of clips that show the same picture: {len(copies):,}, such as {first} and {second}."
         )
     for number, fold in folds.items() if failures else ():
-        if lost := _unmeasurable(fold, probes, tested):
+        if lost := plan.task.lost_to_failures(fold, probes.of, tested.of):
             advice = "If the frames are already cropped faces, set dataset.detect=false."
             if probe.settings:
                 advice = "Degrade the probes less."
@@ -139,21 +137,3 @@ def _supervision(method: Method[Any], folds: Mapping[int, Fold], lack: str) -> s
     if method.supervision == "identities" and offered == "pairs":
         raise Skip(f"{name_of(method)} needs identities to train. {lack}.")
     return "none" if method.supervision == "none" else offered
-
-
-def _unmeasurable(fold: Fold, probes: Clips, clips: Clips) -> str | None:
-    """What failures to acquire have taken from a fold, if no metric is left."""
-    if fold.same is not None:
-        first, second = (
-            Indexed.of(side).compact().map(found.of).array(bool)
-            for side, found in ((fold.probes, probes), (fold.references, clips))
-        )
-        return (
-            None
-            if np.any(first & second & ~np.asarray(fold.same))
-            else "each of its impostor pairs has a clip"
-        )
-    if not any(map(clips.of, fold.references)):
-        return "its whole gallery consists of clips"
-    non_mated = fold.non_mated()
-    return "all its non-mated probes are clips" if non_mated and not any(map(probes.of, non_mated)) else None

@@ -1,7 +1,7 @@
-"""Step 7: each fold's metrics, their means, and the conditions that they hold under."""
+"""Step 7: a run's result, with the conditions that its metrics hold under."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import xxhash
@@ -10,32 +10,15 @@ from .. import metrics
 from ..contracts.dataset import Dataset
 from ..contracts.indexed import Indexed, distinct
 from ..contracts.protocol import Entry, Fold
-from ..contracts.result import Conditions, FoldResult, Result, Task
+from ..contracts.result import Conditions, Result
 from ..contracts.scores import FoldScores, release
 from ..parallel import map_threads
-from ..result_files import ScoreKeeper
-from .fold import RawScores
 from .leaks import genuine_trials_within
 from .loading import ClipTable
+from .measuring import Measured, with_metrics
 from .planning import CheckedPlan
 
 _SPELT_PAIRS = 2_000_000
-
-
-@dataclass(frozen=True)
-class Measured:
-    result: FoldResult
-    scores: FoldScores
-    notes: list[str]
-    plots: dict[str, bytes]
-
-
-def measure(task: Task, scores: FoldScores, raw: RawScores, keeper: ScoreKeeper, nearest: bool) -> Measured:
-    figures = metrics.fold_metrics(task, scores, raw.threshold, nearest=nearest) | raw.figures
-    scores = keeper.keep(scores)
-    return Measured(
-        FoldResult(scores.fold, figures, raw.threshold, scores.scores.size), scores, raw.notes, raw.plots
-    )
 
 
 def summarise(
@@ -46,26 +29,6 @@ def summarise(
     figures: Mapping[str, float],
     notes: Sequence[str],
 ) -> Result:
-    task, whole, scores = plan.protocol.task, plan.whole, [fold.scores for fold in folds]
-    # A data set may have more to say now that its clips have been read.
-    notes = [
-        *plan.notes,
-        *clips.source.dataset.notes(),
-        *clips.notes,
-        *notes,
-        *(note for fold in folds for note in fold.notes),
-    ]
-    means = metrics.average_folds([fold.result.metrics for fold in folds], overlapping=whole.overlapping)
-    main = metrics.main_metric(task, means, whole.rate)
-    if task == "watchlist" and main == "rank_1":
-        notes.append("No FNIR is reported: it takes ten non-mated probes in every draw.")
-    if look_like_distances(scores):
-        notes.append(
-            "Impostors score higher than genuine trials do, far more often than by chance. "
-            f"If the `score` of {blank.method} gives distances, return minus them."
-        )
-    if _is_everyones(plan) and (count := _within_scenes(plan)):
-        notes.append(f"Official genuine pairs within one scene: {count:,}.")
     crop = clips.source.crop
     data = ({"crop": f"{crop.height}x{crop.width}"} if crop.height else {}) | (
         {"margin": str(float(crop.margin))} if crop.margin else {}
@@ -73,17 +36,23 @@ def summarise(
     known = plan_conditions(plan, clips.source.dataset, blank.conditions, clips.copies)
     conditions = replace(known, supervision=clips.supervision, data=data | known.data)
     fingerprint = "+".join(side.fingerprint for side in dict.fromkeys([clips.tested, clips.trained]))
+    # A data set may have more to say now that its clips have been read.
+    notes = [*plan.notes, *clips.source.dataset.notes(), *clips.notes, *notes]
+    result = with_metrics(replace(blank, conditions=conditions, notes=notes), folds, plan.whole.rate)
+    notes = list(result.notes)
+    if look_like_distances(result.scores):
+        notes.append(
+            "Impostors score higher than genuine trials do, far more often than by chance. "
+            f"If the `score` of {blank.method} gives distances, return minus them."
+        )
+    if _is_official_benchmark(plan) and (count := _within_scenes(plan)):
+        notes.append(f"Official genuine pairs within one scene: {count:,}.")
     return replace(
-        blank,
-        status="finished",
-        metrics={**means, **figures, **clips.figures},
-        main_metric=main,
-        folds=[fold.result for fold in folds],
+        result,
+        metrics={**result.metrics, **figures, **clips.figures},
         notes=list(dict.fromkeys(notes)),
         faceless=clips.faceless,
-        conditions=conditions,
         provenance=replace(blank.provenance, data_fingerprint=fingerprint),
-        scores=scores,
     )
 
 
@@ -91,7 +60,7 @@ def plan_conditions(
     plan: CheckedPlan, dataset: Dataset, blank: Conditions, copies: Sequence[tuple[str, str]] = ()
 ) -> Conditions:
     """The conditions that no method changes, which decide a run's leaderboard."""
-    whole, same_scene = plan.whole, not _is_everyones(plan) and _within_scenes(plan)
+    whole, same_scene = plan.whole, not _is_official_benchmark(plan) and _within_scenes(plan)
     if copies and whole.splits != "official":
         originals = {copy: first for first, copy in reversed(copies)}
         same_scene += genuine_trials_within(plan.folds.values(), lambda s: originals.get(s.id, s.id))
@@ -110,16 +79,16 @@ def plan_conditions(
     )
 
 
-def _is_everyones(plan: CheckedPlan) -> bool:
+def _is_official_benchmark(plan: CheckedPlan) -> bool:
     """Everyone who reports on a published list has its pairs within a scene, so they set no run apart."""
-    return plan.whole.splits == "official" and bool(plan.protocol.task == "verification" or plan.whole.rate)
+    return plan.whole.splits == "official" and bool(plan.task.compares_pairs or plan.whole.rate)
 
 
 def _within_scenes(plan: CheckedPlan) -> int:
     return genuine_trials_within(plan.folds.values(), lambda sample: (sample.person, sample.scene))
 
 
-def trials_digest(task: Task, folds: Mapping[int, Fold]) -> str:
+def trials_digest(task: str, folds: Mapping[int, Fold]) -> str:
     """A digest of what is compared and of its labels, whichever frames a method keeps.
 
     Saved runs share a leaderboard by it, so its value for a given plan must never change.

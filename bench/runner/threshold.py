@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from .. import metrics
 from ..contracts.method import NO_GROUP, TrainingSet, overrides
 from ..errors import InputError
+from ..tasks.matching import score_pairs
 from .calls import Calls
 from .clips import subset
-from .matching import score_pairs
 
 _TOO_FEW = (
     "Too few training people or clips to set a threshold: {}. Add more people with several clips, "

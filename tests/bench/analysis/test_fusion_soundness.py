@@ -49,7 +49,7 @@ def found(scores, labels):
 
 @pytest.fixture
 def fused(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.analysis.saved.save_plots", lambda *arguments: None)
+    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
     return lambda *runs: (
         fuse([Finished(tmp_path / str(i), r) for i, r in enumerate(runs)], None, "", tmp_path).result
     )

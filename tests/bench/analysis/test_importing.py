@@ -116,7 +116,7 @@ def test_python_objects_are_refused_without_advice_to_load_them(tmp_path):
 
 @pytest.fixture
 def imported(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.analysis.saved.save_plots", lambda *arguments: None)
+    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
 
     def run(lines, **plugins):
         listed = read(tmp_path, "\n".join(lines))

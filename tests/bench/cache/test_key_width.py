@@ -9,6 +9,7 @@ from bench.cache import sources
 from bench.cache.keys import Key
 from bench.methods.eigen_pep import EigenPep
 from bench.runner.fold import run_fold
+from bench.tasks.lookup import BUILT_IN
 
 
 @pytest.mark.parametrize(
@@ -20,14 +21,15 @@ def test_modules_that_are_named_in_text_exist(name):
 
 def test_a_folds_key_holds_the_kernels_and_no_plot_or_report():
     key = Key()
-    assert key.of((run_fold, EigenPep()))
+    assert key.of((run_fold, EigenPep(), [task().run for task in BUILT_IN]))
     ours = {
         name.removeprefix("bench.")
         for name, source in key.sources.items()
         if name.startswith("bench.") and source.digest
     }
     assert {name for name in ours if name.startswith("runner.")} == {
-        f"runner.{name}" for name in ("calls", "clips", "fold", "matching", "meter", "threshold")
+        f"runner.{name}" for name in ("calls", "clips", "fold", "meter", "threshold")
     }
-    assert {name.partition(".")[0] for name in ours} == {"contracts", "methods", "metrics", "runner"}
+    assert {name for name in ours if name.startswith("tasks.")} == {"tasks.matching"}
+    assert {name.partition(".")[0] for name in ours} == {"contracts", "methods", "metrics", "runner", "tasks"}
     assert {"methods.pep.search", "methods.pep.sift", "methods.common.simd", "metrics.threshold"} <= ours

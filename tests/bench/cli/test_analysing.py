@@ -11,7 +11,7 @@ from bench import load_result
 @pytest.fixture
 def space(workspace, monkeypatch):
     """A workspace whose `run` gives the new run's folder."""
-    monkeypatch.setattr("bench.analysis.saved.save_plots", lambda *arguments: None)
+    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
 
     def run(*arguments, command=workspace.toy):
         outcome = command(*map(str, arguments))

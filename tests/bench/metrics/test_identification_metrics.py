@@ -6,6 +6,8 @@ from sklearn.metrics import top_k_accuracy_score
 
 from bench import metrics
 from bench.contracts.scores import FoldScores
+from bench.tasks.base import Outcome
+from bench.tasks.lookup import task_named
 
 
 @given(st.integers(0, 2**32))
@@ -58,13 +60,15 @@ def test_frame_counts_and_the_ranks_that_a_small_gallery_has():
     fold = FoldScores(0, ["a#0", "a#1", "b#0"], ["a", "a", "b"], ["a", "b"], ["a", "b"], scores, labels)
     assert metrics.per_person(fold) == {"a": (1, 1), "b": (1, 0)}
     expected = {"rank_1": 2 / 3, "rank_2": 1, "frames_right": 2, "frames_wrong": 1, "failure_to_acquire": 0}
-    assert metrics.fold_metrics("frame_identification", fold) == expected
+    assert task_named("frame_identification").measure(Outcome(fold)) == expected
 
 
 def test_disjoint_folds_give_a_standard_error_and_draws_a_spread():
     folds = [{"rank_1": 0.4, "rank_10": 1.0}, {"rank_1": 0.6}]
-    assert metrics.average_folds(folds, overlapping=False) == pytest.approx({"rank_1": 0.5, "rank_1_se": 0.1})
-    assert metrics.average_folds(folds, overlapping=True) == pytest.approx(
+    assert metrics.average_folds(folds, ["rank_1"], overlapping=False) == pytest.approx(
+        {"rank_1": 0.5, "rank_1_se": 0.1}
+    )
+    assert metrics.average_folds(folds, ["rank_1"], overlapping=True) == pytest.approx(
         {"rank_1": 0.5, "rank_1_sd": 0.02**0.5}
     )
-    assert metrics.average_folds(folds[1:], overlapping=False) == {"rank_1": 0.6}
+    assert metrics.average_folds(folds[1:], ["rank_1"], overlapping=False) == {"rank_1": 0.6}

@@ -8,6 +8,8 @@ from bench import metrics
 from bench.contracts.scores import FoldScores
 from bench.metrics import insightface
 from bench.report.wording import metric_title
+from bench.tasks.base import Outcome
+from bench.tasks.lookup import task_named
 
 
 def fold_of(scores, labels):
@@ -30,7 +32,7 @@ def test_the_nearest_point_is_that_of_scikit_learns_curve(digits, gap):
 
 def test_the_nearest_point_may_lie_above_the_rate():
     fold = fold_of(np.r_[np.arange(19.0), 16.5, 30], np.arange(21) >= 19)
-    found = metrics.fold_metrics("verification", fold, nearest=True)
+    found = task_named("verification").measure(Outcome(fold, as_insightface=True))
     assert (found["tar_at_far_0.1"], found["insightface_tar_at_far_0.1"]) == (0.5, 1)
     assert "insightface_tar_at_far_0.01" not in found
 
@@ -46,7 +48,7 @@ def test_searches_agree_with_plain_loops(monkeypatch):
         threshold = impostors[math.ceil(205 * rate) - 1]
         expected[f"insightface_pr_at_far_{rate}"] = np.mean(scores[labels] > threshold)
     assert insightface.search_metrics(fold_of(scores, labels)) == expected
-    assert all(map(metrics.is_rate, expected))
+    assert all(task_named("identification").metric(name).is_rate for name in expected)
 
 
 def test_their_titles_name_them():

@@ -7,6 +7,8 @@ from sklearn import metrics as sk
 
 from bench import metrics
 from bench.contracts.scores import FoldScores
+from bench.tasks.base import Outcome
+from bench.tasks.lookup import task_named
 
 
 @st.composite
@@ -95,7 +97,7 @@ def test_millions_of_trials_give_scikit_learns_rates(decimals):
     labels = rng.random(1_200_000) < 0.002
     scores = (rng.normal(size=len(labels)) + 4 * labels).round(decimals).astype(np.float32)
     far, tar, _ = sk.roc_curve(labels, scores, drop_intermediate=False)
-    found = metrics.fold_metrics("verification", FoldScores(0, [], [], [], [], scores, labels))
+    found = task_named("verification").measure(Outcome(FoldScores(0, [], [], [], [], scores, labels)))
     rates = {f"tar_at_far_{10.0**-n:.{n}f}": tar[far <= float(f"1e-{n}")].max() for n in range(1, 7)}
     assert {name: value for name, value in found.items() if name.startswith("tar")} == rates
     assert found["auc"] == pytest.approx(sk.auc(far, tar), abs=1e-12)

@@ -4,12 +4,13 @@ import itertools
 import numpy as np
 import pytest
 
-from bench import metrics
 from bench.contracts.result import Conditions, FoldResult, Provenance, Result
 from bench.contracts.scores import FoldScores
 from bench.plots.charts import Drawing
 from bench.report import write_report
 from bench.result_files import save_result
+from bench.tasks.base import Outcome
+from bench.tasks.lookup import task_named
 
 
 def pair_folds(skill, noise, folds=3, pairs=60, people=40):
@@ -95,8 +96,10 @@ class Results:
         pairs = task == "verification"
         scores = (pair_folds if pairs else search_folds)(skill, noise, **shape)
         threshold = 0.0 if pairs else None
-        folds = [FoldResult(f.fold, metrics.fold_metrics(task, f, threshold), threshold) for f in scores]
-        means = metrics.average_folds([fold.metrics for fold in folds], overlapping=not pairs)
+        folds = [
+            FoldResult(f.fold, task_named(task).measure(Outcome(f, threshold)), threshold) for f in scores
+        ]
+        means = task_named(task).average([fold.metrics for fold in folds], overlapping=not pairs)
         means["template_bytes"] = 400 * 3**noise
         if task == "frame_identification":
             keep = shape.get("keep", 1)
@@ -108,7 +111,7 @@ class Results:
             "scores": scores,
             "folds": folds,
             "metrics": means,
-            "main_metric": metrics.main_metric(task, means),
+            "main_metric": task_named(task).main_metric(means, None),
             "conditions": Conditions(task, overlapping_folds=not pairs, **usual | conditions),
             "timings": timings | {"score": 8.0 / shape.get("keep", 1) ** 2},
         }

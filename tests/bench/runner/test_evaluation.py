@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import bench
-from bench import Diagnostics, FrameTemplates, InputError, Skip, evaluate, load_result, memo, metrics
+from bench import Diagnostics, FrameTemplates, InputError, Skip, evaluate, load_result, memo
 from bench.cache import using_cache
 from bench.protocols.frame_identification import FrameIdentification
 from bench.protocols.identification import Identification
@@ -16,7 +16,9 @@ from bench.protocols.verification import Verification
 from bench.protocols.watchlist import Watchlist
 from bench.result_files import save_result
 from bench.runner import calls as model
-from bench.runner import matching, planning
+from bench.tasks import identification, matching
+from bench.tasks.base import Outcome
+from bench.tasks.lookup import task_named
 
 
 def test_each_score_is_that_of_its_ids_across_chunks(toy, protocol, monkeypatch):
@@ -54,7 +56,8 @@ def test_metrics_can_be_recomputed_from_the_files(toy, protocol, tmp_path):
     loaded = load_result(tmp_path)
     assert loaded == result
     for fold, scores in zip(loaded.folds, loaded.scores, strict=True):
-        assert metrics.fold_metrics(protocol.task, scores, fold.threshold).items() <= fold.metrics.items()
+        measured = task_named(protocol.task).measure(Outcome(scores, fold.threshold))
+        assert measured.items() <= fold.metrics.items()
     main = {"verification": "accuracy", "watchlist": "fnir_at_fpir_0.1"}.get(protocol.task, "rank_1")
     assert result.main_metric == main
     assert result.metrics[main] == np.mean([fold.metrics[main] for fold in result.folds])
@@ -211,7 +214,7 @@ def test_bad_arguments(toy, monkeypatch):
         evaluate(toy.Pixels(), data, Verification(), seed=-1)
     with pytest.raises(InputError, match="Too few training people"):
         evaluate(toy.Weighted(), toy.People(4), Verification(n_folds=2))
-    monkeypatch.setattr(planning, "MAX_FOLD_TRIALS", 100)
+    monkeypatch.setattr(identification, "MAX_FOLD_TRIALS", 100)
     with pytest.raises(InputError, match="24 probes × 24 people, over the limit"):
         evaluate(toy.Pixels(), data, Identification())
 

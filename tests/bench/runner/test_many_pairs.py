@@ -3,10 +3,12 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from bench import EmbeddingMethod, Sample, evaluate, load_result, metrics, result_files
+from bench import EmbeddingMethod, Sample, evaluate, load_result, result_files
 from bench.protocols.all_pairs import AllPairs
 from bench.protocols.verification import Verification
-from bench.runner import matching
+from bench.tasks import matching
+from bench.tasks.base import Outcome
+from bench.tasks.lookup import task_named
 
 
 class Flat(EmbeddingMethod):
@@ -39,7 +41,7 @@ def test_all_pairs_are_those_of_a_double_loop(same_scene, toy, monkeypatch, tmp_
     (saved,) = load_result(tmp_path).scores
     assert by_pair(saved) == pytest.approx(expected, nan_ok=True)
     assert saved.labels.tolist() == [a.split("/")[0] == b.split("/")[0] for a, b in by_pair(saved)]
-    assert metrics.fold_metrics("verification", saved).items() <= result.metrics.items()
+    assert task_named("verification").measure(Outcome(saved)).items() <= result.metrics.items()
     assert (result.main_metric, result.conditions.same_scene) == ("tar_at_far_0.001", same_scene)
 
 

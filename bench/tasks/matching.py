@@ -1,8 +1,13 @@
-"""Scoring a fold's trials. A trial with an empty set of clips, in which no face was found, gets NaN."""
+"""How the built-in tasks score a fold's trials. Of all their code, only this joins a fold's cache key.
+
+A trial with an empty set of clips, in which no face was found, gets NaN.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,21 +16,31 @@ from ..contracts.clip import Clip
 from ..contracts.embedding import EmbeddingMethod
 from ..contracts.indexed import Indexed, Triangle
 from ..contracts.method import overrides
-from .calls import CHUNK, TEMPLATE_BUDGET, Calls
-from .clips import ClipSet, chunks
+from ..progress import chunks
 
+if TYPE_CHECKING:
+    from ..runner.calls import Calls
+    from ..runner.clips import ClipSet
+
+CHUNK = 512
+"""Templates to a call of `encode_many`, and probes or pairs to a call that scores."""
+TEMPLATE_BUDGET = 512 * 2**20
+"""The most bytes of templates that are kept in case they are wanted again."""
 _FRAME_CLIPS = 16
 _BLOCK_TRIALS = 8_000_000
-_LONG_LIST, _MOST_WASTE = 100_000, 200
-"""So many embeddings' pairs are picked from a matrix, unless that has so many times their number."""
+_LONG_LIST, _MOST_CELLS_A_PAIR = 100_000, 200
+"""From 100,000 pairs of embeddings, the whole matrix is scored, unless it has over 200 cells a pair."""
 
 
 @dataclass
 class Scored:
+    """What a task's `run` returns."""
+
     scores: NDArray[np.floating]
     probe_templates: list[Any] = field(default_factory=list)
     """For the method's diagnostics."""
     rows: list[tuple[int, int | None]] | None = None
+    """If the rows are frames: each one's probe, and its position in that or `None` for no face."""
     figures: dict[str, float] = field(default_factory=dict)
 
 
@@ -38,7 +53,7 @@ def score_pairs(
         return _score_triangle(calls, left.items, right.items, left.rows, rng)
     kind = type(calls.method)
     plain = (kind.score, kind.score_pairs) == (EmbeddingMethod.score, EmbeddingMethod.score_pairs)
-    if plain and len(left) >= max(_LONG_LIST, len(left.items) * len(right.items) / _MOST_WASTE):
+    if plain and len(left) >= max(_LONG_LIST, len(left.items) * len(right.items) / _MOST_CELLS_A_PAIR):
         return _score_from_matrix(calls, left, right, rng)
     order = rng.permutation(len(left))
     order = order[(left.array(bool) & right.array(bool))[order]]
@@ -87,10 +102,10 @@ def _score_from_matrix(
     bounds = np.append(0, left.counts().cumsum())
     for rows in chunks(range(len(first)), step, "scoring"):
         part = slice(bounds[rows[0]], bounds[rows[-1] + 1])
-        own = part if order is None else order[part]
+        pairs = part if order is None else order[part]
         with calls.meter.matching(len(rows) * len(second)):
             block = np.asarray(calls.method.score(first[rows[0] : rows[-1] + 1], second))  # type: ignore[arg-type]
-        scores[own] = block.take((left.rows[own] - rows[0]) * len(second) + right.rows[own])
+        scores[pairs] = block.take((left.rows[pairs] - rows[0]) * len(second) + right.rows[pairs])
     scored = Scored(scores)
     _keep(calls, scored, [template for template in ours if template is not None])
     return scored
@@ -114,9 +129,10 @@ def _block(
     rows, columns = (_shuffled([t is not None for t in side], rng) for side in (probes, references))
     if not rows or not columns:
         return np.full((len(probes), len(references)), np.nan, np.float32)
-    found = calls.score(own := [probes[i] for i in rows], [references[i] for i in columns])
+    shuffled_probes = [probes[i] for i in rows]
+    found = calls.score(shuffled_probes, [references[i] for i in columns])
     scored.scores = scored.scores.astype(np.result_type(scored.scores, found), copy=False)
-    _keep(calls, scored, own)
+    _keep(calls, scored, shuffled_probes)
     for axis, (order, side) in enumerate(((rows, probes), (columns, references))):
         places = np.zeros(len(side), np.intp)
         places[order] = np.arange(len(order))

@@ -1,0 +1,57 @@
+"""From scores to a result's metrics, whether a method gave the scores or they were imported or fused."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ..contracts.result import FoldResult, Result
+from ..contracts.scores import FoldScores
+from ..errors import InputError
+from ..result_files import ScoreKeeper
+from ..tasks.base import Outcome, Task
+from ..tasks.lookup import task_of
+
+
+@dataclass(frozen=True)
+class Measured:
+    result: FoldResult
+    scores: FoldScores
+    notes: Sequence[str] = ()
+
+
+def measure(
+    task: Task,
+    outcome: Outcome,
+    keeper: ScoreKeeper,
+    figures: Mapping[str, float],
+    notes: Sequence[str] = (),
+) -> Measured:
+    """`figures` and `notes` came with the fold's scores, from the method or from the scoring."""
+    metrics, notes = task.measure(outcome), list(notes)
+    for name, value in figures.items():
+        if name in metrics or task.metric(name).is_rate or task.is_spread(name):
+            notes.append(f"The figure {name} is left out: it is a metric of the task. Give it another name.")
+        else:
+            metrics[name] = value
+    scores = keeper.keep(outcome.trials)
+    return Measured(FoldResult(scores.fold, metrics, outcome.threshold, scores.scores.size), scores, notes)
+
+
+def with_metrics(blank: Result, folds: Sequence[Measured], false_rate: float | None) -> Result:
+    """The finished result. It ranks by `blank.main_metric` if that is set, and else as its task chooses."""
+    task = task_of(blank)
+    means = task.average([f.result.metrics for f in folds], overlapping=blank.conditions.overlapping_folds)
+    main = blank.main_metric or task.main_metric(means, false_rate)
+    if not task.metric(main).is_rate or not 0 <= means.get(main, -1) <= 1:
+        raise InputError(
+            f"the task {task.name} ranks by {main}, so that must be a rate in its `definitions`, and its "
+            "`metrics` must give it for every fold, from 0 to 1"
+        )
+    return replace(
+        blank,
+        status="finished",
+        metrics=means,
+        main_metric=main,
+        folds=[fold.result for fold in folds],
+        notes=[*blank.notes, *(note for fold in folds for note in fold.notes), *task.notes(main)],
+        scores=[fold.scores for fold in folds],
+    )

@@ -1,0 +1,62 @@
+"""Closed-set identification: which person in the gallery is this?"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from ..contracts.protocol import Entry, Fold, Protocol
+from ..contracts.registration import register
+from ..metrics import Metric, cmc, insightface
+from .base import HasFace, Outcome, Task
+from .matching import score_matrix
+
+MAX_FOLD_TRIALS = 500_000_000
+"""A fold's scores are held in memory once: 4.5 GB at this size."""
+RANKS = {rank: Metric(f"rank_{rank}", f"Rank {rank}") for rank in (1, 2, 5, 10)}
+
+
+@register("identification")
+class Identification(Task):
+    definitions: Sequence[Metric] = (*RANKS.values(), *insightface.SEARCH_METRICS)
+    searches_people = True
+    joins_galleries = True
+    run = staticmethod(score_matrix)
+
+    def check(self, fold: Fold) -> str | None:
+        if fold.same is not None:
+            return f"has pair labels, which the task {self.name} does not take"
+        if fold.size > MAX_FOLD_TRIALS:
+            return (
+                f"has {len(fold.probes):,} probes × {len(fold.references):,} people, over the limit of "
+                f"{MAX_FOLD_TRIALS:,} trials a fold. Lower protocol.people or protocol.probe_clips"
+            )
+        for names, what in (
+            ((entry.person for entry in fold.references), "the gallery person"),
+            ((entry.id for entry in fold.references), "the gallery id"),
+            ((entry.id for entry in fold.probes), "the probe"),
+        ):
+            if twice := [name for name, count in Counter(names).items() if count > 1]:
+                return f"has {what} {twice[0]} twice"
+        if len(non_mated := fold.non_mated()) == len(fold.probes):
+            return "has no probe of a person in the gallery"
+        return self.check_people(fold, non_mated)
+
+    def check_people(self, fold: Fold, non_mated: Sequence[Entry]) -> str | None:
+        """The part of `check` in which an open set differs from a closed one."""
+        if non_mated:
+            advice = "protocol=watchlist allows that"
+            return f"has the probe {non_mated[0].id}, but its person is not in the gallery ({advice})"
+        return "has too few people: a gallery needs two" if len(fold.references) < 2 else None
+
+    def lost_to_failures(self, fold: Fold, probe_found: HasFace, reference_found: HasFace) -> str | None:
+        if not any(map(reference_found, fold.references)):
+            return "its whole gallery consists of clips"
+        if (non_mated := fold.non_mated()) and not any(map(probe_found, non_mated)):
+            return "all its non-mated probes are clips"
+        return None
+
+    def lists_read(self, protocol: Protocol, fold: Fold) -> str:
+        return "identification_unseen" if protocol.unseen_people else "identification"
+
+    def metrics(self, outcome: Outcome) -> Mapping[str, float | None]:
+        curve = cmc(outcome.trials.scores, outcome.trials.labels)
+        return {metric.name: curve[rank - 1] for rank, metric in RANKS.items() if rank <= len(curve)}

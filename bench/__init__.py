@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from .contracts.dataset import Pair as Pair
     from .contracts.dataset import Sample as Sample
     from .contracts.dataset import Use as Use
+    from .contracts.detector import Detection as Detection
+    from .contracts.detector import Detector as Detector
+    from .contracts.detector import FaceBox as FaceBox
     from .contracts.embedding import EmbeddingMethod as EmbeddingMethod
     from .contracts.method import NO_GROUP as NO_GROUP
     from .contracts.method import Diagnostics as Diagnostics
@@ -39,12 +42,15 @@ if TYPE_CHECKING:
     from .contracts.registration import register as register
     from .contracts.result import Result as Result
     from .contracts.sources import Derived as Derived
+    from .contracts.tracker import Track as Track
+    from .contracts.tracker import Tracker as Tracker
     from .errors import InputError as InputError
     from .errors import Skip as Skip
+    from .faces.degrading import Degradation as Degradation
+    from .faces.pipeline import MediaDataset as MediaDataset
     from .parallel import map_clips as map_clips
     from .parallel import map_threads as map_threads
     from .result_files import load_result as load_result
-    from .runner.degrading import Degradation as Degradation
     from .runner.evaluation import evaluate as evaluate
     from .training import training_from_pairs as training_from_pairs
     from .training import training_from_people as training_from_people

@@ -11,7 +11,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bench import Clip, Crop, Dataset, InputError, OfficialGallery, Sample, Use, register
+from bench import Clip, Crop, InputError, MediaDataset, OfficialGallery, Sample, Use, register
 from bench.lists import integer
 from bench.media.files import footage_digest, numbered, subfolders
 from bench.media.images import Around, ImageFiles, Track
@@ -26,7 +26,7 @@ _WHOLE_SET = 159_726
 
 
 @register("celebrity1000")
-class Celebrity1000(Dataset):
+class Celebrity1000(MediaDataset):
     """Celebrity-1000: 159,726 short sequences of 1,000 people, cropped from the makers' detections.
 
     Args:
@@ -53,7 +53,7 @@ class Celebrity1000(Dataset):
         square = settings.square_crop(margin, size)
         self._crop = dataclasses.replace(square, width=round(size * float(aspect)))
         self._margin = margin
-        self._policy = settings.FramePolicy.parse(frame_policy)
+        super().__init__(frame_policy)
         self._folders = FrameFolders(_FRAME, "<number>_ori.jpg")
 
     @property
@@ -66,7 +66,7 @@ class Celebrity1000(Dataset):
     def paths(self, sample: Sample) -> Sequence[str]:
         return [f"{sample.id}/"]
 
-    def clip(self, sample: Sample) -> Clip | None:
+    def media(self, sample: Sample) -> Clip | None:
         folder = self._root / "face_data" / sample.id
         frames, detections, missing = self._files(sample)
         if missing:
@@ -76,7 +76,7 @@ class Celebrity1000(Dataset):
         if not boxes:
             return None
         region = Around(Track.of(boxes), self._margin)
-        return self._policy.apply(Clip(ImageFiles(folder, frames, region, self._crop), boxes))
+        return Clip(ImageFiles(folder, frames, region, self._crop), boxes)
 
     def official_galleries(self, kind: str) -> Sequence[OfficialGallery] | None:
         unseen = kind == "identification_unseen"
@@ -93,9 +93,6 @@ class Celebrity1000(Dataset):
             if use.lists != kind
         }
 
-    def select(self, clip: Clip) -> Clip:
-        return self._policy.apply(clip)
-
     def origin(self, sample: Sample) -> str:
         return footage_digest(self._root / "face_data" / sample.id)
 
@@ -106,7 +103,7 @@ class Celebrity1000(Dataset):
         return unread_notes(faces, outside, reason) + self._folders.notes(faces)
 
     def conditions(self) -> dict[str, str]:
-        return {"frame_policy": str(self._policy), "extent": settings.extent(len(self._samples), _WHOLE_SET)}
+        return {"frame_policy": str(self.policy), "extent": settings.extent(len(self._samples), _WHOLE_SET)}
 
     def _files(self, sample: Sample) -> tuple[dict[int, str], dict[int, str], list[str]]:
         """The frames and the detector's files by number, and the missing partners of either."""

@@ -2,56 +2,46 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from bench import (
-    Clip,
     Crop,
     Dataset,
-    Frame,
     InputError,
+    MediaDataset,
     OfficialGallery,
     OfficialPairs,
     Sample,
     Use,
-    map_threads,
-    memo,
     register,
 )
-from bench.contracts.dataset import Detector, GalleryKind
+from bench.contracts.dataset import GalleryKind
 from bench.errors import some_of
-from bench.faces.duplicates import copies_within
-from bench.faces.recordings import looks_of, recordings
+from bench.faces.ready_crops import are_crops
 from bench.media.files import footage_digest
-from bench.media.images import image_size, read_image
-from bench.progress import progress
+from bench.media.footage import Footage, Images, Video
 from bench.resolver import Resolver
 
 from . import settings
-from .face_tracking import main_faces
 from .folder_imageless import imageless_folder
 from .folder_index import Place, frame_names, read_tree, unread_files
 from .folder_pairs import listed_clips, paths_under, unpaired
-from .footage import Footage
 from .manifest import Manifest, parse_manifest
 from .pair_file import read_pairs, with_partner
 from .pair_lists import UNNAMED, PairList
 
 _DETECTED_MARGIN = 1.32  # LFW's default, so that dataset@train=lfw works as it is
-_LARGEST_READY_CROP = 256
-_LEAST_FACE_SHARE = 0.6
 _ROLES = ("train", "gallery", "probe")
 
 
 @register("folder")
-class Folder(Dataset):
+class Folder(MediaDataset):
     """Your own videos, frame folders or stills, as `<person>/<clip>` or listed in a CSV file.
 
     Args:
@@ -82,7 +72,7 @@ class Folder(Dataset):
         self.root, self.manifest, self.pairs = root, manifest, pairs
         self.detect = detect
         self._crop = settings.square_crop(margin, size)
-        self._policy = settings.FramePolicy.parse(frame_policy)
+        super().__init__(frame_policy)
 
     @property
     def crop(self) -> Crop:
@@ -94,6 +84,19 @@ class Folder(Dataset):
     def has_landmarks(self) -> bool:  # type: ignore[override]
         return self.manifest is not None and next(iter(self._places.values())).landmarks is not None
 
+    @property
+    def has_unlisted_faces(self) -> bool:  # type: ignore[override]
+        return not self._ready and not self.has_landmarks
+
+    @property
+    def has_videos(self) -> bool:  # type: ignore[override]
+        return not all(place.is_still for place in self._places.values())
+
+    @property
+    def needs_recordings(self) -> bool:  # type: ignore[override]
+        # A pair list says itself what is compared.
+        return self.pairs is None and "recordings" not in vars(self)
+
     @cached_property
     def given_roles(self) -> Mapping[str, str]:
         """`gallery`, `probe`, `train` or `test`, by a sample's id."""
@@ -102,41 +105,30 @@ class Folder(Dataset):
     def samples(self) -> Sequence[Sample]:
         joined = DisjointSet(sample.scene for sample in self._listed)
         scenes = {sample.id: sample.scene for sample in self._listed}
-        for group in self._recordings:
+        for group in self.recordings:
             for sample in group:
                 joined.merge(scenes[group[0].id], scenes[sample.id])
-        names = {joined[scenes[group[0].id]]: group[0].id for group in self._recordings}
+        names = {joined[scenes[group[0].id]]: group[0].id for group in self.recordings}
         return [replace(s, scene=names.get(joined[s.scene], s.scene)) for s in self._listed]
+
+    def listed_samples(self) -> Sequence[Sample]:
+        return list(self._listed)
 
     def paths(self, sample: Sample) -> Sequence[str]:
         place, paths = self._places[sample.id], super().paths(sample)
         return [f"{path}/" for path in paths] if place.is_folder and not place.stretch else paths
 
-    def clip(self, sample: Sample) -> Clip | None:
-        clip = self._whole_clip(self._places[sample.id])
-        return clip and self._policy.apply(clip)
-
-    def select(self, clip: Clip) -> Clip:
-        return self._policy.apply(clip)
-
-    @property
-    def detects(self) -> bool:
-        return not self._ready and not self.has_landmarks
-
-    def clip_by(self, sample: Sample, detector: Detector | None) -> Clip | None:
+    def media(self, sample: Sample) -> Footage:
         place = self._places[sample.id]
-        clip = self._whole_clip(
-            place._replace(box=place.box if detector else None), self._footage.by(detector)
-        )
-        return clip and self._policy.apply(clip)
-
-    def searching(self, change: Callable[[Frame], Frame]) -> Dataset:
-        twin = copy.copy(self)
-        vars(twin)["_footage"] = self._footage.searching(change)
-        return twin
-
-    def listed_samples(self) -> Sequence[Sample]:
-        return list(self._listed)
+        if self._ready and place.box:
+            raise InputError(
+                f"{place.path}: has a face box, but dataset.detect=false takes whole frames; drop one of them"
+            )
+        given: dict[str, Any] = {"path": place.path, "stretch": place.stretch, "is_crop": self._ready}
+        given |= {"box": place.face, "landmarks": place.landmarks}
+        if place.is_video:
+            return Video(**given)
+        return Images(**given, names=frame_names(place.path) if place.path.is_dir() else {})
 
     def official_pairs(self) -> OfficialPairs | None:
         if self.pairs is None:
@@ -165,35 +157,34 @@ class Folder(Dataset):
     def without_images(self, paths: Sequence[str]) -> Dataset:
         return imageless_folder(self, paths)
 
-    def with_recordings(self, recordings: Sequence[Sequence[Sample]]) -> Dataset:
-        return settings.imageless(self, _recordings=list(map(list, recordings)))
-
     def origin(self, sample: Sample) -> str:
         place = self._places[sample.id]
         marks = [str(mark) for mark in (place.stretch, place.landmarks) if mark]
-        return " ".join([footage_digest(place.path), str(place.box), *marks])
+        # Saved runs share a leaderboard by this text, so it must never change.
+        box = place.box and "Box(x={}, y={}, side={})".format(*place.box)
+        return " ".join([footage_digest(place.path), str(box), *marks])
 
     def conditions(self) -> dict[str, str]:
         given = sum(map(self._has_given_scene, self._listed))
         scenes = {0: "told by their look", len(self._listed): "given"}.get(given, "partly given")
-        found = {"scenes": scenes, "frame_policy": str(self._policy)}
+        found = {"scenes": scenes, "frame_policy": str(self.policy)}
         if self.pairs is not None or not self.has_images:
-            told = "told by their features" if self._recordings else "one per clip"
+            told = "told by their features" if self.recordings else "one per clip"
             found["scenes"] = scenes.replace("told by their look", told)
         if self.pairs is not None:
             found |= {"benchmark": Path(self.pairs).name} | ({} if self._paired[1] else UNNAMED)
         if not self.has_images:
             return found
-        faces = "ready crops" if self._ready else "Viola-Jones tracks"
+        faces = "ready crops" if self._ready else "tracks"
         if any(place.box for place in self._places.values()):
             faces = "listed boxes"
         if self.has_landmarks:
-            faces = "listed landmarks" if faces == "Viola-Jones tracks" else f"{faces} and listed landmarks"
+            faces = "listed landmarks" if faces == "tracks" else f"{faces} and listed landmarks"
         return {"faces": faces, **found}
 
     def notes(self) -> Sequence[str]:
         notes = []
-        if groups := sorted(self._recordings, key=len, reverse=True):
+        if groups := sorted(self.recordings, key=len, reverse=True):
             notes.append(
                 f"Sets of clips that look like one recording, and count as one scene: {len(groups):,}, such "
                 f"as {some_of([sample.id for sample in groups[0]], 3)}."
@@ -233,20 +224,6 @@ class Folder(Dataset):
 
     def _has_given_scene(self, sample: Sample) -> bool:
         return sample.scene not in self._places
-
-    def _whole_clip(self, place: Place, footage: Footage | None = None) -> Clip | None:
-        footage = footage or self._footage
-        if place.landmarks:
-            return footage.marked(place.path, place.landmarks, place.box)
-        if place.is_video:
-            return footage.video(place.path, place.box, place.stretch)
-        if place.path.is_dir():
-            return footage.images(place.path, frame_names(place.path), place.box, place.stretch)
-        return footage.images(place.path.parent, {0: place.path.name}, place.box)
-
-    @cached_property
-    def _footage(self) -> Footage:
-        return Footage(self.crop, None if self._ready else self.crop.margin)
 
     @cached_property
     def _listed(self) -> dict[Sample, Place]:
@@ -295,41 +272,6 @@ class Folder(Dataset):
         places = self._places.values()
         if any(place.face or place.is_video for place in places):
             return False
-        files = [p.path / min(frame_names(p.path).values()) if p.path.is_dir() else p.path for p in places]
-        width, height = size = image_size(files[0])
-        if not width <= height <= _LARGEST_READY_CROP or any(image_size(file) != size for file in files):
-            return False
-        sides = main_faces(map(read_image, files[:: -(-len(files) // 15)])).boxes[:, 2]
-        return not len(sides) or bool(np.median(sides) > _LEAST_FACE_SHARE * height)
-
-    @cached_property
-    def _recordings(self) -> list[list[Sample]]:
-        """The sets of clips that were given no scene, and look like one. A copy of a clip is refused."""
-        if self.pairs is not None:  # The list says what is compared.
-            return []
-
-        def clip_of(place: Place) -> Clip | None:
-            # Another detector may find a face where ours does not.
-            return self._whole_clip(place) or self._whole_clip(place, self._footage.by(None))
-
-        found = map_threads(clip_of, progress(self._places.values(), "finding faces"))
-        clips = {sample: clip for sample, clip in zip(self._listed, found, strict=True) if clip is not None}
-        looks, first = looks_of(clips), dict[str, Sample]()
-        by_id = {sample.id: sample for sample in clips}
-        copies = [(first.setdefault(look.digest, sample), sample) for sample, look in looks.items()]
-        for ids in memo(copies_within, {sample.id: clip for sample, clip in clips.items()}):
-            a, b = (by_id[name] for name in ids)
-            # Frames of one recording can be as alike as copies are.
-            if a.person != b.person or (a.scene != b.scene and any(map(self._has_given_scene, (a, b)))):
-                copies.append((a, b))
-        stretches = {sample for sample, place in self._listed.items() if place.stretch}
-        # A person who sits still looks the same in every stretch of a video.
-        copies = [(a, b) for a, b in dict.fromkeys(copies) if a != b]
-        if copies := [(a, b) for a, b in copies if a.scene != b.scene or not {a, b} <= stretches]:
-            original, copy = (
-                f"{place.path}@{place.stretch}" if place.stretch else place.path
-                for place in (self._listed[sample] for sample in copies[0])
-            )
-            more = f". There are {len(copies) - 1:,} more such copies" if len(copies) > 1 else ""
-            raise InputError(f"{copy}: is a copy of {original}; remove one of them{more}")
-        return recordings({s: look for s, look in looks.items() if not self._has_given_scene(s)}, stretches)
+        return are_crops(
+            [p.path / min(frame_names(p.path).values()) if p.path.is_dir() else p.path for p in places]
+        )

@@ -33,10 +33,7 @@ def imageless_folder(folder: Folder, paths: Sequence[str]) -> Dataset:
         listed, absent = tree_of(paths), not settings.has_any(folder.root, "folder", paths)
     if not absent:
         return folder
-    # A pair list says itself what is compared.
-    return settings.imageless(
-        folder, _listed=listed, _recordings=[], _ready=True, needs_recordings=folder.pairs is None
-    )
+    return settings.imageless(folder, _listed=listed, _ready=True)
 
 
 def tree_of(paths: Iterable[str]) -> dict[Sample, Place]:

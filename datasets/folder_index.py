@@ -13,12 +13,11 @@ from typing import NamedTuple
 from bench import InputError, Sample
 from bench.errors import reading, some_of
 from bench.media.files import entries, is_litter, natural
+from bench.media.footage import Landmarks
 from bench.media.images import Box
 from bench.media.stretch import Stretch
 from bench.names import composed, name_fault, plain_name
 from bench.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
-
-Landmarks = tuple[tuple[float, float], ...]
 
 # Footage that cannot be decoded must not pass for a stray note and drop out unnoticed.
 _UNSUPPORTED = (".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".mxf")

@@ -8,7 +8,16 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPairs, Sample, register
+from bench import (
+    Clip,
+    Crop,
+    InputError,
+    MediaDataset,
+    OfficialGallery,
+    OfficialPairs,
+    Sample,
+    register,
+)
 from bench.cache.files import file_digest
 from bench.contracts.clip import Details, Original
 from bench.contracts.dataset import GalleryKind, Listing
@@ -25,7 +34,7 @@ from .pair_lists import UNNAMED
 
 
 @register("ijb")
-class IJB(Dataset):
+class IJB(MediaDataset):
     """IJB-A, IJB-B or IJB-C, told apart by their files, with the 1:1 and 1:N lists.
 
     Args:
@@ -44,7 +53,7 @@ class IJB(Dataset):
         frame_policy: str = "all",
     ) -> None:
         self.root, self.margin, self.size = root, margin, size
-        self._policy = settings.FramePolicy.parse(frame_policy)
+        super().__init__(frame_policy)
 
     @property
     def crop(self) -> Crop:
@@ -61,13 +70,10 @@ class IJB(Dataset):
     def samples(self) -> Sequence[Sample]:
         return self._lists.samples()
 
-    def clip(self, sample: Sample) -> Clip:
+    def media(self, sample: Sample) -> Clip:
         faces, rows = template = self._lists.templates[sample.id]
         files = dict(enumerate(map(self._on_disk, faces.files[rows])))
-        return self.select(Clip(_TemplateFiles(self._images, files, template, self.crop), files))
-
-    def select(self, clip: Clip) -> Clip:
-        return self._policy.apply(clip)
+        return Clip(_TemplateFiles(self._images, files, template, self.crop), files)
 
     def official_pairs(self) -> OfficialPairs:
         return self._lists.pairs()
@@ -113,7 +119,7 @@ class IJB(Dataset):
 
     def conditions(self) -> dict[str, str]:
         own = {"extent": self._lists.extent} if isinstance(self._lists, IjbA) else UNNAMED
-        return {"benchmark": self._lists.name, "frame_policy": str(self._policy), **own}
+        return {"benchmark": self._lists.name, "frame_policy": str(self.policy), **own}
 
     @cached_property
     def _lists(self) -> Lists:

@@ -11,9 +11,10 @@ import numpy as np
 
 from bench import InputError
 from bench.contracts.clip import ARCFACE
+from bench.media.footage import Landmarks
 from bench.media.images import Box
 
-from .folder_index import Landmarks, box_around
+from .folder_index import box_around
 
 Row = Mapping[str, str]
 

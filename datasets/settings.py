@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import copy
 import os
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 from pydantic import Field
 
-from bench import Clip, Crop, InputError, Use
+from bench import Crop, InputError, Use
 
 D = TypeVar("D")
 Margin = Annotated[float, Field(ge=0.2, le=4)]
@@ -47,37 +45,6 @@ def root_folder(root: str | Path | None, default: str) -> Path:
         hint = " (it is the default under VFBENCH_DATA: set dataset.root)" if root is None else ""
         raise InputError(f"{path}: the root of the {default} data is not a folder{hint}")
     return path
-
-
-@dataclass(frozen=True)
-class FramePolicy:
-    """Which of a clip's frames are used: `all`, `spread:N` or `first:N`."""
-
-    kind: str
-    count: int
-
-    @classmethod
-    def parse(cls, text: str) -> FramePolicy:
-        if text == "all":
-            return cls("all", 0)
-        match = re.fullmatch(r"(spread|first):([1-9][0-9]{0,8})", str(text))
-        if not match:
-            raise InputError(
-                f"dataset.frame_policy={text}: must be all, spread:N (N frames, evenly spread) "
-                "or first:N, with N of 1 or more"
-            )
-        return cls(match[1], int(match[2]))
-
-    def apply(self, clip: Clip) -> Clip:
-        if self.kind == "all" or len(clip) <= self.count:
-            return clip
-        if self.kind == "first":
-            return clip.select(range(self.count))
-        # The middle frame of each of `count` equal stretches.
-        return clip.select((2 * i + 1) * len(clip) // (2 * self.count) for i in range(self.count))
-
-    def __str__(self) -> str:
-        return "all" if self.kind == "all" else f"{self.kind}:{self.count}"
 
 
 def extent(found: int, whole_set: int) -> str:

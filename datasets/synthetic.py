@@ -9,9 +9,8 @@ from typing import Annotated
 import xxhash
 from pydantic import Field
 
-from bench import Clip, Crop, Dataset, Frame, FrameSource, InputError, Sample, register
-from bench.contracts.clip import Original, whole_of
-from bench.contracts.dataset import Detector
+from bench import Clip, Crop, Frame, FrameSource, InputError, MediaDataset, Sample, register
+from bench.contracts.clip import Original
 from bench.media.images import crop_digest
 
 from . import settings
@@ -23,7 +22,7 @@ _MOST_CLIPS, _MOST_FRAMES = 1_000_000, 20_000_000
 
 
 @register("synthetic")
-class Synthetic(Dataset):
+class Synthetic(MediaDataset):
     """Seeded, drawn face-like videos, for trying things out. Results on them say nothing of real faces.
 
     Args:
@@ -66,7 +65,7 @@ class Synthetic(Dataset):
         self.seed = int(seed)
         self._crop = settings.square_crop(margin, size)
         self._margin = float(margin)
-        self._policy = settings.FramePolicy.parse(frame_policy)
+        super().__init__(frame_policy)
 
     @property
     def crop(self) -> Crop:
@@ -75,32 +74,22 @@ class Synthetic(Dataset):
     def samples(self) -> Sequence[Sample]:
         return list(self._takes)
 
-    def clip(self, sample: Sample) -> Clip:
+    def media(self, sample: Sample) -> Clip:
+        take = self._takes[sample]
         if len(self._takes) * self.frames * self._crop.height * self._crop.width * 3 > _KEPT_BYTES:
-            return self.clip_by(sample, None)
-        kept, take = (
-            _kept(self._crop, self._margin, self.frames, self.seed, self.variation, self.clips, self.scenes),
-            self._takes[sample],
-        )
+            return Clip(_Drawn(take, self._crop, self._margin), range(self.frames))
+        settings = self._crop, self._margin, self.frames, self.seed, self.variation, self.clips, self.scenes
+        kept = _kept(*settings)
         if take not in kept:
-            drawn = Clip.from_frames(whole_of(self.clip_by(sample, None)).frames())
-            kept[take] = drawn.over(_Kept(drawn._source, self._crop.width / self._margin))
-        return self._policy.apply(kept[take])
-
-    def clip_by(self, sample: Sample, detector: Detector | None) -> Clip:
-        """Not from memory, where frames have no landmarks."""
-        return self._policy.apply(
-            Clip(_Drawn(self._takes[sample], self._crop, self._margin), range(self.frames))
-        )
-
-    def select(self, clip: Clip) -> Clip:
-        return self._policy.apply(clip)
+            frames = list(_Drawn(take, self._crop, self._margin).read(range(self.frames)))
+            kept[take] = Clip(_Drawn(take, self._crop, self._margin, frames), range(self.frames))
+        return kept[take]
 
     def origin(self, sample: Sample) -> str:
         return f"{self._takes[sample]} {self.frames}"
 
     def conditions(self) -> dict[str, str]:
-        return {"frame_policy": str(self._policy)}
+        return {"frame_policy": str(self.policy)}
 
     @cached_property
     def _takes(self) -> dict[Sample, Take]:
@@ -121,27 +110,13 @@ def _kept(*settings: object) -> dict[Take, Clip]:
     return {}
 
 
-class _Kept(FrameSource):
-    """Frames in memory, whose faces' width is known."""
-
-    def __init__(self, frames: FrameSource, face_width: float) -> None:
-        self._frames, self._face_width = frames, face_width
-
-    def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
-        return self._frames.read(numbers)
-
-    def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
-        return (original._replace(width=self._face_width) for original in self._frames.originals(numbers))
-
-    def digest(self, numbers: Sequence[int]) -> str:
-        return self._frames.digest(numbers)
-
-
 class _Drawn(FrameSource):
-    def __init__(self, take: Take, crop: Crop, margin: settings.Margin) -> None:
-        self._take, self._crop, self._margin = take, crop, margin
+    def __init__(self, take: Take, crop: Crop, margin: float, frames: Sequence[Frame] = ()) -> None:
+        self._take, self._crop, self._margin, self._frames = take, crop, margin, frames
 
     def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        if self._frames:
+            return (self._frames[number].copy() for number in numbers)
         return (self._take.frame(n, self._crop.height, self._crop.width, self._margin) for n in numbers)
 
     def originals(self, numbers: Sequence[int]) -> Iterator[Original]:

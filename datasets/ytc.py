@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-import copy
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from bench import Clip, Crop, Dataset, Frame, InputError, Sample, register
+from bench import Crop, InputError, MediaDataset, Sample, register
 from bench.cache.files import file_digest
-from bench.contracts.dataset import Detector
 from bench.media.files import entries
+from bench.media.footage import Video
 from bench.names import composed
 from bench.suffixes import VIDEO_SUFFIXES
 
 from . import settings
 from .accounting import files_under, unread_notes
-from .footage import Footage
 
 _NAME = re.compile(r"[0-9]{4}_([0-9]{2})_[0-9]{3}_(.+)")
 _WHOLE_SET = 1910
 
 
 @register("ytc")
-class YTC(Dataset):
+class YTC(MediaDataset):
     """YouTube Celebrities: 1,910 videos of 47 people, whose faces are detected and tracked.
 
     Args:
@@ -33,6 +31,8 @@ class YTC(Dataset):
         size: The crop's side in pixels.
         frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
     """
+
+    has_unlisted_faces = True
 
     def __init__(
         self,
@@ -43,8 +43,7 @@ class YTC(Dataset):
     ) -> None:
         self.root = root
         self._crop = settings.square_crop(margin, size)
-        self._policy = settings.FramePolicy.parse(frame_policy)
-        self._footage = Footage(self._crop, margin)
+        super().__init__(frame_policy)
 
     @property
     def crop(self) -> Crop:
@@ -56,25 +55,8 @@ class YTC(Dataset):
     def paths(self, sample: Sample) -> Sequence[str]:
         return [sample.id, self._videos[sample].name, f"{sample.person}/{sample.id}"]
 
-    def clip(self, sample: Sample) -> Clip | None:
-        clip = self._footage.video(self._videos[sample])
-        return clip and self._policy.apply(clip)
-
-    def select(self, clip: Clip) -> Clip:
-        return self._policy.apply(clip)
-
-    @property
-    def detects(self) -> bool:
-        return True
-
-    def clip_by(self, sample: Sample, detector: Detector | None) -> Clip | None:
-        clip = self._footage.by(detector).video(self._videos[sample])
-        return clip and self._policy.apply(clip)
-
-    def searching(self, change: Callable[[Frame], Frame]) -> Dataset:
-        twin = copy.copy(self)
-        vars(twin)["_footage"] = self._footage.searching(change)
-        return twin
+    def media(self, sample: Sample) -> Video:
+        return Video(path=self._videos[sample])
 
     def origin(self, sample: Sample) -> str:
         return file_digest(self._videos[sample])
@@ -86,7 +68,7 @@ class YTC(Dataset):
 
     def conditions(self) -> dict[str, str]:
         extent = settings.extent(len(self._videos), _WHOLE_SET)
-        return {"faces": "Viola-Jones tracks", "frame_policy": str(self._policy), "extent": extent}
+        return {"faces": "tracks", "frame_policy": str(self.policy), "extent": extent}
 
     @cached_property
     def _folder(self) -> Path:

@@ -9,7 +9,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPairs, Sample, Use, register
+from bench import (
+    Clip,
+    Crop,
+    Dataset,
+    InputError,
+    MediaDataset,
+    OfficialGallery,
+    OfficialPairs,
+    Sample,
+    Use,
+    register,
+)
 from bench.errors import some_of
 from bench.media.files import entries, footage_digest, natural, subfolders
 from bench.media.images import Around, Centre, ImageFiles, Region, Track
@@ -38,7 +49,7 @@ _PUBLISHED = "07c87409b04d934c"
 
 
 @register("ytf")
-class YTF(Dataset):
+class YTF(MediaDataset):
     """YouTube Faces: 3,425 clips of 1,595 people, with the official 5,000 pairs.
 
     Args:
@@ -74,7 +85,7 @@ class YTF(Dataset):
         self.trials, self.openness, self.gallery = trials, openness, gallery
         self.root, self.pairs_file = root, pairs_file
         self._source, self.labels, self.margin, self.size = source, labels, margin, size
-        self._policy = settings.FramePolicy.parse(frame_policy)
+        super().__init__(frame_policy)
         self._tracks: dict[str, dict[str, Track]] = {}
         self._folders = FrameFolders(_FRAME, "<clip>.<number>.jpg")
 
@@ -103,10 +114,9 @@ class YTF(Dataset):
             return [f"{sample.id}/", self._kaggle.file(sample).stem, self._kaggle.file(sample).name]
         return [f"{sample.id}/"]
 
-    def clip(self, sample: Sample) -> Clip | None:
+    def media(self, sample: Sample) -> Clip | None:
         if self.source == "kaggle":
-            clip = self._kaggle.clip(sample, self._margin, self.crop)
-            return clip and self._policy.apply(clip)
+            return self._kaggle.clip(sample, self._margin, self.crop)
         folder = self._images / sample.id
         names = self._folders.frames(folder)
         track = self._listed(sample.person).get(folder.name, Track.of({}))
@@ -124,7 +134,7 @@ class YTF(Dataset):
             if unlisted := names.keys() - listed:
                 raise self._unboxed(sample, names[min(unlisted)])
             region = Around(track, self._margin)
-        return self._policy.apply(Clip(ImageFiles(folder, names, region, self.crop), names))
+        return Clip(ImageFiles(folder, names, region, self.crop), names)
 
     def official_pairs(self) -> OfficialPairs | None:
         if self.source == "kaggle":  # It lacks a third of the clips.
@@ -153,9 +163,6 @@ class YTF(Dataset):
         reason = "it applies to the galleries of dataset.trials, under protocol=watchlist"
         return idle | ({} if use.lists == "watchlist" else dict.fromkeys(("openness", "gallery"), reason))
 
-    def select(self, clip: Clip) -> Clip:
-        return self._policy.apply(clip)
-
     def without_images(self, paths: Sequence[str]) -> Dataset:
         if self.source == "kaggle":
             return self
@@ -183,7 +190,7 @@ class YTF(Dataset):
         return {
             "source": self.source,
             "labels": self.labels,
-            "frame_policy": str(self._policy),
+            "frame_policy": str(self.policy),
             "extent": settings.extent(len(self._samples), _WHOLE_SET),
         } | (
             {"benchmark": self._trials[1] + ", video to still" * (self.gallery == "still")}

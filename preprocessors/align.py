@@ -10,20 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from bench import Clip, Crop, Dataset, Frame, InputError, Preprocessor, Sample, register
+from bench import Clip, Crop, Dataset, Frame, InputError, Sample, register
 from bench.cache import memo_rows
 from bench.contracts.clip import ARCFACE, Original, originals, row_keys
-from bench.contracts.preprocessor import Size
+from bench.contracts.preprocessor import FaceSearch, Size
 from bench.contracts.sources import Derived
+from bench.detectors.yunet import MODEL, YuNet
 
-from .yunet import MODEL, YuNet
+from .finding import FindsFaces
 
 Points = NDArray[np.float64]
 
 
 @register("align")
 @dataclass(eq=False, kw_only=True)
-class Align(Preprocessor):
+class Align(FindsFaces):
     """Warp the eyes, nose and mouth corners onto a template. They are the data set's, or else YuNet's.
 
     Args:
@@ -32,9 +33,14 @@ class Align(Preprocessor):
         confidence: The least confidence of a face that YuNet finds. A frame without one is left out.
     """
 
+    detector: str = "yunet"
     size: Annotated[int, Field(ge=8, le=1024)] | None = None
     template: Annotated[Sequence[tuple[float, float]], Field(min_length=5, max_length=5)] | None = None
     confidence: Annotated[float, Field(gt=0, lt=1)] = 0.5
+
+    def face_search(self) -> FaceSearch:
+        confidence = None if self.confidence == Align.confidence else self.confidence
+        return FaceSearch("landmarks", self.detector, self.tracker, self.detect_every, confidence)
 
     def crop(self, dataset: Dataset, size: Size | None) -> Crop:
         if size and self.size and size != (self.size, self.size):
@@ -44,8 +50,8 @@ class Align(Preprocessor):
         return Crop(None, *(size or (self.size or 112,) * 2))
 
     def clip(self, dataset: Dataset, sample: Sample, crop: Crop) -> Clip | None:
-        detector = YuNet(self.confidence)
-        clip = dataset.clip_by(sample, detector)
+        detector = YuNet(confidence=self.confidence)
+        clip = dataset.clip(sample)
         if clip is None:
             return None
         target = self._template(crop)
@@ -62,9 +68,6 @@ class Align(Preprocessor):
         return Derived.of(
             clip, f"{recipe} by {MODEL.sha256} {self.confidence}", warp, confidences=confidences
         )
-
-    def idle_settings(self, dataset: Dataset) -> Mapping[str, str]:
-        return {"confidence": "the data set has landmarks of its own"} if dataset.has_landmarks else {}
 
     def _template(self, crop: Crop) -> Points:
         if self.template is not None:

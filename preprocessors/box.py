@@ -1,31 +1,26 @@
 """The data set's own crop, around the face's box."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
 
-from bench import Clip, Crop, Dataset, Frame, InputError, Preprocessor, Sample, register
-from bench.contracts.preprocessor import Size
+from bench import Clip, Crop, Dataset, Frame, InputError, Sample, register
+from bench.contracts.preprocessor import FaceSearch, Size
 from bench.contracts.registration import settings_of
 from bench.contracts.settings import settings_in
 from bench.contracts.sources import Derived
 
-from .yunet import YuNet
+from .finding import FindsFaces
 
 
 @register("box")
 @dataclass(eq=False, kw_only=True)
-class Box(Preprocessor):
-    """Cut around the face's box, by `dataset.margin`, and scale to `dataset.size` or the method's own size.
-
-    Args:
-        detector: For footage that comes without boxes: `viola_jones`, or `yunet`, which also finds profiles.
-    """
-
-    detector: Literal["viola_jones", "yunet"] = "viola_jones"
+class Box(FindsFaces):
+    """Cut around the face's box, by `dataset.margin`, and scale to `dataset.size` or the method's own size."""
 
     uses_dataset_crop = True
+
+    def face_search(self) -> FaceSearch:
+        return FaceSearch("box", self.detector, self.tracker, self.detect_every)
 
     def adapt(self, dataset: Dataset, size: Size | None) -> Dataset:
         declared, given = settings_in(type(dataset)).get("size"), settings_of(dataset)
@@ -44,13 +39,10 @@ class Box(Preprocessor):
         return replace(crop, width=size[1]) if size else crop
 
     def clip(self, dataset: Dataset, sample: Sample, crop: Crop) -> Clip | None:
-        clip = dataset.clip_by(sample, YuNet()) if self.detector == "yunet" else dataset.clip(sample)
+        clip = dataset.clip(sample)
         if clip is None or crop.width == dataset.crop.width:
             return clip
         return Derived.of(clip, f"narrowed to {crop.width}", partial(_narrowed, crop.width), cropped=True)
-
-    def idle_settings(self, dataset: Dataset) -> Mapping[str, str]:
-        return {} if dataset.detects else {"detector": "the data set says where its faces are"}
 
 
 def _narrowed(width: int, frame: Frame, number: int) -> Frame:

@@ -4,7 +4,7 @@ from functools import partial
 
 from bench import Clip, Crop, Dataset, Frame, InputError, Preprocessor, Sample, register
 from bench.contracts.clip import Original, originals
-from bench.contracts.preprocessor import Size
+from bench.contracts.preprocessor import FaceSearch, Size
 from bench.contracts.sources import Derived
 
 
@@ -12,15 +12,18 @@ from bench.contracts.sources import Derived
 class Untouched(Preprocessor):
     """Give the method each picture as it is. All must have one size."""
 
+    def face_search(self) -> FaceSearch:
+        return FaceSearch("picture")
+
     def crop(self, dataset: Dataset, size: Size | None) -> Crop:
         if size is None:
-            clip = next(filter(None, (dataset.clip_by(sample, None) for sample in dataset.listed_samples())))
+            clip = next(filter(None, (dataset.clip(sample) for sample in dataset.listed_samples())))
             height, width = next(originals(clip)).picture.shape[:2]
             return Crop(None, height, width)
         return Crop(None, *size)
 
     def clip(self, dataset: Dataset, sample: Sample, crop: Crop) -> Clip | None:
-        clip = dataset.clip_by(sample, None)
+        clip = dataset.clip(sample)
         return clip and Derived.of(clip, "untouched", partial(_whole, crop, sample.id))
 
 

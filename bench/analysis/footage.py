@@ -13,10 +13,12 @@ import numpy as np
 from ..contracts.clip import Clip, Original, originals, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.indexed import distinct
+from ..contracts.preprocessor import FaceSearch
 from ..contracts.protocol import Entry, Fold
 from ..contracts.result import Result
 from ..errors import InputError
-from ..registry.discovery import plugin_class
+from ..faces.finder import Finder
+from ..faces.pipeline import Pipeline
 from ..runner.degrading import Degradation, degraded
 from ..runner.planning import plan_folds
 from ..runner.preparing import Source, chosen_preprocessor, declared_preprocessor
@@ -29,9 +31,11 @@ def source_of(plugins: Mapping[str, Any]) -> Source:
     """As the method got it or, with no method, by the data set's own crop."""
     dataset, method = plugins["dataset"], plugins.get("method")
     if method is None:
-        return Source(dataset, plugin_class("preprocess", "box")(), dataset.crop)
+        return Source.plain(dataset)
     chosen = chosen_preprocessor(method, plugins.get("preprocess"))
-    return Source.of(dataset, chosen or declared_preprocessor(method), method)
+    preprocessor = chosen or declared_preprocessor(method)
+    finder = Finder.of(preprocessor.face_search(), plugins.get("detector"), plugins.get("tracker"))
+    return Source.of(dataset, preprocessor, method, finder=finder)
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,9 @@ class Footage:
     @classmethod
     def of(cls, result: Result, plugins: Mapping[str, Any], exclude: Path | str | None) -> "Footage":
         source, seed = source_of(plugins), result.provenance.seed
-        train = plugins.get("train") and replace(source, dataset=plugins["train"])
+        train = plugins.get("train") and replace(
+            source, faces=replace(source.faces, dataset=plugins["train"])
+        )
         plan = plan_folds(plugins["protocol"], source, train, seed, exclude)
         if trials_digest(result.conditions.task, plan.folds) != result.conditions.trials:
             raise InputError("the data set no longer gives the run's trials")
@@ -58,16 +64,15 @@ class Footage:
         return list(self._entry(fold, name, probe).samples)
 
     def clip(self, sample: Sample, degrade: bool = False) -> Clip | None:
-        """Only where faces must be found does this take the method's own detector."""
+        """The frames that show its face. Landmarks are sought only where the tracker needs them anyway."""
         source = degraded(self.source, self.probe, self.seed) if degrade else self.source
-        dataset = source.dataset
-        return source.clip(sample) if dataset.detects or not dataset.has_images else dataset.clip(sample)
+        return source.faces.clip(sample) if source.dataset.has_images else source.clip(sample)
 
     def pictures(self, fold: int, name: str, probe: bool, degrade: bool) -> list[str]:
         """A JPEG in base 64 for each of a template's first samples."""
         entry, found = self._entry(fold, name, probe), []
         for sample in entry.samples[:_MOST_PICTURES] if self.source.dataset.has_images else ():
-            if clip := self.clip(sample, degrade) or self.source.dataset.clip_by(sample, None):
+            if clip := self.clip(sample, degrade) or self._whole_pictures.clip(sample):
                 clip, at = whole_of(clip), clip.numbers[len(clip) // 2]
                 if isinstance(entry.part, int) and entry.part in clip.numbers:
                     at = entry.part
@@ -80,6 +85,10 @@ class Footage:
             return entries[name]
         clip, _, frame = name.rpartition("#")
         return replace(entries[clip], part=int(frame))
+
+    @cached_property
+    def _whole_pictures(self) -> Pipeline:
+        return Pipeline(self.source.dataset, Finder.of(FaceSearch("picture")))
 
     @cached_property
     def _entries(self) -> dict[tuple[int, bool], dict[str, Entry]]:

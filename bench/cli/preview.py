@@ -27,7 +27,7 @@ def main(arguments: Sequence[str]) -> int:
         source = degraded(source_of(plugins), cell.probe, cell.keys["seed"])
         if not source.crop.height:
             raise InputError(f"method={cell.names[0]} gets no pictures, so there is nothing to show")
-        samples = spread(source.dataset.listed_samples(), _CLIPS)
+        samples = spread(source.faces.dataset.listed_samples(), _CLIPS)
         clips = dict(zip((sample.id for sample in samples), map_threads(source.clip, samples), strict=True))
         picture = png(preview_sheet(cell.label, clips))
     with writing(out := options.out or cell.results_dir / "faces" / "preview.png") as draft:

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .clip import Clip, Frame
+from .clip import Clip
 from .indexed import Indexed
 
-Detector = Callable[[NDArray[np.uint8]], NDArray[np.float64]]
-"""From a grey or RGB picture to a row for each face: its centre's x and y, its side and a confidence."""
 GalleryKind = Literal["identification", "identification_unseen"]
 
 
@@ -144,7 +142,7 @@ class Dataset(ABC):
     has_images: bool = True
     """False for what `without_images` gives."""
     needs_recordings: bool = False
-    """Whether it would tell scenes by their look, and has no images. It is then given `with_recordings`."""
+    """Whether its scenes have to be told by the clips' look. It is then given `with_recordings`."""
     has_landmarks: bool = False
     """Whether every frame's `Original` has them."""
 
@@ -162,19 +160,6 @@ class Dataset(ABC):
         """The sample's frames, or `None` if it shows no face. Several threads may call this at once."""
 
     @property
-    def detects(self) -> bool:
-        """Whether it has to find the faces in its footage."""
-        return False
-
-    def clip_by(self, sample: Sample, detector: Detector | None) -> Clip | None:
-        """As `clip`, but any faces are found by this detector; with `None`, the frames are taken whole."""
-        return self.clip(sample)
-
-    def searching(self, change: Callable[[Frame], Frame]) -> Dataset:
-        """If it `detects`: a copy that seeks the faces in pictures so changed. Its clips' pixels stay."""
-        return self
-
-    @property
     def given_roles(self) -> Mapping[str, str]:
         """`gallery`, `probe`, `train` or `test` by a sample's id, if the user gave the samples roles."""
         return {}
@@ -187,16 +172,12 @@ class Dataset(ABC):
         """What a user's lists may call the sample. The path of a folder of frames ends in a slash."""
         return [sample.id] if "/" in sample.id else [sample.id, f"{sample.person}/{sample.id}"]
 
-    def select(self, clip: Clip) -> Clip:
-        """The frames that the data set's frame policy keeps."""
-        return clip
-
     def without_images(self, paths: Sequence[str]) -> Dataset:
         """If its images are not on disk, a copy that takes these relative paths for them."""
         return self
 
     def with_recordings(self, recordings: Sequence[Sequence[Sample]]) -> Dataset:
-        """Of what `without_images` gave: a copy in which each of these sets of samples is one scene."""
+        """If it `needs_recordings`: a copy in which each of these sets of samples is one scene."""
         return self
 
     def listed_images(self) -> int:

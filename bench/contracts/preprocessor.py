@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from .clip import Clip
 from .dataset import Crop, Dataset, Sample
@@ -11,12 +13,33 @@ Size = tuple[int, int]
 """Height and width."""
 
 
+Needs = Literal["nothing", "picture", "box", "landmarks"]
+"""What a preprocessor needs of each frame: no pixels at all, the whole picture, or its face's box or landmarks."""
+
+
+@dataclass(frozen=True)
+class FaceSearch:
+    """How the faces are found where a data set does not list them."""
+
+    needs: Needs = "box"
+    detector: str = "viola_jones"
+    tracker: str = "appearance"
+    every: int = 1
+    """The detector looks at every so many frames."""
+    confidence: float | None = None
+    """For the detector's setting of this name."""
+
+
 class Preprocessor(ABC):
     """Makes the crops. The constructor's arguments become config keys; it checks and stores them."""
 
     config_group = "preprocess"
     uses_dataset_crop: bool = False
     """Whether `dataset.margin` and `dataset.size` count. If not, changing them is refused."""
+
+    def face_search(self) -> FaceSearch:
+        """What `dataset.clip` is to find for it."""
+        return FaceSearch()
 
     def adapt(self, dataset: Dataset, size: Size | None) -> Dataset:
         """The data set to read instead, with the same labels. `size` is the method's, if it has one."""

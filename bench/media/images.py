@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ..cache.files import file_digest
 from ..contracts.clip import Frame, FrameSource, Original
 from ..contracts.dataset import Crop
+from ..contracts.detector import FaceBox
 from ..errors import InputError
 from .image_file import image_size as image_size
 from .image_file import read_image as read_image
@@ -26,12 +27,7 @@ from .image_file import shared_white
 CUT_VERSION = 1
 
 
-class Box(NamedTuple):
-    """A square around a face: its centre and side, in pixels from the picture's top left corner."""
-
-    x: float
-    y: float
-    side: float
+Box = FaceBox
 
 
 class Region(Protocol):
@@ -77,7 +73,7 @@ class Centre:
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Track:
+class FaceBoxes:
     """One face's boxes through a clip. It may be empty."""
 
     numbers: NDArray[np.int64]
@@ -86,7 +82,7 @@ class Track:
     """A `Box` in each row."""
 
     @classmethod
-    def of(cls, boxes: Mapping[int, Box]) -> Track:
+    def of(cls, boxes: Mapping[int, Box]) -> FaceBoxes:
         numbers = sorted(boxes)
         rows = np.array([boxes[number] for number in numbers], np.float64).reshape(-1, 3)
         return cls(np.array(numbers, np.int64), rows)
@@ -95,11 +91,14 @@ class Track:
         return Box(*self.boxes[self.numbers.searchsorted(number)].tolist())
 
 
+Track = FaceBoxes
+
+
 @dataclass(frozen=True, slots=True)
 class Around:
     """`margin` times each frame's face box."""
 
-    track: Track
+    track: FaceBoxes
     margin: float
 
     def locate(self, number: int, height: int, width: int) -> Box:
@@ -108,6 +107,24 @@ class Around:
 
     def describe(self, number: int) -> str:
         return repr((*self.track.box(number), float(self.margin)))
+
+
+@dataclass(frozen=True, eq=False)
+class Marked:
+    """Another region, of a still whose face has these landmarks."""
+
+    region: Region
+    landmarks: NDArray[np.float64]
+
+    @property
+    def margin(self) -> float:
+        return self.region.margin
+
+    def locate(self, number: int, height: int, width: int) -> Box | None:
+        return self.region.locate(number, height, width)
+
+    def describe(self, number: int) -> str:
+        return f"{self.region.describe(number)} {self.landmarks.tolist()}"
 
 
 def cut(image: Frame, box: Box | None, crop: Crop, path: str | Path) -> Frame:
@@ -136,6 +153,8 @@ def cut(image: Frame, box: Box | None, crop: Crop, path: str | Path) -> Frame:
 
 
 def original(image: Frame, region: Region, number: int) -> Original:
+    if isinstance(region, Marked):
+        return original(image, region.region, number)._replace(landmarks=region.landmarks)
     if isinstance(region, Around):
         return Original.of(image, region.track.box(number))
     box = region.locate(number, *image.shape[:2])

@@ -80,11 +80,6 @@ def read_timeline(path: Path) -> Timeline:
     return Timeline(len(frames), times, keys if stamps == given else ())
 
 
-def count_frames(path: Path) -> int:
-    """Decode the whole video, which also proves it sound."""
-    return sum(1 for _ in _decode(path))
-
-
 def _decode(path: Path, key: KeyFrame | None = None) -> Generator[tuple[VideoFrame, float], None, None]:
     """Each frame, with its pixels' width over their height. A `key` to start at is from `read_timeline`."""
     if key:

@@ -29,10 +29,13 @@ AXES = {
     "protocol": Axis("protocol", "Protocol", "bench.protocols", "protocol"),
     "preprocess": Axis("preprocess", "Preprocessor", "bench.preprocessors", "preprocess", default="auto"),
     "aggregate": Axis("aggregate", "Aggregator", "bench.aggregators", "aggregate", default="mean"),
+    "detector": Axis("detector", "Detector", "bench.detectors", "preprocess.detector", optional=True),
+    "tracker": Axis("tracker", "Tracker", "bench.trackers", "preprocess.tracker", optional=True),
     "train": Axis("dataset", "Dataset", "bench.datasets", "dataset@train", optional=True),
 }
 """By the config node that holds the plugin's settings."""
 KINDS = [node for node, axis in AXES.items() if node == axis.group]
-CHOICES = [axis.choice for axis in AXES.values()]
+CHOICES = [axis.choice for axis in AXES.values() if "." not in axis.choice]
+"""Hydra's groups. The other plugins are named by a setting of the preprocessor."""
 NAMED = ("method", "dataset", "protocol")
 """The axes whose plugins give a run its name."""

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, get_args
 
 from ..contracts.aggregator import Aggregator
@@ -13,6 +14,8 @@ from ..contracts.preprocessor import Preprocessor
 from ..contracts.registration import name_of, settings_of
 from ..contracts.settings import settings_in
 from ..errors import IdleSetting, InputError, Skip
+from ..faces.finder import Finder
+from ..faces.pipeline import Pipeline, idle_parts
 from ..registry.discovery import plugin_class
 
 
@@ -20,31 +23,51 @@ from ..registry.discovery import plugin_class
 class Source:
     """A data set as the method gets it."""
 
-    dataset: Dataset
+    faces: Pipeline
     preprocessor: Preprocessor
     crop: Crop
 
     @classmethod
     def of(
-        cls, dataset: Dataset, preprocessor: Preprocessor, method: Method[Any], key: str = "dataset"
+        cls,
+        dataset: Dataset,
+        preprocessor: Preprocessor,
+        method: Method[Any],
+        key: str = "dataset",
+        finder: Finder | None = None,
     ) -> "Source":
         size, name = method.input_size(), name_of(preprocessor)
         if not preprocessor.uses_dataset_crop:
             reason = f"preprocess={name} makes the crops"
             refuse_idle_settings(key, dataset, dict.fromkeys(("margin", "size", "aspect"), reason))
-        dataset = preprocessor.adapt(dataset, size)
+        faces = Pipeline(preprocessor.adapt(dataset, size), finder or Finder.of(preprocessor.face_search()))
         if key == "dataset":
-            refuse_idle_settings("preprocess", preprocessor, preprocessor.idle_settings(dataset))
-        crop = preprocessor.crop(dataset, size)
+            refuse_idle_settings("preprocess", preprocessor, preprocessor.idle_settings(faces.dataset))
+            for part, reason in idle_parts(faces.dataset, faces.finder.needs).items():
+                plugin = getattr(faces.finder, part)
+                refuse_idle_settings(part, plugin, dict.fromkeys(settings_of(plugin), reason))
+        crop = preprocessor.crop(faces.as_dataset, size)
         if size and size != (crop.height, crop.width):
             raise InputError(
                 f"preprocess={name} gives {crop.width}×{crop.height} px, and {name_of(method)} takes "
                 f"{size[1]}×{size[0]}"
             )
-        return cls(dataset, preprocessor, crop)
+        return cls(faces, preprocessor, crop)
+
+    @classmethod
+    def plain(cls, dataset: Dataset) -> "Source":
+        """By the data set's own crop."""
+        box = plugin_class("preprocess", "box")()
+        return cls(Pipeline(dataset, Finder.of(box.face_search())), box, dataset.crop)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        """With its scenes. Where those are told by the clips' look, this reads all the footage."""
+        dataset = self.faces.dataset
+        return dataset.with_recordings(self.faces.recordings()) if dataset.needs_recordings else dataset
 
     def clip(self, sample: Sample) -> Clip | None:
-        return self.preprocessor.clip(self.dataset, sample, self.crop)
+        return self.preprocessor.clip(self.faces.as_dataset, sample, self.crop)
 
 
 def refuse_idle_settings(key: str, plugin: Any, idle: Any) -> None:
@@ -64,9 +87,18 @@ def declared_preprocessor(method: Method[Any]) -> Preprocessor:
 
 def chosen_preprocessor(method: Method[Any], choice: Preprocessor | None) -> Preprocessor | None:
     """The user's choice, or `None` if that comes to what the method declares."""
-    if choice is None or name_of(choice) == "auto":
+    if choice is None:
         return None
     declared = declared_preprocessor(method)
+    if name_of(choice) == "auto":
+        given = {name: value for name, value in settings_of(choice).items() if value is not None}
+        if not given:
+            return None
+        for name, value in given.items():
+            if name not in settings_in(type(declared)):
+                reason = f"{name_of(method)} has preprocess={name_of(declared)}, which lacks that setting"
+                raise IdleSetting(f"preprocess.{name}", value, reason)
+        choice = type(declared)(**settings_of(declared) | given)
     return None if (type(choice), settings_of(choice)) == (type(declared), settings_of(declared)) else choice
 
 

@@ -65,8 +65,8 @@ class Rehearsal:
 def rehearsing_data(*sources: Source | None) -> Iterator[None]:
     """A context whose keys follow outside data sets and preprocessors, and the pixels that they give."""
     digests: Digests = {}
-    outside = [source for source in sources if source and _outside(source.dataset, source.preprocessor)]
-    plugins = [plugin for source in outside for plugin in _outside(source.dataset, source.preprocessor)]
+    outside = [source for source in sources if source and _outside(source.faces.dataset, source.preprocessor)]
+    plugins = [plugin for source in outside for plugin in _outside(source.faces.dataset, source.preprocessor)]
     made_of = _made_of(plugins)
     if outside and cache.folder_in_use():
         pictured = [source for source in outside if source.crop.height]
@@ -159,7 +159,7 @@ def _outputs(method: Method[Any], clips: list[Clip]) -> list[Any]:
 
 def _first_clips(source: Source, frames: int) -> list[Clip]:
     clips: list[Clip] = []
-    for sample in islice(source.dataset.listed_samples(), 20 * _CLIPS):
+    for sample in islice(source.faces.dataset.listed_samples(), 20 * _CLIPS):
         with suppress(InputError):  # The run may not need this sample.
             if len(clips) < _CLIPS and (clip := source.clip(sample)) is not None:
                 whole = whole_of(clip)

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import Clip, Crop, Dataset, InputError, Preprocessor, Sample
+from bench import Clip, Crop, Dataset, InputError, MediaDataset, Preprocessor, Sample
 from bench.cache.files import file_digest
-from bench.contracts.preprocessor import Size
+from bench.contracts.preprocessor import FaceSearch, Size
 from bench.contracts.registration import name_of
 from bench.contracts.scores import release
 from bench.contracts.sources import FeatureTable, Stored
@@ -35,6 +35,9 @@ class FeatureFile(Preprocessor):
         self._matched: set[int] = set()
         self._notes: list[str] = []
 
+    def face_search(self) -> FaceSearch:
+        return FaceSearch("nothing")
+
     def adapt(self, dataset: Dataset, size: Size | None) -> Dataset:
         """The file's faults are found here, and counted, before any work."""
         table, paths = self._arrays.vectors, self._arrays.paths
@@ -56,14 +59,16 @@ class FeatureFile(Preprocessor):
             self._notes.append(f"{start} in the paths of {self._path.name} is taken as the images' folder.")
         self._frames[dataset], matched = rows_by_sample(dataset, paths, self._path)
         self._matched |= matched
-        return self._with_recordings(dataset) if dataset.needs_recordings else dataset
+        return (
+            self._with_recordings(dataset) if dataset.needs_recordings and not dataset.has_images else dataset
+        )
 
     def crop(self, dataset: Dataset, size: Size | None) -> Crop:
         return Crop(None, 0, 0)
 
     def clip(self, dataset: Dataset, sample: Sample, crop: Crop) -> Clip | None:
         clip = self._whole_clip(dataset, sample)
-        return clip and dataset.select(clip)
+        return dataset.policy.apply(clip) if clip and isinstance(dataset, MediaDataset) else clip
 
     def notes(self) -> Sequence[str]:
         paths = self._arrays.paths or ()

@@ -11,7 +11,6 @@ from bench.datasets.ijb_lists import Faces
 from bench.datasets.lfw import LFW
 from bench.datasets.synthetic import Synthetic
 from bench.datasets.ytf import YTF
-from bench.preprocessors.box import Box
 from bench.runner.degrading import degraded
 from bench.runner.preparing import Source
 
@@ -45,6 +44,6 @@ def test_two_margins_degrade_the_same_pixels_alike(tmp_path, layouts, pixels):
 
     def crop(margin, size):
         dataset = LFW(str(tmp_path), margin=margin, size=size)
-        return pixels(degraded(Source(dataset, Box(), dataset.crop), Degradation(resolution=12), 0).dataset)
+        return pixels(degraded(Source.plain(dataset), Degradation(resolution=12), 0).faces.as_dataset)
 
     np.testing.assert_array_equal(crop(1.32, 150), crop(2.2, 250)[:, 50:200, 50:200])

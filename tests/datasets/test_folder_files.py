@@ -12,7 +12,7 @@ from bench import InputError
 from bench.datasets.folder import Folder
 from bench.lists import csv_rows, field_rows
 from bench.media.image_file import read_image
-from bench.media.video import count_frames, video_frames
+from bench.media.video import read_timeline, video_frames
 
 
 def packets(frames, path, container, codec):
@@ -66,7 +66,7 @@ def test_a_playlist_under_a_recorders_suffix_is_not_followed(layouts, frames, tm
     layouts.save_video(tmp_path / "real.mp4", frames)
     (tmp_path / "a.264").write_text("ffconcat version 1.0\nfile real.mp4\n")
     with pytest.raises(InputError, match=r"a\.264"):
-        count_frames(tmp_path / "a.264")
+        read_timeline(tmp_path / "a.264")
 
 
 def test_an_animation_is_not_taken_for_its_first_frame(frames, tmp_path):

@@ -13,10 +13,10 @@ from bench import Clip, InputError
 from bench.datasets.celebrity1000 import Celebrity1000
 from bench.datasets.folder import Folder
 from bench.datasets.lfw import LFW
-from bench.datasets.settings import FramePolicy
 from bench.datasets.synthetic import Synthetic
 from bench.datasets.ytc import YTC
 from bench.datasets.ytf import YTF
+from bench.faces.frame_policy import FramePolicy
 
 VIDEO = [YTF, YTC, Celebrity1000, Folder]
 ON_DISK = [LFW, *VIDEO]

@@ -8,7 +8,7 @@ import pytest
 
 from bench import InputError
 from bench.datasets.folder import Folder
-from bench.media.video import count_frames, video_frames
+from bench.media.video import read_timeline, video_frames
 
 FORMATS = [
     ("a.avi", "mpeg4", None),
@@ -55,7 +55,7 @@ def test_whole_videos_are_read_and_truncated_ones_named(
     for length in (0, 30, between_frames, between_frames - 8, between_frames + 40, len(data) * 3 // 4):
         path.write_bytes(data[:length])
         with pytest.raises(InputError, match=re.escape(str(path))):
-            count_frames(path)
+            read_timeline(path)
     assert capfd.readouterr().err == ""
 
 
@@ -79,13 +79,13 @@ def test_even_a_slight_truncation_is_named(frames, tmp_path, name, codec, pixels
     for length in (len(data) // 2 - 3, *([] if name == "a.mpg" else [len(data) - 7])):
         path.write_bytes(data[:length])
         with pytest.raises(InputError, match=re.escape(str(path))):
-            count_frames(path)
+            read_timeline(path)
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.flv"])
 def test_a_streamed_recording_states_no_length_and_is_read(layouts, frames, tmp_path, name):
     options = {"live": "1"} if name == "a.mkv" else {"flvflags": "no_duration_filesize"}
-    assert count_frames(layouts.save_video(tmp_path / name, frames, "libx264", options=options)) == 20
+    assert read_timeline(layouts.save_video(tmp_path / name, frames, "libx264", options=options)).count == 20
 
 
 @pytest.mark.parametrize("turns", range(4))
@@ -164,7 +164,7 @@ def test_cover_art_is_passed_over(frames, tmp_path, name):
         for stream, count in ((cover, 1), (video, 20)):
             for frame in [*map(av.VideoFrame.from_ndarray, frames[:count]), None]:
                 container.mux(stream.encode(frame))
-    assert count_frames(tmp_path / name) == 20
+    assert read_timeline(tmp_path / name).count == 20
 
 
 @pytest.mark.parametrize("codec", ["mpeg2video", "libx264"])
@@ -182,12 +182,12 @@ def test_transport_streams_may_be_joined_but_not_lose_packets(layouts, frames, t
     for damaged in (first[:lost] + first[lost + 188 :] + second, first + second[:-50]):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match=r"a\.ts: truncated"):
-            count_frames(path)
+            read_timeline(path)
     path.write_bytes(
         first + part(frames, mpegts_start_pid="300", mpegts_pmt_start_pid="99", mpegts_service_id="7")
     )
     with pytest.raises(InputError, match=r"a\.ts: after 9 frames, a video of another kind"):
-        count_frames(path)
+        read_timeline(path)
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.avi"])
@@ -202,21 +202,21 @@ def test_dropped_frames_and_longer_sound_are_not_truncation(frames, tmp_path, na
         silence = av.AudioFrame.from_ndarray(np.zeros((1, 24000), np.float32), "fltp", "mono")
         silence.sample_rate, silence.pts = 8000, 0
         container.mux([*video.encode(), *sound.encode(silence), *sound.encode()])
-    assert count_frames(tmp_path / name) == 6
+    assert read_timeline(tmp_path / name).count == 6
 
 
 def test_tags_in_an_old_encoding_do_no_harm(layouts, frames, tmp_path):
     path = layouts.save_video(tmp_path / "a.avi", frames)
     assert b"Lavf" in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(b"Lavf", "José".encode("cp1252")))
-    assert count_frames(path) == len(frames)
+    assert read_timeline(path).count == len(frames)
 
 
 def test_a_playlist_is_not_followed(layouts, frames, tmp_path):
     layouts.save_video(tmp_path / "other.avi", frames)
     (tmp_path / "a.avi").write_text("ffconcat version 1.0\nfile other.avi\n")
     with pytest.raises(InputError, match=r"a\.avi: .*not a video"):
-        count_frames(tmp_path / "a.avi")
+        read_timeline(tmp_path / "a.avi")
 
 
 def test_memory_does_not_grow_with_the_clip(layouts, frames, tmp_path):

@@ -5,9 +5,12 @@ import pytest
 
 from bench import InputError
 from bench.cache import hits, using_cache
-from bench.datasets.footage import track_video
+from bench.contracts.preprocessor import FaceSearch
 from bench.datasets.ytc import YTC
-from bench.media.video import count_frames
+from bench.faces.finder import Finder
+from bench.faces.main_face import survey
+from bench.media.footage import Video
+from bench.media.video import read_timeline
 
 
 @pytest.fixture
@@ -71,9 +74,9 @@ def test_real_tracks_start_on_the_published_box_and_cover_the_clip(real_data, in
     _, video, clip, person = path.name.removesuffix(".avi").split("_", 3)
     with open(real_data / "ytc-sample/first-frame-boxes.csv") as file:
         row = next(r for r in csv.DictReader(file) if r["filename"][3:] == f"{person}_{video}_{clip}.avi")
-    track, side = track_video(path), 48 * float(row["scale"])
+    track, side = survey(Video(path=path), Finder.of(FaceSearch()), None).face, 48 * float(row["scale"])
     box = track.box(0)
     assert track.numbers[0] == 0
     assert np.hypot(box.x - float(row["pos-x"]), box.y - float(row["pos-y"])) < 0.25 * side
     assert 0.7 < box.side / side < 1.4
-    assert len(track.numbers) >= 0.9 * count_frames(path)
+    assert len(track.numbers) >= 0.9 * read_timeline(path).count

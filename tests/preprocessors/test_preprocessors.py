@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -11,11 +13,12 @@ from bench.datasets.folder import Folder
 from bench.datasets.lfw import LFW
 from bench.datasets.synthetic import Synthetic
 from bench.datasets.ytc import YTC
+from bench.detectors.yunet import YuNet
 from bench.preprocessors.align import Align, similarity
 from bench.preprocessors.box import Box
 from bench.preprocessors.none import Untouched
-from bench.preprocessors.yunet import YuNet
 from bench.protocols.identification import Identification
+from bench.runner.preparing import Source
 
 
 def fitted(source, target):
@@ -34,8 +37,8 @@ def test_the_similarity_is_scikit_images(seed):
 
 
 def crops(preprocessor, dataset, size=None, at=0):
-    dataset = preprocessor.adapt(dataset, size)
-    return preprocessor.clip(dataset, dataset.listed_samples()[at], preprocessor.crop(dataset, size))
+    method = SimpleNamespace(input_size=lambda: size)
+    return Source.of(dataset, preprocessor, method).clip(dataset.listed_samples()[at])
 
 
 @pytest.mark.parametrize(("size", "shift"), [((112, 112), 0), ((112, 96), 8)])

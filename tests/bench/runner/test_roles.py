@@ -6,7 +6,6 @@ import pytest
 import bench
 from bench import InputError
 from bench.datasets.folder import Folder
-from bench.preprocessors.box import Box
 from bench.protocols.all_pairs import AllPairs
 from bench.protocols.frame_identification import FrameIdentification
 from bench.protocols.identification import Identification
@@ -32,7 +31,7 @@ def manifest(layouts, tmp_path_factory):
 
 def plan(protocol, manifest, **settings):
     dataset = Folder(manifest=manifest, detect=False, **settings)
-    return plan_folds(protocol, Source(dataset, Box(), dataset.crop), None, 0)
+    return plan_folds(protocol, Source.plain(dataset), None, 0)
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,18 @@
 """YuNet (Wu, Peng and Yu, 2023): face boxes with five landmarks and a confidence."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from bench import Frame, InputError
+from bench import Detection, Detector, FaceBox, InputError, register
 from bench.contracts.clip import Original
+from bench.contracts.detector import Picture, shrunk, window
 from bench.models import ModelFile
 
 MODEL = ModelFile(
@@ -23,13 +26,58 @@ _FACE, _WINDOW = 150, 256
 _threads = threading.local()
 
 
-@dataclass(frozen=True)
-class YuNet:
-    """A `Detector`."""
+@register("yunet")
+@dataclass(eq=False, kw_only=True)
+class YuNet(Detector):
+    """OpenCV Zoo's YuNet: faces in any pose. It is downloaded on first use.
 
-    confidence: float = 0.5
+    Args:
+        confidence: The least confidence of a face.
+    """
 
-    def __call__(self, picture: NDArray[np.uint8]) -> NDArray[np.float64]:
+    confidence: Annotated[float, Field(gt=0, lt=1)] = 0.5
+
+    takes_grey = True
+    thread_safe = True
+
+    def detect(self, pictures: Sequence[Picture]) -> list[list[Detection]]:
+        return [self._search(picture, (320, 640, 1920)) for picture in pictures]
+
+    def detect_quickly(self, picture: Picture) -> list[Detection]:
+        return self._search(picture, (320, 640))
+
+    def detect_near(self, picture: Picture, box: FaceBox) -> list[Detection]:
+        return [self._rated(picture, face) for face in self._close_look(picture, box)]
+
+    def _search(self, picture: Picture, sides: Sequence[int]) -> list[Detection]:
+        working_scale = max(1.0, max(picture.shape) / 1920)
+        grey = shrunk(picture, working_scale)
+        # A border, for a face that fills the picture; and a large face must shrink to be seen.
+        for side in sides:
+            scale = max(grey.shape) / side
+            rows = self._squares(np.pad(shrunk(grey, scale), 48))
+            found = [
+                FaceBox((x - 48) * scale, (y - 48) * scale, size * scale) for x, y, size, _ in rows.tolist()
+            ]
+            if scale <= 1.5 or (rows[:, 3] > 0.8).any():
+                break
+        return [self._rated(grey, box).placed(working_scale) for box in found if box.is_inside(grey.shape)]
+
+    def _rated(self, grey: Picture, box: FaceBox) -> Detection:
+        return Detection.around(box, min(1, max(self._close_look(grey, box).values(), default=0.3) / 0.85))
+
+    def _close_look(self, grey: Picture, box: FaceBox) -> dict[FaceBox, float]:
+        pixels = 48
+        unit, rows = box.side / pixels, self._squares(window(grey, box, 2, pixels)).tolist()
+        found = {
+            FaceBox(box.x + (x - pixels) * unit, box.y + (y - pixels) * unit, side * unit): confidence
+            for x, y, side, confidence in rows
+        }
+        return {
+            face: sure for face, sure in found.items() if face.is_inside(grey.shape) and face.coincides(box)
+        }
+
+    def _squares(self, picture: Picture) -> NDArray[np.float64]:
         rows = self._rows(picture)
         return np.column_stack([rows[:, :2] + rows[:, 2:4] / 2, rows[:, 2:4].mean(axis=1), rows[:, 14]])
 
@@ -51,7 +99,7 @@ class YuNet:
         points = (row[4:14].reshape(5, 2) + 0.5) * span / _WINDOW - 0.5 + (left, top)
         return np.append(points, row[14])
 
-    def _rows(self, picture: Frame) -> NDArray[np.float64]:
+    def _rows(self, picture: Picture) -> NDArray[np.float64]:
         detector = _detector()
         detector.setScoreThreshold(self.confidence)
         detector.setInputSize(picture.shape[1::-1])

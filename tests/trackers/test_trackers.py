@@ -1,16 +1,45 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from bench import Crop, InputError
-from bench.cache import using_cache
-from bench.datasets import detection
-from bench.datasets.detection import all_faces, working_copy
-from bench.datasets.face_tracking import follow_face, main_faces
-from bench.datasets.footage import Footage
-from bench.media.images import Box
+from bench import FaceBox, InputError
+from bench.contracts.detector import in_grey
+from bench.contracts.preprocessor import FaceSearch
+from bench.detectors import viola_jones
+from bench.detectors.viola_jones import ViolaJones
+from bench.faces.finder import CheckedDetector, Finder
+from bench.faces.main_face import survey
+from bench.media.footage import Footage
+
+
+@dataclass(frozen=True, kw_only=True)
+class InMemory(Footage):
+    pictures: object
+    is_continuous: bool = True
+    source = content = None
+
+    def frames(self):
+        return iter(self.pictures)
+
+    def numbers(self, count):
+        return range(count)
+
+
+def follow_face(frames, start=None, is_continuous=True, **search):
+    footage = InMemory(path=Path("memory"), pictures=frames, box=start, is_continuous=is_continuous)
+    return survey(footage, Finder.of(FaceSearch(**search)), None).face
+
+
+def main_faces(pictures):
+    return follow_face(pictures, is_continuous=False)
+
+
+def all_faces(frame):
+    return ViolaJones().detect([in_grey(frame)])[0]
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +63,7 @@ def test_missed_frames_are_bridged_from_the_very_start(stage):
     frames = [stage(i, (0, 70 + 2 * i, 40)) for i in range(24)]
     for i in (0, 1, 2, 10, 11, 12, 23):
         frames[i][38:50, 55 + 2 * i : 85 + 2 * i] = frames[i][54, 60 + 2 * i]  # a hand over the eyes
-        assert not all_faces(working_copy(frames[i])[0])
+        assert not all_faces(frames[i])
     track = follow_face(frames)
     assert track.numbers.tolist() == list(range(24))
     assert np.abs(track.boxes[:, 0] - (70 + 2 * np.arange(24))).max() < 5
@@ -89,8 +118,8 @@ def test_a_small_face_is_found_in_4k_with_few_slow_searches(layouts, monkeypatch
             yield picture
 
     assert main_faces(frames(1)).box(0) == pytest.approx((2470, 970, 74), abs=10)
-    widths, detect = [], detection._detect
-    monkeypatch.setattr(detection, "_detect", lambda g, *rest: widths.append(g.shape[1]) or detect(g, *rest))
+    widths, detect = [], viola_jones._scan
+    monkeypatch.setattr(viola_jones, "_scan", lambda g, *rest: widths.append(g.shape[1]) or detect(g, *rest))
     assert follow_face(frames(9)).boxes[:, 0] == pytest.approx(2470 + 4 * np.arange(9), abs=8)
     assert sum(width > 640 for width in widths) == 1
 
@@ -111,7 +140,7 @@ def test_a_person_split_by_cuts_outweighs_a_bystander_with_one_long_shot(stage):
 
 def test_the_marked_face_is_followed_in_the_users_framing(stage):
     frames = [stage(i, (5, 110, 56), (0, 30 + i, 36)) for i in range(12)]
-    track = follow_face(frames, Box(30, 46, 54))
+    track = follow_face(frames, FaceBox(30, 46, 54))
     assert track.box(0) == pytest.approx((30, 46, 54))
     assert track.boxes == pytest.approx(np.array([(30 + i, 46, 54) for i in range(12)]), abs=5)
 
@@ -119,46 +148,46 @@ def test_the_marked_face_is_followed_in_the_users_framing(stage):
 def test_a_marked_face_needs_no_detector_even_after_a_cutaway(stage):
     frames = [stage(i, (0, 40 + i // 2, 40))[::-1].copy() for i in range(100)]
     frames[85:90] = [stage(i, (5, 82, 40), room=1) for i in range(5)]
-    assert not all_faces(working_copy(frames[0])[0])
-    track = follow_face(frames, Box(40, 50, 40))
+    assert not all_faces(frames[0])
+    track = follow_face(frames, FaceBox(40, 50, 40))
     assert track.numbers.tolist() == [*range(85), *range(90, 100)]
     assert track.boxes[:, 0] == pytest.approx(40 + track.numbers // 2, abs=4)
 
 
 def test_a_passer_by_does_not_take_the_mark(stage):
     frames = [stage(i, (0, 100, 40), *[(5, 8 * (i - 3), 50)] * (3 <= i <= 28)) for i in range(32)]
-    track = follow_face(frames, Box(100, 50, 40))
+    track = follow_face(frames, FaceBox(100, 50, 40))
     assert np.abs(track.boxes[:, 0] - 100).max() < 10
     assert {*range(10), *range(22, 32)} <= set(track.numbers.tolist())
 
 
-def test_footage_cuts_what_each_box_marks(stage, layouts, tmp_path):
-    picture, footage = stage(0, (5, 140, 56), (0, 50, 40)), Footage(Crop(1, 40, 40), 1)
-    names = {i: layouts.save_image(tmp_path / f"{i}.png", picture).name for i in (3, 4)}
-    video = layouts.save_video(tmp_path / "a.mp4", [picture] * 2)
-    with using_cache(tmp_path / "cache"):
-        for x in (50, 140):
-            box = Box(x, 50, 40)
-            clips = [
-                footage.video(video, box),
-                *(footage.images(tmp_path, n, box) for n in (names, {3: "3.png"})),
-            ]
-            assert [len(clip) for clip in clips] == [2, 2, 1]
-            for clip in clips:
-                assert (
-                    np.abs(next(iter(clip.frames())) - picture[30:70, x - 20 : x + 20].astype(int)).mean() < 5
-                )
+@pytest.mark.parametrize("tracker", ["appearance", "overlap"])
+def test_every_face_gets_a_track_which_ends_at_a_cut(stage, tracker):
+    frames = [stage(i, (0, 50 + i, 40), (5, 150 - i, 44)) for i in range(8)]
+    frames += [stage(i, (3, 57, 40), room=1) for i in range(4)]
+    tracks = Finder.of(FaceSearch(tracker=tracker)).tracks(frames)
+    spans = sorted((min(t.faces), max(t.faces), round(t.faces[min(t.faces)].box.x, -1)) for t in tracks)
+    assert spans == [(0, 7, 50), (0, 7, 150), (8, 11, 60)]
 
 
-def test_a_box_that_cannot_be_used_is_refused(stage, layouts, tmp_path):
-    crop, video = Crop(1, 40, 40), layouts.save_video(tmp_path / "a.mp4", [stage(0)])
-    names = {i: layouts.save_image(tmp_path / f"{i}.png", stage(0)[i:]).name for i in (0, 1)}
-    with pytest.raises(InputError, match=r"a\.mp4: the face box does not fit"):
-        Footage(crop, 1).video(video, Box(300, 50, 40))
-    with pytest.raises(InputError, match=r"a\.mp4: .*detect=false"):
-        Footage(crop, None).video(video, Box(50, 50, 40))
-    with pytest.raises(InputError, match="differ in size"):
-        Footage(crop, 1).images(tmp_path, names, Box(50, 50, 40))
+@pytest.mark.parametrize("tracker", ["appearance", "overlap"])
+@pytest.mark.parametrize("start", [None, FaceBox(70, 50, 40)])
+def test_frames_between_detections_are_filled_in(stage, monkeypatch, tracker, start):
+    frames, seen = [stage(i, (0, 70 + 2 * i, 40)) for i in range(13)], []
+    prepared = CheckedDetector._prepared
+    monkeypatch.setattr(CheckedDetector, "_prepared", lambda self, p: seen.append(p) or prepared(self, p))
+    track = follow_face(frames, start, tracker=tracker, every=4)
+    assert track.numbers.tolist() == list(range(13))
+    assert np.abs(track.boxes[:, 0] - (70 + 2 * np.arange(13))).max() < 5
+    looked_at = {i for i in range(13) for p in seen if np.array_equal(in_grey(p), in_grey(frames[i]))}
+    assert looked_at == {0, 4, 8, 12}
+
+
+def test_overlap_leaves_a_gap_where_the_detector_misses(stage):
+    frames = [stage(i, (0, 70 + i, 40)) for i in range(8)]
+    for i in (3, 4):
+        frames[i][38:50, 55:90] = frames[i][54, 60]
+    assert follow_face(frames, tracker="overlap").numbers.tolist() == [0, 1, 2, 5, 6, 7]
 
 
 def test_an_opencv_without_the_detector_is_explained(stage, monkeypatch):

@@ -1,0 +1,40 @@
+"""Giving scenes to the clips of a user's own footage, and refusing copies among them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..cache import memo
+from ..contracts.clip import Clip
+from ..contracts.dataset import Sample
+from ..errors import InputError
+from ..parallel import map_threads
+from ..progress import progress
+from .duplicates import copies_within
+from .recordings import looks_of, recordings
+
+
+def recordings_among(
+    footage: Mapping[Sample, Any], clip_of: Callable[[Any], Clip | None]
+) -> list[list[Sample]]:
+    found = map_threads(clip_of, progress(footage.values(), "finding faces"))
+    clips = {sample: clip for sample, clip in zip(footage, found, strict=True) if clip is not None}
+    looks, first = looks_of(clips), dict[str, Sample]()
+    by_id = {sample.id: sample for sample in footage}
+    # A clip that was given no scene has a clip's id for one.
+    given = {sample for sample in footage if sample.scene not in by_id}
+    stretches = {sample for sample in footage if getattr(footage[sample], "stretch", None)}
+    copies = [(first.setdefault(look.digest, sample), sample) for sample, look in looks.items()]
+    for ids in memo(copies_within, {sample.id: clip for sample, clip in clips.items()}):
+        a, b = (by_id[name] for name in ids)
+        # Frames of one recording can be as alike as copies are.
+        if a.person != b.person or (a.scene != b.scene and {a, b} & given):
+            copies.append((a, b))
+    # A person who sits still looks the same in every stretch of a video.
+    copies = [(a, b) for a, b in dict.fromkeys(copies) if a != b]
+    copies = [(a, b) for a, b in copies if a.scene != b.scene or not {a, b} <= stretches]
+    if copies:
+        original, copy = (footage[sample] for sample in copies[0])
+        more = f". There are {len(copies) - 1:,} more such copies" if len(copies) > 1 else ""
+        raise InputError(f"{copy}: is a copy of {original}; remove one of them{more}")
+    guessed = {sample: look for sample, look in looks.items() if sample not in given}
+    return recordings(guessed, stretches)

@@ -1,0 +1,105 @@
+"""Viola and Jones's cascade (2001), as OpenCV's `frontalface_alt2`."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from bench import Detection, Detector, FaceBox, InputError, register
+from bench.contracts.detector import Picture, shrunk, window
+
+_LONGEST_SIDE = 1920
+"""Pictures are shrunk to this first."""
+_QUICK_SIDE = 640
+"""Enough for all but small faces, at a ninth of the cost."""
+_SMALLEST_FACE = 24
+# Votes of a close look. Real faces get about 35, and other things seldom over 10.
+_POSSIBLE, _LIKELY, _SURE = 2, 12, 18
+_CASCADE = "haarcascade_frontalface_alt2.xml"
+_threads = threading.local()
+
+
+@register("viola_jones")
+class ViolaJones(Detector):
+    """OpenCV's Viola-Jones cascade: frontal faces, without landmarks. It needs no download."""
+
+    takes_grey = True
+    thread_safe = True
+
+    def detect(self, pictures: Sequence[Picture]) -> list[list[Detection]]:
+        return [_search(grey, small=True) for grey in pictures]
+
+    def detect_quickly(self, picture: Picture) -> list[Detection]:
+        return _search(picture, small=False)
+
+    def detect_near(self, picture: Picture, box: FaceBox) -> list[Detection]:
+        """So narrow a search is quick, and can afford to be lenient."""
+        pixels = 32
+        unit = box.side / pixels
+        boxes = (
+            FaceBox(box.x + (x - pixels) * unit, box.y + (y - pixels) * unit, side * unit)
+            for x, y, side in _scan(window(picture, box, 2, pixels), 1.08, 2, 24, 42)
+        )
+        return [_detection(box, _votes(picture, box)) for box in boxes if box.is_inside(picture.shape)]
+
+
+def _search(picture: Picture, small: bool) -> list[Detection]:
+    """With `small`, a slow search adds the smallest faces, if one of them could be the most prominent."""
+    working_scale = max(1.0, max(picture.shape) / _LONGEST_SIDE)
+    grey, faces = shrunk(picture, working_scale), list[Detection]()
+
+    def keep(found: list[FaceBox], least_votes: int, scale: float = 1, border: int = 0) -> None:
+        for x, y, side in found:
+            box = FaceBox((x - border) * scale, (y - border) * scale, side * scale)
+            is_new = box.is_inside(grey.shape) and not any(box.coincides(face.box) for face in faces)
+            if is_new and (votes := _votes(grey, box)) >= least_votes:
+                faces.append(_detection(box, votes))
+
+    quick = max(1.0, max(grey.shape) / _QUICK_SIDE)
+    keep(_scan(shrunk(grey, quick), 1.1, 3, _SMALLEST_FACE, _QUICK_SIDE), _POSSIBLE, quick)
+    # The cascade sees only whole boxes, and that of a face which fills the picture juts out.
+    if min(grey.shape) >= _SMALLEST_FACE // 2:
+        tight = min(grey.shape) / 48
+        keep(_scan(np.pad(shrunk(grey, tight), 16, "edge"), 1.08, 2, 32, 80), _LIKELY, tight, 16)
+    largest_missed = _SMALLEST_FACE * quick
+    if small and quick > 1 and all(face.weight(grey.shape) < largest_missed for face in faces):
+        keep(_scan(grey, 1.1, 1, _SMALLEST_FACE, round(1.3 * largest_missed)), _LIKELY)
+    return [face.placed(working_scale) for face in faces]
+
+
+def _detection(box: FaceBox, votes: int) -> Detection:
+    return Detection.around(box, min(1, (1 + votes) / _SURE))
+
+
+def _votes(grey: Picture, box: FaceBox) -> int:
+    """How often the cascade fires around `box`. At one size, so that large and small faces compare."""
+    _, votes = _cascade().detectMultiScale2(window(grey, box, 1.5, 48), 1.08, 1, 0, (38, 38), (62, 62))
+    return int(max(votes, default=0))
+
+
+def _scan(grey: Picture, step: float, votes: int, smallest: int, largest: int) -> list[FaceBox]:
+    found = _cascade().detectMultiScale(grey, step, votes, 0, (smallest, smallest), (largest, largest))
+    # Sorted, since OpenCV's threads report in any order.
+    return sorted(
+        FaceBox(x + w / 2, y + h / 2, float(w)) for x, y, w, h in np.reshape(found, (-1, 4)).tolist()
+    )
+
+
+def _cascade() -> Any:
+    # A classifier keeps state while it runs, so threads cannot share one.
+    if not hasattr(_threads, "cascade"):
+        path = os.path.join(os.path.dirname(cv2.__file__), "data", _CASCADE)
+        if not hasattr(cv2, "CascadeClassifier") or not os.path.isfile(path):
+            raise InputError(
+                "The face detector is gone: all OpenCV packages install into one cv2, and another, such as "
+                "opencv-python, has replaced opencv-contrib-python-headless. To get it back, run:\n"
+                "  pip uninstall -y opencv-python opencv-python-headless opencv-contrib-python\n"
+                "  pip install --force-reinstall --no-deps opencv-contrib-python-headless"
+            )
+        _threads.cascade = cv2.CascadeClassifier(path)
+    return _threads.cascade

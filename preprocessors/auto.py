@@ -14,7 +14,7 @@ class Auto(Preprocessor):
     """What the method declares that it was trained on; `box` if it declares nothing.
 
     Args:
-        detector: What finds the faces, instead of that preprocessor's own choice. Its settings are `detector.KEY`.
+        detector: What finds the faces, if not its own choice. Its settings are `detector.KEY`.
         tracker: What follows them through a video, likewise. Its settings are `tracker.KEY`.
         detect_every: The detector looks at every so many frames, and the tracker fills in the others.
     """

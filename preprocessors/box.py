@@ -15,7 +15,7 @@ from .finding import FindsFaces
 @register("box")
 @dataclass(eq=False, kw_only=True)
 class Box(FindsFaces):
-    """Cut around the face's box, by `dataset.margin`, and scale to `dataset.size` or the method's own size."""
+    """Cut around the face's box, by `dataset.margin`, and scale to `dataset.size` or the method's size."""
 
     uses_dataset_crop = True
 

@@ -52,7 +52,7 @@ class Appearance(Tracker):
                 marked = following.mark(copy, FaceBox(*(value / copy.scale for value in start)))
             else:
                 following.add(copy)
-        return marked and following.track_of(marked)
+        return None if marked is None else following.track_of(marked)
 
 
 class _Following:

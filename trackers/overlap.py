@@ -84,7 +84,7 @@ def _iou(a: Detection, b: Detection) -> float:
 
 
 def _filled_in(track: dict[int, Detection], every: int) -> dict[int, Detection]:
-    """With boxes for the frames that were not searched. Where the detector missed the face, there is a gap."""
+    """With boxes for the frames that were not searched. Where the detector missed, there is a gap."""
     faces = dict(track)
     for (start, first), (end, second) in pairwise(track.items()):
         if end - start <= every:

@@ -14,7 +14,7 @@ Size = tuple[int, int]
 
 
 Needs = Literal["nothing", "picture", "box", "landmarks"]
-"""What a preprocessor needs of each frame: no pixels at all, the whole picture, or its face's box or landmarks."""
+"""What a preprocessor needs of each frame: no pixels, the whole picture, or its face's box or landmarks."""
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class MediaDataset(Dataset):
 
     @abstractmethod
     def media(self, sample: Sample) -> Footage | Clip | None:
-        """Footage to search; or all the frames of a face that the data set lists, `None` if there are none."""
+        """Footage to search; or a clip of the face that the data set lists, which may be `None`."""
 
     def clip(self, sample: Sample) -> Clip | None:
         """By the default detector and tracker. A run has a pipeline of its own."""
@@ -84,7 +84,7 @@ class Pipeline:
     degradation: Degradation = field(default_factory=Degradation)
     """Of the pictures. Its `frames` is left to the runner."""
     seed: int = 0
-    _surveys: dict[object, Survey] = field(default_factory=dict)
+    _surveys: dict[tuple[object, bool, bool], Survey] = field(default_factory=dict)
 
     def clip(self, sample: Sample) -> Clip | None:
         """The sample's face in the data set's own crop, or `None` if no frame shows it."""

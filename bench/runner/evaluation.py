@@ -11,15 +11,19 @@ from typing import Any, get_args
 
 from .. import cache
 from ..cache.runs import new_run
-from ..cache.sources import outside_modules
+from ..cache.sources import is_outside, outside_modules
 from ..contracts.aggregator import Aggregator
 from ..contracts.dataset import Dataset
+from ..contracts.detector import Detector
 from ..contracts.method import Method, Supervision, overrides
 from ..contracts.preprocessor import Preprocessor
 from ..contracts.protocol import Fold, Protocol
 from ..contracts.registration import name_of
 from ..contracts.result import Result
+from ..contracts.tracker import Tracker
 from ..errors import InputError, Skip
+from ..faces.degrading import Degradation
+from ..faces.finder import Finder
 from ..metrics import insightface
 from ..parallel import using_threads
 from ..plots.run import with_plots
@@ -29,7 +33,6 @@ from ..result_files import ScoreKeeper, save_result
 from ..tasks.base import Outcome
 from ..tasks.lookup import task_named
 from .ahead import Ahead, forecast
-from .degrading import Degradation
 from .fold import Fitter, FoldJob, RawScores, run_fold
 from .joining import joined_fold
 from .labels import label
@@ -39,7 +42,7 @@ from .meter import Meter
 from .planning import CheckedPlan, plan_folds
 from .preparing import Source, chosen_preprocessor, declared_preprocessor, pooling
 from .provenance import blank_result, with_choices, with_files_read
-from .rehearsal import rehearsing_data, rehearsing_method
+from .rehearsal import rehearsing_data, rehearsing_finder, rehearsing_method
 from .summary import summarise
 
 
@@ -49,6 +52,8 @@ def evaluate(
     protocol: Protocol,
     *,
     preprocess: Preprocessor | None = None,
+    detector: Detector | None = None,
+    tracker: Tracker | None = None,
     aggregate: Aggregator | None = None,
     train: Dataset | None = None,
     probe: Degradation | None = None,
@@ -67,6 +72,8 @@ def evaluate(
         dataset: The data to test on.
         protocol: What to train on and what to compare.
         preprocess: How faces are cropped; by default as the method declares.
+        detector: What finds the faces; by default the one that the preprocessor names.
+        tracker: What follows them; likewise.
         aggregate: How an `EmbeddingMethod` pools its frames; by default their mean.
         train: Another data set to train on instead. People of `dataset` are taken out of it.
         probe: How to degrade the probes.
@@ -85,11 +92,15 @@ def evaluate(
         InputError: If a file, a setting or a plugin needs fixing. No result is written then.
     """
     plugins: dict[str, Any] = {"method": method, "dataset": dataset, "protocol": protocol, "train": train}
-    plugins |= {"preprocess": preprocess, "aggregate": aggregate}
+    plugins |= {"preprocess": preprocess, "aggregate": aggregate, "detector": detector, "tracker": tracker}
     _check_arguments(plugins, seed)
     seed, folder = int(seed), None if folder is None else Path(folder)
     plugins["preprocess"] = chosen_preprocessor(method, preprocess)
     preprocessor = plugins["preprocess"] or declared_preprocessor(method)
+    finder = Finder.of(preprocessor.face_search(), detector, tracker)
+    for part in ("detector", "tracker"):  # A built-in one at its defaults is recorded by its name alone.
+        if plugins[part] is not None or is_outside(type(getattr(finder, part)).__module__):
+            plugins[part] = getattr(finder, part)
     probe = probe or Degradation()
     in_use = (*plugins.values(), preprocessor, task_named(protocol.task))
     modules = {name for plugin in in_use if plugin is not None for name in outside_modules(type(plugin))}
@@ -102,8 +113,9 @@ def evaluate(
                 method.files()  # It may skip, and should before any data are read.
                 _check_task(method, protocol)
                 method = pooling(method, aggregate)
-                source = Source.of(dataset, preprocessor, method)
-                other = None if train is None else Source.of(train, preprocessor, method, "train")
+                source = Source.of(dataset, preprocessor, method, "dataset", finder)
+                other = None if train is None else Source.of(train, preprocessor, method, "train", finder)
+                stack.enter_context(rehearsing_finder(source, other))
                 stack.enter_context(rehearsing_data(source, other))
                 plan = plan_folds(protocol, source, other, seed, exclude)
                 clips = load_clips(plan, source, other, method, seed, probe)

@@ -12,6 +12,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+import cv2
 import numpy as np
 
 from .. import cache
@@ -19,12 +20,15 @@ from ..cache.files import changed_error, current_pins
 from ..cache.reads import current_reads
 from ..cache.runs import OTHERS, rehearse, with_output_digests
 from ..cache.sources import authored_sources, is_outside, outside_modules
-from ..contracts.clip import Clip, whole_of
+from ..contracts.clip import Clip, originals, whole_of
+from ..contracts.detector import shrunk
 from ..contracts.embedding import EmbeddingMethod
 from ..contracts.method import Method, overrides
 from ..contracts.named_files import named_files
 from ..contracts.registration import settings_of
 from ..errors import InputError, described
+from ..faces.finder import Finder
+from ..media.footage import Footage
 from ..parallel import using_cluster
 from .calls import fresh_copy
 from .preparing import Source
@@ -59,6 +63,23 @@ class Rehearsal:
         if not self.is_unchanged():
             raise changed_error(path)
         return self.notes
+
+
+@contextmanager
+def rehearsing_finder(*sources: Source | None) -> Iterator[None]:
+    """A context whose keys follow an outside detector and tracker, and the faces that they find."""
+    pipelines = [source.faces for source in sources if source and source.faces.conditions()]
+    plugins = _outside(pipelines[0].finder.detector, pipelines[0].finder.tracker) if pipelines else []
+    digests: Digests = {}
+    if plugins and cache.folder_in_use():
+        faces = pipelines[0]
+        found = map(faces.media, islice(faces.dataset.listed_samples(), _CLIPS))
+        videos = [cache.memo(_first_pictures, media) for media in found if media is not None]
+        digests = rehearse(lambda: [_faces_in(faces.finder, pictures) for pictures in videos])
+        digests = {name: _made_of(plugins) + digest for name, digest in digests.items()}
+    _count_earlier_reads(plugins)
+    with with_output_digests(digests):
+        yield
 
 
 @contextmanager
@@ -110,6 +131,18 @@ def rehearsing_method(method: Method[Any], source: Source) -> Iterator[Rehearsal
     _count_earlier_reads(plugins)
     with with_output_digests(digests, unrehearsed=not rehearsal.covers_folds):
         yield rehearsal
+
+
+def _first_pictures(media: Footage | Clip) -> list[Any]:
+    """As small JPEG files, which the cache keeps so that a warm run decodes no video."""
+    frames = media.frames() if isinstance(media, Footage) else (each.picture for each in originals(media))
+    small = (shrunk(frame, max(1, max(frame.shape) / 1280)) for frame in islice(frames, _FRAMES[0]))
+    return [cv2.imencode(".jpg", picture)[1] for picture in small]
+
+
+def _faces_in(finder: Finder, files: list[Any]) -> object:
+    pictures: list[Any] = [cv2.imdecode(file, cv2.IMREAD_COLOR) for file in files]
+    return finder.checked_detector.detect(pictures), finder.tracks(pictures)
 
 
 def _outside(*plugins: object) -> list[object]:

@@ -34,7 +34,9 @@ def summarise(
         {"margin": str(float(crop.margin))} if crop.margin else {}
     )
     known = plan_conditions(plan, clips.source.dataset, blank.conditions, clips.copies)
-    conditions = replace(known, supervision=clips.supervision, data=data | known.data)
+    conditions = replace(
+        known, supervision=clips.supervision, data=data | known.data | clips.source.faces.conditions()
+    )
     fingerprint = "+".join(side.fingerprint for side in dict.fromkeys([clips.tested, clips.trained]))
     # A data set may have more to say now that its clips have been read.
     notes = [*plan.notes, *clips.source.dataset.notes(), *clips.notes, *notes]

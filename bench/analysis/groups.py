@@ -14,9 +14,9 @@ from ..contracts.result import Result
 from ..contracts.scores import FoldScores, release
 from ..errors import InputError
 from ..metrics import Ranked
+from ..metrics.estimates import Leeway, Searches, far_leeway, fpir_leeway
 from ..metrics.identification import top_scores
-from ..report.estimates import Leeway, Searches, far_leeway, fpir_leeway
-from ..report.statistics import LEAST_PEOPLE, Estimate, interval, jackknife, rare
+from ..metrics.statistics import LEAST_PEOPLE, Estimate, false_accept_influence, interval, jackknife
 from ..report.tables import Record, Table, to_csv
 from ..report.wording import counted
 from ..result_files.records import write_text
@@ -116,7 +116,8 @@ class _Tally:
         else:
             couples = (shares.sum() ** 2 / (shares @ shares)) ** 2 / 2
             estimate = replace(
-                rare(np.full(len(first), 1 / total), first, second, shares), size=min(total, couples)
+                false_accept_influence(np.full(len(first), 1 / total), first, second, shares),
+                size=min(total, couples),
             )
         # A threshold that holds the false rate of all steadies each group's, and unsteadies only its misses.
         if leeway and cell % 2:
@@ -230,7 +231,8 @@ def _table(column: str, tally: _Tally, result: Result, leeway: Leeway | None) ->
                 wrong, total, estimate = tally.rate(2 * group + genuine, leeway)
                 low, high = interval(estimate) or (None, None)
                 lopsided |= (
-                    low is not None and min(estimate.size, 4 * estimate.freedom) < estimate.people / 50
+                    low is not None
+                    and min(estimate.size, 4 * estimate.degrees_of_freedom) < estimate.people / 50
                 )
                 row[f"{heading} (%)"] = _percent(estimate.value)
                 row[f"{heading}, 95% interval"] = (

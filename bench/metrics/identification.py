@@ -12,7 +12,7 @@ _BLOCK_TRIALS = 2_000_000
 
 
 class FnirCurve(NamedTuple):
-    """Every operating point of a watchlist, from no alarms (threshold +inf) downwards."""
+    """Every operating point of a watchlist, from rejecting every probe (threshold +inf) downwards."""
 
     fpir: Floats
     fnir: Floats
@@ -35,10 +35,13 @@ def ranks(scores: ArrayLike, labels: ArrayLike) -> Floats:
 def cmc(scores: ArrayLike, labels: ArrayLike) -> Floats:
     """The share of the probes with a mate whose rank is at most 1, 2, … up to the gallery's size."""
     mates = np.asarray(labels, bool)
-    found = np.sort(ranks(scores, mates)[mates.any(axis=1)])
-    if not found.size:
+    return cmc_of_ranks(ranks(scores, mates)[mates.any(axis=1)], mates.shape[1])
+
+
+def cmc_of_ranks(mated_ranks: Floats, last_rank: int) -> Floats:
+    if not mated_ranks.size:
         raise ValueError("a CMC needs a probe whose person is in the gallery")
-    return np.searchsorted(found, np.arange(1, mates.shape[1] + 1), side="right") / found.size
+    return np.searchsorted(np.sort(mated_ranks), np.arange(1, last_rank + 1), side="right") / mated_ranks.size
 
 
 def fnir_curve(scores: ArrayLike, labels: ArrayLike) -> FnirCurve:
@@ -60,8 +63,11 @@ def per_person(fold: FoldScores) -> dict[str, tuple[int, int]]:
     return {p: (int(r), int(n - r)) for p, r, n in zip(people, right, np.bincount(index), strict=True)}
 
 
-def top_scores(scores: ArrayLike, labels: ArrayLike) -> tuple[Floats, NDArray[np.bool_]]:
+def top_scores(
+    scores: ArrayLike, labels: ArrayLike, known_ranks: Floats | None = None
+) -> tuple[Floats, NDArray[np.bool_]]:
     """Each probe's top score, NaN where that is not its mate's, and whether it has a mate."""
     mated = np.asarray(np.asarray(labels, bool).any(axis=1))
     top = np.fmax.reduce(np.asarray(scores), axis=1).astype(np.float64)
-    return np.where(mated & (ranks(scores, labels) > 1), np.nan, top), mated
+    found = ranks(scores, labels) if known_ranks is None else known_ranks
+    return np.where(mated & (found > 1), np.nan, top), mated

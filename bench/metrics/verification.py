@@ -36,9 +36,10 @@ class Ranked:
         values, same = np.asarray(scores), np.asarray(labels, bool)
         values = values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
         classes = values[same], values[~same]
-        for own in classes:
-            own.sort()
-        self.genuine, self.impostor = (own[: own.searchsorted(own.dtype.type("nan"))] for own in classes)
+        for members in classes:
+            members.sort()
+        # NaN sorts last.
+        self.genuine, self.impostor = (c[: c.searchsorted(c.dtype.type("nan"))] for c in classes)
         self.genuine_trials = len(classes[0])
         if not self.genuine_trials or not self.impostor.size:
             raise ValueError("an ROC needs a genuine trial and a scored impostor trial")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError, suggest
 from ..plots.charts import Chart
-from . import beside, board_tables
+from . import board_tables, published_comparison
 from .board_charts import board_charts
 from .boards import Board, Entry, build_boards
 from .document import Row, Section, render
@@ -17,10 +17,10 @@ from .paired import degradation_tests, paired_tests, ties
 from .paper import Choice, paper_table
 from .published import published_figures
 from .ranking import leaderboard
+from .run_links import run_links
 from .runs import Run, grouped, read_runs, run_folders
 from .sweeps import sweep_charts
 from .tables import Record, Table
-from .trail import trail
 from .unfinished import unfinished
 
 _log = logging.getLogger(__name__)
@@ -65,7 +65,11 @@ def write_report(
     sections = [
         _section(board, sweeps.get(board.name, []), board.name in drawn, choice, folder) for board in boards
     ]
-    cited = {figure.citation for board in boards for figure in beside.comparable(board, published_figures())}
+    cited = {
+        figure.citation
+        for board in boards
+        for figure in published_comparison.comparable(board, published_figures())
+    }
     replace_files(folder, render(sections, _missing(unfinished(found), damaged), sorted(cited)))
     return folder
 
@@ -83,13 +87,16 @@ def _renamed(runs: Sequence[Run], boards: Sequence[Board], names: Mapping[str, s
 
 
 def _section(board: Board, sweeps: Sequence[Chart], drawn: bool, choice: Choice, folder: Path) -> Section:
-    figures, spared = beside.comparable(board, published_figures()), beside.undegraded(board)
+    figures, spared = (
+        published_comparison.comparable(board, published_figures()),
+        published_comparison.undegraded(board),
+    )
     details = list(paired_tests(board))
     tied = ties(details, board.metric)
-    ranking = leaderboard(board, tied, beside.board_notes(spared, published_figures()))
+    ranking = leaderboard(board, tied, published_comparison.board_notes(spared, published_figures()))
     details += degradation_tests(board)
     if figures:
-        details.insert(0, beside.published_table(spared, figures))
+        details.insert(0, published_comparison.published_table(spared, figures))
     if board.result.conditions.task == "frame_identification":
         details.append(board_tables.per_person(board))
     details.append(board_tables.settings(board))
@@ -108,7 +115,7 @@ def _row(entry: Entry, leads: bool, folder: Path) -> Row:
     if block:
         name = name.replace(f" ({block})", "").replace(f", {block})", ")")
         conditions = replace(conditions, degraded=False)
-    return Row(block, name, ", ".join(conditions.marks), leads, trail(entry.run, folder))
+    return Row(block, name, ", ".join(conditions.marks), leads, run_links(entry.run, folder))
 
 
 def _missing(runs: Sequence[Run], damaged: Mapping[Path, str]) -> Table:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ..plots.charts import Chart, Ruler, Series
 from . import wording as w
-from .beside import board_differences
 from .boards import Board, Entry
 from .published import Published
+from .published_comparison import board_differences
 from .ranking import speeds
 
 MAX_SERIES = 18

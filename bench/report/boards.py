@@ -10,12 +10,12 @@ from pathlib import Path
 
 from ..contracts.result import Result
 from ..metrics import lower_is_better
+from ..metrics.statistics import interval
 from ..tasks.lookup import place_in_reports, task_of
 from .evidence import Evidence
 from .labels import assignments, labels, numbered, short
 from .runs import Run, drawable, grouped
 from .same_data import same_data
-from .statistics import interval
 
 _HARSHER_IF_LARGER = ("probe.blur", "probe.noise")
 

@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..plots.charts import Chart, draw
 from .latex import to_latex
+from .run_links import Step
 from .tables import Table, markdown_text, to_csv, to_markdown
-from .trail import Step
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Row:
     marks: str
     leads: bool
     """Whether it is first, or tied with the first."""
-    trail: Sequence[Step]
+    links: Sequence[Step]
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from ..contracts.indexed import Indexed
 from ..contracts.result import Result
 from ..contracts.scores import release
 from ..errors import InputError
-from .estimates import Searches, fnir_estimate, rank_1_estimate, tar_estimate, verification_estimates
-from .statistics import Estimate
+from ..metrics.estimates import Searches, fnir_estimate, rank_1_estimate, tar_estimate, verification_estimates
+from ..metrics.statistics import Estimate
 
 Curve = tuple[NDArray[np.float64], NDArray[np.float64]]
 _FNIR, _TAR = "fnir_at_fpir_", "tar_at_far_"
@@ -103,7 +103,7 @@ def _of_searches(result: Result) -> Evidence:
     )
     if result.main_metric and result.main_metric.startswith(_FNIR):
         fnir = fnir_estimate(folds, float(result.main_metric.removeprefix(_FNIR)))
-        roc = _mean_roc([metrics.roc(fold.alarms, fold.mated) for fold in folds])
+        roc = _mean_roc([metrics.roc(fold.top_scores, fold.mated) for fold in folds])
         estimates = evidence.estimates | {result.main_metric: fnir}
         strangers = min(np.count_nonzero(~fold.mated) for fold in folds)
         return replace(evidence, estimates=estimates, roc=roc, lowest_rate=1 / int(strangers))

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 from ..metrics import lower_is_better
+from ..metrics.statistics import LEVEL, compare, holm
 from . import wording as w
 from .boards import Board, Entry, slug
 from .runs import grouped
-from .statistics import LEVEL, compare, holm
 from .tables import Record, Table
 
 MAX_RUNS = 16

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from ..errors import InputError, suggest
 from ..metrics import lower_is_better
 from . import ranking
-from .beside import board_differences, comparable
 from .boards import Board, Entry, is_called
 from .published import Published, published_figures
+from .published_comparison import board_differences, comparable
 from .runs import grouped
 from .tables import Record, Table
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ..metrics import insightface, is_rate, lower_is_better
+from ..metrics.statistics import LEAST_PEOPLE, LEVEL
 from . import wording as w
 from .board_tables import machine
 from .boards import Board, Entry
 from .paired import MAX_RUNS
 from .runs import grouped
 from .same_data import proven
-from .statistics import LEAST_PEOPLE, LEVEL
 from .tables import Record, Table
 
 _BESIDE_THE_MAIN_METRIC = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from ..metrics import insightface, is_rate
-from .statistics import LEVEL
+from ..metrics.statistics import LEVEL
 
 INTERVAL = f"{LEVEL:.0%} interval"
 _AT_A_RATE = {

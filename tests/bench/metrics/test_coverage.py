@@ -10,19 +10,19 @@ from bench import Dataset, Sample
 from bench.contracts.indexed import Indexed
 from bench.contracts.scores import FoldScores
 from bench.metrics import Ranked
-from bench.protocols.all_pairs import AllPairs
-from bench.protocols.identification import Identification
-from bench.protocols.identification_unseen import IdentificationUnseen
-from bench.protocols.verification import Verification
-from bench.protocols.watchlist import Watchlist
-from bench.report.estimates import (
+from bench.metrics.estimates import (
     Searches,
     fnir_estimate,
     rank_1_estimate,
     tar_estimate,
     verification_estimates,
 )
-from bench.report.statistics import compare, interval
+from bench.metrics.statistics import compare, interval
+from bench.protocols.all_pairs import AllPairs
+from bench.protocols.identification import Identification
+from bench.protocols.identification_unseen import IdentificationUnseen
+from bench.protocols.verification import Verification
+from bench.protocols.watchlist import Watchlist
 
 FULL = "VFBENCH_SIMULATIONS" in os.environ
 REPEATS = int(os.environ.get("VFBENCH_SIMULATIONS", 150))

@@ -53,7 +53,7 @@ class Estimate:
         return error if error > _ROUNDING else 0.0
 
     @cached_property
-    def freedom(self) -> float:
+    def degrees_of_freedom(self) -> float:
         """Satterthwaite's degrees of freedom: few when a few people carry the variance."""
         squares = self.shifts**2
         unevenness = len(squares) * squares.var() if self.error else 0
@@ -85,21 +85,25 @@ def jackknife(weights: Floats, values: NDArray, first: Numbers, second: Numbers,
     return Estimate(value, people, size, gain * by_person(residuals), shared)
 
 
-def rivalry(caused: NDArray, probes: Numbers, rivals: Numbers, shares: NDArray) -> Estimate:
-    """What people do to a rate from the gallery, of which they hold `shares`. It adds to the probes' part.
+def gallery_influence(caused: NDArray, probes: Numbers, rivals: Numbers, shares: NDArray) -> Estimate:
+    """How a rate moves when each person leaves the gallery, of which they hold `shares`.
 
-    Each probe has a rival, without whom the rate would lack the amount `caused`.
+    A probe's rival is its best wrong match, without whom the rate would be lower by the amount `caused`.
+    Add the result to the jackknife over the probes.
     """
     shifts = (np.bincount(rivals, caused, len(shares)) - shares * caused.sum()) / np.maximum(1 - shares, 1e-6)
     return Estimate(0, len(shares), math.inf, shifts, _by_couple(caused, probes, rivals, len(shares)))
 
 
-def rare(amounts: Floats, first: Numbers, second: Numbers, shares: Floats) -> Estimate:
-    """What a few trials of two people, out of very many, add to a rate. People have `shares` of all."""
+def false_accept_influence(amounts: Floats, first: Numbers, second: Numbers, shares: Floats) -> Estimate:
+    """How a rate moves when each person leaves, if only a few of very many pairs are accepted.
+
+    Only the accepted pairs are given, each with the amount that it adds. People have `shares` of all pairs.
+    """
     people, gain = len(shares), 1 / np.maximum(1 - shares, 1e-6)
-    own = np.bincount(first, amounts, people) + np.bincount(second, amounts, people)
+    by_person = np.bincount(first, amounts, people) + np.bincount(second, amounts, people)
     shared = _by_couple(amounts * np.sqrt(gain[first] * gain[second]), first, second, people)
-    return Estimate(0, people, math.inf, gain * (own - shares * amounts.sum()), shared)
+    return Estimate(0, people, math.inf, gain * (by_person - shares * amounts.sum()), shared)
 
 
 def _by_couple(amounts: Floats, first: Numbers, second: Numbers, people: int) -> csr_array:
@@ -122,7 +126,7 @@ def _reaches(estimate: Estimate, risk: float) -> tuple[float, float]:
     binomial, lean = rate * (1 - rate), 0.5 - rate
     spread = estimate.error and binomial > _ROUNDING
     trials = binomial / estimate.error**2 if spread else estimate.size
-    pull = stdtrit(estimate.freedom, 1 - risk / 2) ** 2 / trials
+    pull = stdtrit(estimate.degrees_of_freedom, 1 - risk / 2) ** 2 / trials
     centre, reach = lean * pull / (1 + pull), math.sqrt(pull * binomial + pull**2 / 4) / (1 + pull)
     # Rare errors come from rare people, and a sample that lacks them has a low variance too. So the bound
     # on the side of more errors moves out, by up to half a person.
@@ -141,8 +145,8 @@ def compare(first: Estimate, second: Estimate, family: int = 1) -> Difference | 
     # No test can say more than that every person points the same way.
     unanimous = 0.5 ** (gap.people - 1)
     if gap.error:
-        down = up = stdtrit(gap.freedom, 1 - risk / 2) * gap.error
-        p = max(2 * stdtr(gap.freedom, -abs(gap.value) / gap.error), unanimous)
+        down = up = stdtrit(gap.degrees_of_freedom, 1 - risk / 2) * gap.error
+        p = max(2 * stdtr(gap.degrees_of_freedom, -abs(gap.value) / gap.error), unanimous)
     else:
         # The share of people who could behave otherwise without any of them being in the sample.
         down = up = (1 - risk ** (1 / gap.people)) * (1 + abs(gap.value))
@@ -153,9 +157,11 @@ def compare(first: Estimate, second: Estimate, family: int = 1) -> Difference | 
     alike = (first.error**2 + second.error**2 - gap.error**2) / (2 * product) if product else 0
     pairs = zip(_reaches(first, risk), reversed(_reaches(second, risk)), strict=True)
     below, above = (math.sqrt(max(a**2 + b**2 - 2 * min(alike, 1) * a * b, 0)) for a, b in pairs)
-    low = gap.value - max(down, below * (gap.value < _ROUNDING))
-    high = gap.value + max(up, above * (gap.value > -_ROUNDING))
-    return Difference(gap.value, float(max(low, -1)), float(min(high, 1)), float(p))
+    if gap.value < _ROUNDING:
+        down = max(down, below)
+    if gap.value > -_ROUNDING:
+        up = max(up, above)
+    return Difference(gap.value, float(max(gap.value - down, -1)), float(min(gap.value + up, 1)), float(p))
 
 
 def holm(p_values: Sequence[float], family: int) -> list[float]:

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from bench import metrics
 from bench.contracts.scores import FoldScores
-from bench.report.estimates import Searches, fnir_estimate, rank_1_estimate, verification_estimates
-from bench.report.statistics import interval
+from bench.metrics.estimates import Searches, fnir_estimate, rank_1_estimate, verification_estimates
+from bench.metrics.statistics import interval
 
 
 def searches(who, scores):

@@ -1,4 +1,4 @@
-"""Each task's rates as estimates over people, from the folds' scores.
+"""Rates as estimates over people, from the folds' scores.
 
 The folds' outcomes are pooled, since a fold may hold only two people. Their scores are not: scales differ.
 """
@@ -12,10 +12,11 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import metrics
 from ..contracts.indexed import Indexed
 from ..contracts.scores import FoldScores, release
-from .statistics import Estimate, Floats, Numbers, jackknife, rare, rivalry
+from .identification import ranks, top_scores
+from .statistics import Estimate, Floats, Numbers, false_accept_influence, gallery_influence, jackknife
+from .verification import Ranked, correct
 
 Flags = NDArray[np.bool_]
 _BLOCK_TRIALS = 2_000_000
@@ -29,22 +30,22 @@ class Searches:
     gallery: Sequence[str]
     mated: Flags
     ranks: Floats
-    alarms: Floats
+    top_scores: Floats
     """The top score; NaN where it belongs to another person than a mated probe's own."""
     rivals: Sequence[str]
     """The other person with the highest score."""
 
     @classmethod
     def of(cls, fold: FoldScores) -> Searches:
-        mated, ranks = np.asarray(fold.labels.any(axis=1)), metrics.ranks(fold.scores, fold.labels)
-        alarms = np.where(mated & (ranks > 1), np.nan, np.fmax.reduce(fold.scores, axis=1).astype(np.float64))
+        mate_ranks = ranks(fold.scores, fold.labels)
+        tops, mated = top_scores(fold.scores, fold.labels, mate_ranks)
         blocks = (np.array_split(a, 1 + a.size // _BLOCK_TRIALS) for a in (fold.scores, fold.labels))
         best = (
-            np.where(own | np.isnan(s), -np.inf, s).argmax(axis=1) for s, own in zip(*blocks, strict=True)
+            np.where(mate | np.isnan(s), -np.inf, s).argmax(axis=1) for s, mate in zip(*blocks, strict=True)
         )
         rivals = [fold.reference_people[column] for block in best for column in block.tolist()]
         release(fold.scores)
-        return cls(fold.probe_people, fold.reference_people, mated, ranks, alarms, rivals)
+        return cls(fold.probe_people, fold.reference_people, mated, mate_ranks, tops, rivals)
 
 
 def verification_estimates(folds: Sequence[FoldScores], thresholds: Sequence[float]) -> dict[str, Estimate]:
@@ -58,7 +59,7 @@ def verification_estimates(folds: Sequence[FoldScores], thresholds: Sequence[flo
 
     found = {}
     if thresholds:
-        right = [metrics.correct(f.scores, f.labels, t) for f, t in zip(folds, thresholds, strict=True)]
+        right = [correct(f.scores, f.labels, t) for f, t in zip(folds, thresholds, strict=True)]
         found["accuracy"] = estimate(_weights([np.ones_like(f.labels) for f in folds]), np.concatenate(right))
     sides = _weights([f.labels for f in folds]) + _weights([~f.labels & ~np.isnan(f.scores) for f in folds])
     return found | {"auc": estimate(sides, np.concatenate([_placements(f) for f in folds]))}
@@ -76,7 +77,7 @@ class Leeway:
     """What that does to a rate of misses which rises by 1 from the laxer threshold to the stricter."""
 
 
-def far_leeway(folds: Sequence[FoldScores], ranked: Iterable[metrics.Ranked], far: float) -> Leeway:
+def far_leeway(folds: Sequence[FoldScores], ranked: Iterable[Ranked], far: float) -> Leeway:
     """Each false accept raises the threshold, and costs genuine pairs by the curve's slope.
 
     Of the impostor pairs, only those that reach the threshold are looked at one by one.
@@ -96,7 +97,11 @@ def far_leeway(folds: Sequence[FoldScores], ranked: Iterable[metrics.Ranked], fa
         rates += 1 - classes.impostor.searchsorted(cuts[-1]) / impostors
         release(fold.scores)
     amounts, one, other = map(np.concatenate, zip(*accepted, strict=True))
-    return Leeway(people, np.array(cuts), rare(_slope(*rates / len(folds)) * amounts, one, other, shares))
+    return Leeway(
+        people,
+        np.array(cuts),
+        false_accept_influence(_slope(*rates / len(folds)) * amounts, one, other, shares),
+    )
 
 
 def fpir_leeway(folds: Sequence[Searches], fpir: float, reach: float = 2) -> Leeway:
@@ -104,12 +109,12 @@ def fpir_leeway(folds: Sequence[Searches], fpir: float, reach: float = 2) -> Lee
 
     That is taken from the FPIR over `reach` to the FPIR times it.
     """
-    heard = [~f.mated & ~np.isnan(f.alarms) for f in folds]
-    non_mated, alarms = _weights(heard), np.concatenate([fold.alarms for fold in folds])
-    tops = [np.sort(fold.alarms[rows])[::-1] for fold, rows in zip(folds, heard, strict=True)]
+    scored_non_mated = [~f.mated & ~np.isnan(f.top_scores) for f in folds]
+    non_mated, scores = _weights(scored_non_mated), np.concatenate([fold.top_scores for fold in folds])
+    tops = [np.sort(fold.top_scores[rows])[::-1] for fold, rows in zip(folds, scored_non_mated, strict=True)]
     rates = fpir / reach, fpir, reach * fpir
     cuts = np.array([[t[np.count_nonzero(np.arange(1, len(t)) / len(t) <= r)] for r in rates] for t in tops])
-    reached = alarms >= _for_each_probe(folds, cuts)
+    reached = scores >= _for_each_probe(folds, cuts)
     costs = _slope(*(reached @ non_mated)) * reached[1]
     people = sorted(set().union(*(side for fold in folds for side in (fold.people, fold.gallery))))
     return Leeway(people, cuts, replace(_search_rate(folds, non_mated, costs, costs), value=0))
@@ -121,7 +126,7 @@ def _slope(low: float, at: float, high: float) -> float:
 
 
 def _for_each_probe(folds: Sequence[Searches], cuts: NDArray) -> NDArray:
-    return np.repeat(cuts, [len(fold.alarms) for fold in folds], axis=0).T
+    return np.repeat(cuts, [len(fold.top_scores) for fold in folds], axis=0).T
 
 
 def _numbered_sides(
@@ -135,7 +140,7 @@ def _numbered_sides(
     return sorted(set().union(*items)), numbered
 
 
-def tar_estimate(folds: Sequence[FoldScores], ranked: Iterable[metrics.Ranked], far: float) -> Estimate:
+def tar_estimate(folds: Sequence[FoldScores], ranked: Iterable[Ranked], far: float) -> Estimate:
     """TAR at a FAR, with the leeway of its thresholds."""
     leeway, genuine = far_leeway(folds, ranked, far), []
     for fold, sides, cuts in zip(folds, _numbered_sides(folds)[1], leeway.cuts, strict=True):
@@ -164,17 +169,17 @@ def _placements(fold: FoldScores) -> Floats:
 
 
 def rank_1_estimate(folds: Sequence[Searches]) -> Estimate:
-    ranks = np.concatenate([fold.ranks for fold in folds])
-    return _search_rate(folds, _weights([f.mated for f in folds]), ranks == 1, -1.0 * (ranks == 2))
+    found = np.concatenate([fold.ranks for fold in folds])
+    return _search_rate(folds, _weights([f.mated for f in folds]), found == 1, np.where(found == 2, -1.0, 0))
 
 
 def fnir_estimate(folds: Sequence[Searches], fpir: float) -> Estimate:
     """FNIR at an FPIR, with the leeway of its thresholds."""
     leeway, mated = fpir_leeway(folds, fpir), _weights([f.mated for f in folds])
-    alarms = np.concatenate([fold.alarms for fold in folds])
+    scores = np.concatenate([fold.top_scores for fold in folds])
     strict, cut, lax = _for_each_probe(folds, leeway.cuts)
-    total = _search_rate(folds, mated, ~(alarms > cut), 0)
-    total += leeway.noise * (mated @ ((alarms > lax) & (alarms <= strict)))
+    total = _search_rate(folds, mated, ~(scores > cut), 0)
+    total += leeway.noise * (mated @ ((scores > lax) & (scores <= strict)))
     return replace(total, people=len(set().union(*(fold.people for fold in folds))))
 
 
@@ -185,7 +190,9 @@ def _search_rate(
     sides = [f.people for f in folds], [f.rivals for f in folds], [f.gallery for f in folds]
     people, (who, rivals, enrolled) = _numbered(*sides)
     shares = np.bincount(enrolled, _weights([np.ones(len(f.gallery), bool) for f in folds]), people)
-    total = jackknife(weights, values, who, who, people) + rivalry(weights * caused, who, rivals, shares)
+    total = jackknife(weights, values, who, who, people) + gallery_influence(
+        weights * caused, who, rivals, shares
+    )
     return replace(total, people=len(np.unique(who[weights > 0])))
 
 

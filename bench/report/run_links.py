@@ -22,7 +22,7 @@ class Step:
     """Each one's text and relative address."""
 
 
-def trail(run: Run, page_folder: Path) -> list[Step]:
+def run_links(run: Run, page_folder: Path) -> list[Step]:
     """Where a page cannot be linked, its step is the command that writes it."""
     name, address = run.folder.name, _address(run.folder, page_folder)
     typed = _quoted(_last_part(str(run.folder)))

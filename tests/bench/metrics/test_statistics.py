@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bench.report.statistics import compare, holm, interval, jackknife
+from bench.metrics.statistics import compare, holm, interval, jackknife
 
 
 def one_trial_each(values):

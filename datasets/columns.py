@@ -1,7 +1,7 @@
 """Reading lists of millions of rows, column by column."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 
 from bench import InputError
 from bench.errors import reading
-from bench.lists import shown
+from bench.lists import SPACES, Header, find_header, shown, table_rows
 
 MAX_BYTES = 2**30
 _KINDS = {int: "a whole number", float: "a number", str: "text"}
 _TYPES = {int: "int32", float: "float64", str: "string"}
+_SEPARATORS = f"\t;,{SPACES}"
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_CHUNK_ROWS = 2**17
 Chunks = Iterator[list[NDArray[Any]]]
 
 
@@ -39,96 +42,100 @@ def _joined(path: Path, kinds: Mapping[str, type], chunks: Chunks) -> list[NDArr
         for column, values in zip(columns, chunk, strict=True):
             column[count : count + len(values)] = values
         count += len(chunk[0])
-    return [np.array(own, object) if isinstance(own, list) else own[:count] for own in columns]
+    return [np.array(cells, object) if isinstance(cells, list) else cells[:count] for cells in columns]
 
 
 def _tidy(path: Path, kinds: Mapping[str, type], start: int, separator: str, places: list[int]) -> Chunks:
-    """Three times as fast, for a file with no stray cell or space. Any other raises ValueError."""
+    """The fast way, by pyarrow. A file with a stray cell, row or space raises ValueError."""
     from pyarrow import csv
 
     types = {f"f{place}": _TYPES[kind] for place, kind in zip(places, kinds.values(), strict=True)}
     options = csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""])
     options.strings_can_be_null = options.include_missing_columns = True
     first = csv.ReadOptions(use_threads=False, skip_rows=start, autogenerate_column_names=True)
-    for batch in csv.open_csv(
-        path, first, csv.ParseOptions(delimiter=separator.replace(r"\s+", " ")), options
-    ):
+    for batch in csv.open_csv(path, first, csv.ParseOptions(delimiter=separator), options):
         chunk = [column.to_numpy(zero_copy_only=False) for column in batch.columns]
-        numbers = (own for own in chunk if own.dtype.kind == "f")
+        numbers = (values for values in chunk if values.dtype.kind == "f")
         if any(column.null_count for column in batch.columns) or not all(
             np.isfinite(n).all() for n in numbers
         ):
             raise ValueError
-        if any(isinstance(cell, str) and cell != cell.strip() for own in chunk for cell in own[:1]):
+        first_row = [values[0] for values in chunk if len(values)]
+        if any(isinstance(cell, str) and cell != cell.strip() for cell in first_row):
             raise ValueError
         yield chunk
 
 
 def _untidy(path: Path, kinds: Mapping[str, type], start: int, separator: str, places: list[int]) -> Chunks:
-    import pandas as pd
-
-    options: dict[str, Any] = {
-        "header": None,
-        "names": range(max(places) + 1),
-        "usecols": places,
-        "skipinitialspace": True,
-    }
-    options |= {"sep": separator, "skiprows": start, "skip_blank_lines": False, "encoding": "utf-8-sig"}
-    texts = {place: object for place, kind in zip(places, kinds.values(), strict=True) if kind is str}
+    """Row by row, as every other table is read. This also names the line of a fault."""
     try:
-        with pd.read_csv(
-            path, dtype=texts, chunksize=2**20, low_memory=False, index_col=False, **options
-        ) as chunks:
-            for chunk in chunks:
-                chunk = chunk.dropna(how="all") if chunk[places[0]].hasnans else chunk
-                found = [
-                    _converted(chunk[at], kind, separator)
-                    for at, kind in zip(places, kinds.values(), strict=True)
-                ]
-                for (_, faults), (name, kind) in zip(found, kinds.items(), strict=True):
-                    for at in faults[:1]:
-                        raise InputError(
-                            f"{path}, line {start + chunk.index[at] + 1}: {name} must be {_KINDS[kind]}, "
-                            f"in {shown(chunk.iloc[at].dropna().astype(str).tolist())}"
-                        )
-                yield [values for values, _ in found]
-    except ValueError as error:
-        raise InputError(f"{path}: not a table in UTF-8: {str(error).strip()}") from None
+        with path.open(encoding="utf-8-sig") as file:
+            picked = (
+                (line, [cells[place] if place < len(cells) else "" for place in places])
+                for line, cells in table_rows(path, file, separator, start + 1)
+            )
+            rows = ((line, cells) for line, cells in picked if any(cells))
+            while chunk := list(islice(rows, _CHUNK_ROWS)):
+                yield _chunk_columns(path, kinds, chunk, separator)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not a table in UTF-8: {error}") from None
 
 
-def _converted(cells: Any, kind: type, separator: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The values, and the positions of those that are not of this kind."""
-    import pandas as pd
+def _chunk_columns(
+    path: Path, kinds: Mapping[str, type], rows: Sequence[tuple[int, list[str]]], separator: str
+) -> list[NDArray[Any]]:
+    columns = []
+    for position, (name, kind) in enumerate(kinds.items()):
+        values, faulty = _converted([cells[position] for _, cells in rows], kind, separator)
+        if faulty.any():
+            line, cells = rows[faulty.argmax()]
+            filled = list(filter(None, cells))
+            raise InputError(f"{path}, line {line}: {name} must be {_KINDS[kind]}, in {shown(filled)}")
+        columns.append(values)
+    return columns
 
+
+def _converted(cells: list[str], kind: type, separator: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """The values, and which cells are not of this kind."""
     if kind is str:
-        return cells.str.strip().to_numpy(), np.flatnonzero(cells.isna())
-    if cells.dtype.kind not in "if":
-        texts = cells.astype(str)
-        decimal = (
-            separator != "," and not texts.str.contains(".", regex=False).any()
-        )  # Or they group thousands.
-        cells = pd.to_numeric(texts.str.replace(",", ".") if decimal else texts, errors="coerce")
+        return np.array(cells, object), np.array([not cell for cell in cells])
+    # A comma is a decimal mark, unless the column also has points: then it groups thousands.
+    if separator != "," and not any("." in cell for cell in cells):
+        cells = [cell.replace(",", ".") for cell in cells]
+    numbers = np.array([float(cell) if _NUMBER.fullmatch(cell) else np.nan for cell in cells])
+    if kind is float:
+        return numbers, ~np.isfinite(numbers)
     with np.errstate(invalid="ignore"):
-        values = cells.to_numpy().astype(np.int32 if kind is int else np.float64)
-    return values, np.flatnonzero(values != cells.to_numpy() if kind is int else ~np.isfinite(values))
+        whole = numbers.astype(np.int32)
+    return whole, whole != numbers
 
 
 def _layout(path: Path, kinds: Mapping[str, type], header: bool) -> tuple[int, str, list[int]]:
     """The number of lines before the rows, their separator, and each column's place."""
+
+    def names(row: Header) -> list[str]:
+        return [cell.upper() for cell in row.cells]
+
+    def fits(row: Header) -> bool:
+        return set(kinds) <= set(names(row)) if header else _is_first_row(names(row), kinds)
+
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = list(islice(iter(lambda: file.readline(2**16), ""), 50))
-    for number, line in enumerate(lines):
-        for separator in ("\t", ";", ",", r"\s+"):
-            cells = [cell.strip().strip('"').upper() for cell in re.split(separator, line.strip("\n "))]
-            if header and set(kinds) <= set(cells):
-                return number + 1, separator, [cells.index(name) for name in kinds]
-            filled = list(filter(None, cells))
-            numeric = (
-                re.fullmatch(r"[-+0-9.,E]+", c) or k is str
-                for c, k in zip(filled, kinds.values(), strict=False)
-            )
-            # A faulty first row must not pass for a title.
-            begun = bool(filled) and re.fullmatch(r"[0-9]+|\S+\.(JPE?G|PNG)", filled[0])
-            if not header and len(filled) == len(kinds) and (all(numeric) or begun):
-                return number, separator, [i for i, cell in enumerate(cells) if cell]
-    raise InputError(f"{path}: found no {'header' if header else 'row'} with the columns {', '.join(kinds)}")
+        found = find_header(iter(lambda: file.readline(2**16), ""), _SEPARATORS, fits)
+    if found is None:
+        wanted = "header" if header else "row"
+        raise InputError(f"{path}: found no {wanted} with the columns {', '.join(kinds)}")
+    if header:
+        return found.line, found.separator, [names(found).index(name) for name in kinds]
+    return found.line - 1, found.separator, [place for place, cell in enumerate(found.cells) if cell]
+
+
+def _is_first_row(cells: list[str], kinds: Mapping[str, type]) -> bool:
+    """Whether these cells, in upper case, are values and not a title."""
+    filled = list(filter(None, cells))
+    if len(filled) != len(kinds):
+        return False
+    # One that starts with a number or a picture's name is a row, even if the rest of it is faulty.
+    if re.fullmatch(r"[0-9]+|\S+\.(JPE?G|PNG)", filled[0]):
+        return True
+    numbers = [cell for cell, kind in zip(filled, kinds.values(), strict=True) if kind is not str]
+    return all(re.fullmatch(r"[-+0-9.,E]+", cell) for cell in numbers)

@@ -1,28 +1,26 @@
 """Other tools' score files: tables with a header, bare columns, and arrays."""
 
-import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, some_of
-from ..lists import field_rows, read_text, shown
+from ..lists import SEPARATORS, SPACES, Header, field_rows, find_header, read_text, shown, table_rows
 from ..names import composed
 from .score_arrays import SUFFIXES, read_arrays
 from .score_columns import NUMBER, bare_roles, label_of, roles_of
 
 _FILE = re.compile(r"\w(_|\w/)[0-9]+(\.\w+)? ")
-"""A faulty first line must not pass for a title."""
+"""A file's name. A first line that holds one is a faulty trial, and not a title."""
 _PATH = re.compile(r".*(/.*|\.[a-zA-Z]\w{2,3})")
 _FORMS = "a score; a label and a score; two names, a score and perhaps a label; or bob's four or five columns"
-_MAX_TITLE_LINES = 50
 _OTHER_FILES = {
     **dict.fromkeys((".pkl", ".pickle", ".joblib"), "Python objects, which can run code when they are read"),
     **dict.fromkeys((".pt", ".pth"), "PyTorch's objects"),
@@ -75,31 +73,28 @@ def _unread(path: Path, what: str, names: Sequence[str]) -> list[str]:
 def _table(path: Path) -> ScoreList | None:
     """The file by its header, if it has one that names a column of scores."""
     text = read_text(path)
-    if (found := _find_header(text)) is None:
+    if (found := _score_header(text)) is None:
         return None
-    start, separator, header = found
+    start, separator, header = found.line, found.separator, _column_names(found)
     roles = roles_of(header, f"{path}, line {start}")
     skipped, rows = [], []
-    try:
-        for line, cells in _split(text, separator):
-            if line < start or (line > start and cells == header):
-                skipped.append(f"line {line}")
-            elif line > start:
-                if any("\n" in cell for cell in cells):
-                    raise InputError(f"{path}, line {line}: a quotation mark above it is left open")
-                if len(cells) > len(header):
-                    raise InputError(f"{path}, line {line}: has more cells than the header: {shown(cells)}")
-                if len(cells) < len(header) and separator == " ":
-                    raise InputError(f"{path}, line {line}: has fewer cells than the header: {shown(cells)}")
-                # Our own files guard a name that a spreadsheet would run with an apostrophe.
-                cells = [composed(cell).removeprefix("'") for cell in cells]
-                rows.append((line, cells + [""] * (len(header) - len(cells))))
-    except csv.Error as error:
-        raise InputError(f"{path}: not valid CSV: {error}") from None
+    for line, cells in table_rows(path, io.StringIO(text), separator):
+        if line < start or (line > start and cells == header):
+            skipped.append(f"line {line}")
+        elif line > start:
+            if any("\n" in cell for cell in cells):
+                raise InputError(f"{path}, line {line}: a quotation mark is left open")
+            if len(cells) > len(header):
+                raise InputError(f"{path}, line {line}: has more cells than the header: {shown(cells)}")
+            if len(cells) < len(header) and separator == SPACES:
+                raise InputError(f"{path}, line {line}: has fewer cells than the header: {shown(cells)}")
+            # `export-scores` puts an apostrophe before a name that a spreadsheet would take for a formula.
+            cells = [composed(cell).removeprefix("'") for cell in cells]
+            rows.append((line, cells + [""] * (len(header) - len(cells))))
     unread = [at for at in range(len(header)) if at not in roles.values()]
     listed = _listed(path, rows, roles)
     for at in unread:
-        # Matching such rows by their order would pass over what they say.
+        # Without names, rows are matched to trials by their order, which would ignore this column.
         if listed.names is None and rows and _PATH.fullmatch(rows[0][1][at]):
             raise InputError(
                 f"{path}, line {start}: the column {header[at]} holds names. Call the two columns of "
@@ -113,36 +108,31 @@ def _table(path: Path) -> ScoreList | None:
     return replace(listed, notes=[*_unread(path, "Lines", skipped), *_unread(path, "Columns", columns)])
 
 
-def _split(text: str, separator: str) -> Iterator[Row]:
-    """The rows that hold anything, without the empty cells at their ends."""
-    if separator == " ":
-        text = text.replace("\t", " ")
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = [cell.strip() for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield reader.line_num, cells
-
-
-def _find_header(text: str) -> tuple[int, str, list[str]] | None:
-    """The line, separator and cells of the row that names the scores."""
-    for separator in ",;\t| ":
-        for (line, cells), (_, below) in pairwise(
-            islice(_split(text[:100_000], separator), _MAX_TITLE_LINES)
-        ):
-            if cells[0] == "#" and separator == " ":  # As np.savetxt writes a header.
-                cells = cells[1:]
-            roles = roles_of(cells)
-            # Spaces also separate the words of a title.
-            if "score" not in roles or (separator == " " and len(roles) < len(cells)):
-                continue
-            # One such word may be a title, unless numbers stand under it.
-            under = below[roles["score"]] if roles["score"] < len(below) <= len(cells) else ""
-            if len(roles) > 1 or NUMBER.fullmatch(under):
-                return line, separator, cells
+def _score_header(text: str) -> Header | None:
+    """One separator at a time, so that a title such as `probe score` does not hide a header with commas."""
+    for separator in SEPARATORS + SPACES:
+        if header := find_header(io.StringIO(text[:100_000]), separator, _names_scores, wrapped=True):
+            return header
     return None
+
+
+def _column_names(header: Header) -> list[str]:
+    if header.separator == SPACES and header.cells[0] == "#":  # As np.savetxt writes a header.
+        return header.cells[1:]
+    return header.cells
+
+
+def _names_scores(row: Header) -> bool:
+    names = _column_names(row)
+    roles = roles_of(names)
+    if "score" not in roles or not row.below:
+        return False
+    if row.separator == SPACES and len(roles) < len(names):  # Spaces also separate the words of a title.
+        return False
+    if len(roles) > 1:
+        return True
+    # The word `score` alone may be a title, unless a number stands under it.
+    return roles["score"] < len(row.below) <= len(names) and bool(NUMBER.fullmatch(row.below[roles["score"]]))
 
 
 def _bare_columns(path: Path) -> ScoreList:

@@ -1,17 +1,14 @@
 """`dataset.exclude`: the protocol plans as if some samples were not there."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..contracts.dataset import Dataset, OfficialGallery, OfficialPairs, Pair, Pairs, Sample
 from ..errors import InputError, some_of
-from ..lists import csv_rows, read_text
+from ..lists import SEPARATORS, csv_rows, find_header, read_text
 from ..resolver import Resolver
 from .views import view
-
-_SEPARATORS = ",;\t|"
 
 
 def read_exclusions(path: Path, dataset: Dataset) -> tuple[list[str], list[str]]:
@@ -36,10 +33,10 @@ def _listed_names(path: Path) -> tuple[list[tuple[int, str]], list[str]]:
     """Each name with its line, and a table's other columns."""
     lines = enumerate(read_text(path).split("\n"), 1)
     # A spreadsheet pads its rows with separators, and quotes a cell that holds one.
-    rows = [(line, name) for line, text in lines if (name := text.strip(f" {_SEPARATORS}"))]
-    header = [cell.strip('" ') for cell in re.split(f"[{_SEPARATORS}]", rows[0][1])] if rows else []
-    others = [cell for cell in header if cell.casefold() != "id"]
-    if len(others) < len(header):
+    rows = [(line, name) for line, text in lines if (name := text.strip(f" {SEPARATORS}"))]
+    first_row = [rows[0][1]] if rows else []
+    if header := find_header(first_row, SEPARATORS, lambda row: "id" in map(str.casefold, row.cells)):
+        others = [cell for cell in header.cells if cell.casefold() != "id"]
         return [(line, row["id"]) for line, row in csv_rows(path, ["id"])], others
     return [(line, _unquoted(name)) for line, name in rows], []
 
@@ -60,17 +57,24 @@ def without(dataset: Dataset, ids: Collection[str]) -> Dataset:
         return pairs[first & second]
 
     def pairs() -> OfficialPairs | None:
-        if (own := dataset.official_pairs()) is None:
+        if (listed := dataset.official_pairs()) is None:
             return None
         return replace(
-            own, blocks=list(map(block, own.blocks)), train=list(map(kept, own.train)), published=False
+            listed,
+            blocks=list(map(block, listed.blocks)),
+            train=list(map(kept, listed.train)),
+            published=False,
         )
 
-    def split(own: OfficialGallery) -> OfficialGallery:
-        gallery = kept(own.gallery)
-        lost = set() if own.all_pairs else {s.person for s in own.gallery} - {s.person for s in gallery}
-        probes = [sample for sample in kept(own.probes) if sample.person not in lost]
-        return replace(own, train=kept(own.train), gallery=gallery, probes=probes, published=False)
+    def split(official: OfficialGallery) -> OfficialGallery:
+        gallery = kept(official.gallery)
+        lost = (
+            set()
+            if official.all_pairs
+            else {s.person for s in official.gallery} - {s.person for s in gallery}
+        )
+        probes = [sample for sample in kept(official.probes) if sample.person not in lost]
+        return replace(official, train=kept(official.train), gallery=gallery, probes=probes, published=False)
 
     def splits(found: Sequence[OfficialGallery] | None) -> list[OfficialGallery] | None:
         return None if found is None else list(map(split, found))

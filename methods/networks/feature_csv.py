@@ -1,11 +1,10 @@
 """Features as text: a path and numbers a row, with or without a header."""
 
-import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import InputError
+from bench.lists import Header, find_header, table_rows
 
 _SEPARATORS = "\t;|, "
-_MAX_TITLE_LINES = 50
 _NUMBER = re.compile(r"[-+]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?|nan|inf)", re.IGNORECASE)
 _PATH = re.compile(r"(image|img)?[\W_]?(file[\W_]?)?(paths?|file(name)?s?|images?|img)|file[\W_]name")
 _FORM = "Give a header with `path` and numbered columns, such as path,f0,f1,f2"
@@ -32,38 +31,23 @@ def read_csv(path: Path) -> tuple[dict[str, NDArray[Any]], list[str]]:
     """The arrays that an .npz file would hold, and the columns and lines that are not read."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            head = list(islice(file, _MAX_TITLE_LINES))
-            separator, first_line = _first_row(path, head)
-            return _arrays(path, _rows(path, chain(head, file), separator), first_line)
+            if (first := find_header(file, _SEPARATORS, _is_mostly_numbers)) is None:
+                raise InputError(
+                    f"{path}: found no row of `paths` and `features`, with one number in each cell. {_FORM}"
+                )
+            file.seek(0)
+            return _arrays(path, table_rows(path, file, first.separator), first.line)
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save the file as UTF-8") from None
 
 
-def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The line number and cells of each row that has any."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: not valid CSV: {error}") from None
-
-
-def _first_row(path: Path, head: Sequence[str]) -> tuple[str, int]:
-    """The separator, and the first line that is mostly numbers."""
-    for line, text in enumerate(head, 1):
-        for separator in _SEPARATORS:
-            for _, cells in _rows(path, [text[: csv.field_size_limit()]], separator):
-                numbers = list(filter(_NUMBER.fullmatch, cells))
-                # pandas names the columns of an array 0, 1, 2 and so on.
-                names = any(numbers == [str(i + first) for i in range(len(numbers))] for first in (0, 1))
-                if 2 * len(numbers) > max(len(cells), 2) and not names and "[" not in cells[1][:1]:
-                    return separator, line
-    raise InputError(f"{path}: found no row of `paths` and `features`, with one number in each cell. {_FORM}")
+def _is_mostly_numbers(row: Header) -> bool:
+    numbers = list(filter(_NUMBER.fullmatch, row.cells))
+    if 2 * len(numbers) <= max(len(row.cells), 2):
+        return False
+    # pandas names the columns of an array 0, 1, 2 and so on.
+    are_names = any(numbers == [str(i + first) for i in range(len(numbers))] for first in (0, 1))
+    return not are_names and not row.cells[1].startswith("[")
 
 
 def _arrays(
@@ -74,6 +58,8 @@ def _arrays(
         if line >= first_line:
             break
         above.append((line, first))
+    else:
+        raise InputError(f"{path}, line {first_line}: a quotation mark above it is left open")
     header = above.pop()[1] if above and 2 * len(above[-1][1]) > len(first) else None
     where, width = f"{path}, line {first_line}", max(len(first), len(header or ()))
     if header and len(header) < width:

@@ -12,24 +12,23 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from importlib import import_module
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 import sqlalchemy
 from filelock import FileLock
 
-from ..contracts.result import Result
 from ..errors import InputError
 from ..result_files import load_result
 from ..result_files.records import RunRecord, SweepRecord, sweep_folder
 from . import store as tracking_store
 from . import values as tracking_values
 from .store import local_store, without_password
-from .view import experiment_tags, start_page
+from .view import experiment_tags, table_address
 
 QUIET_DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -45,7 +44,6 @@ _FOLDER_TAG = "vfbench.folder"
 _WHOLE_TAG = "vfbench.uploaded"
 _FACES_TAG = "vfbench.faces"
 _MAX_ARTIFACT_BYTES = 200 * 10**6
-_MAX_RUNS = 50_000
 _GREETING_SECONDS = 10
 _FILE_SECONDS, _SLOWEST_BYTES_PER_SECOND = 60, 10**5
 
@@ -65,7 +63,7 @@ class Tracker:
         self._experiment = ""
 
     def log_run(self, folder: Path) -> bool:
-        """Send a run's folder. False if all that may go was there already."""
+        """Send a run's folder. Returns whether anything new was sent."""
         result = load_result(folder, scores=False)
         record = RunRecord.load(folder) or RunRecord(
             result.name or f"{result.method} / {result.dataset} / {result.protocol}"
@@ -77,8 +75,11 @@ class Tracker:
             earlier = self._find(folder)
             if earlier is not None and _WHOLE_TAG in earlier.data.tags:
                 return not self._stays_here(earlier) and self._log_faces(earlier, folder)
-            tags = tracking_values.tags(result) | ({"status": "interrupted"} if record.interrupted else {})
-            tags |= {"settings": record.settings[:4000]} if record.settings else {}
+            tags = tracking_values.tags(result)
+            if record.interrupted:
+                tags["status"] = "interrupted"
+            if record.settings:
+                tags["settings"] = record.settings[:4000]
             if record.sweep and (parent := self._sweep_run(sweep_folder(self._results, record.sweep))):
                 tags |= {"mlflow.parentRunId": parent.info.run_id, "sweep": record.sweep}
             state = tags["status"]
@@ -114,25 +115,10 @@ class Tracker:
             return self._experiment
 
     def update_view(self) -> None:
-        """Give the experiment, and the runs that an earlier release sent, what the UI's table shows."""
+        """Save the table of cells as a view of the experiment, which may have been created without it."""
         with self._session():
             for key, value in experiment_tags().items():
                 self._client.set_experiment_tag(self._experiment, key, value)
-            query = "tags.status = 'finished' and params.method != '' and tags.main_metric IS NULL"
-            for run in self._client.search_runs([self._experiment], query, max_results=_MAX_RUNS):
-                with suppress(InputError):  # Its folder may be gone, or in another results folder.
-                    folder = self._results / "runs" / unquote(run.data.tags.get(_FOLDER_TAG, ""))
-                    self._complete(run, load_result(folder, scores=False))
-
-    def _complete(self, run: Any, result: Result) -> None:
-        from mlflow.entities import Metric, RunTag
-
-        if (score := tracking_values.score(result)) is not None:
-            tags = [
-                RunTag(*tag) for tag in tracking_values.tags(result).items() if tag[0] not in run.data.tags
-            ]
-            metric = Metric(tracking_values.SCORE, score, run.info.end_time or 0, 0)
-            self._client.log_batch(run.info.run_id, metrics=[metric], tags=tags)
 
     @contextmanager
     def _session(self) -> Iterator[None]:
@@ -164,7 +150,7 @@ class Tracker:
         self._client = client
 
     def _create_store(self) -> None:
-        """Build the database aside: one whose migration was cut short would never open again."""
+        """Build it in a scratch folder, since a database whose migration was cut short never opens again."""
         from mlflow import MlflowClient
 
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -265,13 +251,14 @@ def ui_app() -> Any:
 
     The results folder is that in the variable `RESULTS_VARIABLE`.
     """
+    from flask import redirect
     from mlflow import server
 
     results = Path(os.environ[RESULTS_VARIABLE])
     os.environ[server.BACKEND_STORE_URI_ENV_VAR] = tracking_store.store_uri(results)
     os.environ[server.ARTIFACT_ROOT_ENV_VAR] = (results / "mlartifacts").as_uri()
-    page = start_page(Tracker(results).open())
-    server.app.add_url_rule("/vfbench", "vfbench", lambda: page)
+    address = table_address(Tracker(results).open())
+    server.app.add_url_rule("/vfbench", "vfbench", lambda: redirect(address))
     from mlflow.server.fastapi_app import app
 
     # An extra that is not installed. MLflow tries it at each search, and other requests trip over that.
@@ -285,14 +272,14 @@ def ui_app() -> Any:
 
 @contextmanager
 def _timeout(seconds: int) -> Iterator[None]:
-    """How long a request may wait, unless the user has said."""
+    """Limit how long a request may wait, unless the user has set a limit."""
     name = "MLFLOW_HTTP_REQUEST_TIMEOUT"
-    ours = name not in os.environ
+    was_unset = name not in os.environ
     os.environ.setdefault(name, str(seconds))
     try:
         yield
     finally:
-        if ours:
+        if was_unset:
             del os.environ[name]
 
 

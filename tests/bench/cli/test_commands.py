@@ -39,14 +39,11 @@ def test_a_folder_without_results_is_named_and_not_made(workspace, command):
 
 
 def check_table(page, address, results):
-    """The link opens on a sweep's cells with their main metric, best first, and a reload keeps that."""
+    """The link opens on a sweep's cells with their main metric, best first."""
     expected = sorted((result.metrics["accuracy"] for result in results), reverse=True)
-    for load in (lambda: page.goto(address), page.reload):
-        load()
-        cells = [page.locator(f"[row-index='{row}'] [col-id*='main_score']") for row in range(len(expected))]
-        assert [float(cell.inner_text(timeout=120_000)) for cell in cells] == pytest.approx(
-            expected, abs=1e-6
-        )
+    page.goto(address)
+    cells = [page.locator(f"[row-index='{row}'] [col-id*='main_score']") for row in range(len(expected))]
+    assert [float(cell.inner_text(timeout=120_000)) for cell in cells] == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.usefixtures("no_report")

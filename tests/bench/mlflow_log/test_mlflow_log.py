@@ -117,15 +117,15 @@ def test_the_main_score_puts_the_best_first_and_a_run_shows_its_mean_and_command
     assert all(text in a.tags["mlflow.note.content"] for text in words)
 
 
-def test_the_runs_of_an_earlier_release_get_their_main_score(tmp_path):
+def test_the_store_of_an_earlier_release_gets_the_view_and_keeps_its_runs_as_they_are(tmp_path):
     zipfile.ZipFile(Path(__file__).parents[1] / "result_files/format_1/results.zip").extractall(tmp_path)
-    for _ in range(2):
-        Tracker(results := tmp_path / "results").update_view()
-    runs = [run for run in runs_in(results).values() if run.data.params]
-    assert len(runs) == 2
-    for run in runs:
-        (score,) = client_of(results).get_metric_history(run.info.run_id, "main_score")
-        assert score.value == pytest.approx(run.data.metrics[run.data.tags["main_metric"]], abs=1e-6)
+    tracker = Tracker(results := tmp_path / "results")
+    experiment = tracker.open()
+    before = {name: run.data.to_dictionary() for name, run in runs_in(results).items()}
+    tracker.update_view()
+    assert "mlflow.sharedViewState.vfbench" in client_of(results).get_experiment(experiment).tags
+    assert {name: run.data.to_dictionary() for name, run in runs_in(results).items()} == before
+    assert sum(bool(data["params"]) for data in before.values()) == 2
 
 
 def test_names_that_mlflow_would_merge_stay_apart_and_do_not_depend_on_each_other(results):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .clip import Clip
+from .extractor import checked_numbers
 from .method import Supervision, TrainingSet
 
 Doubles = NDArray[np.float64]
@@ -66,6 +67,30 @@ class Aggregator(ABC):
     @property
     def learns(self) -> bool:
         return type(self).fit is not Aggregator.fit
+
+
+def joined(clips: Sequence[Features]) -> Features:
+    """The frames of several clips as those of one template. Their media stay apart."""
+    if len(clips) == 1:
+        return clips[0]
+    starts = np.cumsum([0, *(clip.media.max() + 1 for clip in clips[:-1])])
+    return replace(
+        clips[0],
+        vectors=np.concatenate([clip.vectors for clip in clips]),
+        confidences=np.concatenate([clip.confidences for clip in clips]),
+        media=np.concatenate([clip.media + start for clip, start in zip(clips, starts, strict=True)]),
+    )
+
+
+def pooled(features: Features, aggregator: Aggregator | None, euclidean: bool) -> NDArray[np.float32]:
+    """A template: the aggregator's vector, or else the mean. For the cosine, it has unit length."""
+    if aggregator is None:
+        vector = plain_mean(features)
+    else:
+        vector = checked_numbers(aggregator.pool(features), f"{type(aggregator).__name__}.pool", ())
+        if vector.dtype != np.float32:  # Squares overflow in a narrower type.
+            vector = vector.astype(np.float64)
+    return (vector if euclidean else unit(vector)).astype(np.float32)
 
 
 def unit(vectors: Doubles) -> Doubles:

@@ -3,7 +3,6 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any
@@ -13,10 +12,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from ..cache import memo_rows
-from ..errors import InputError
-from ..parallel import map_clips
-from .aggregator import Aggregator, Doubles, Features, plain_mean, unit
+from .aggregator import Aggregator, Doubles, Features, joined, pooled
 from .clip import Clip, details, row_keys
+from .extractor import Extractor
 from .method import FrameTemplates, Method, TrainingSet
 from .settings import check_arguments
 from .sources import is_stored, stored_vectors
@@ -56,8 +54,7 @@ class EmbeddingMethod(Method[Vector]):
 
     def frame_vectors(self, clips: Sequence[Clip]) -> list[Any]:
         """views × d for each frame of each clip."""
-        groups = map_clips(self._embed_group, list(self._groups(clips)), threads=self.thread_safe)
-        return [rows for group in groups for rows in group]
+        return self._frame_extractor().vectors(clips)
 
     def with_aggregator(self, aggregator: Aggregator | None) -> "EmbeddingMethod":
         """A copy that pools with this aggregator."""
@@ -81,17 +78,14 @@ class EmbeddingMethod(Method[Vector]):
         return self._pool(self.features(clips))
 
     def encode_many(self, clip_sets: Sequence[Sequence[Clip]]) -> Sequence[Vector]:
-        if type(self).encode is not EmbeddingMethod.encode:
+        if not inherits(self, "encode"):
             return super().encode_many(clip_sets)
-        features = self._features if type(self).features is EmbeddingMethod.features else self.features
+        features = self._features if inherits(self, "features") else self.features
         found = iter(features([clip for clips in clip_sets for clip in clips]))
         return [self._pool(list(islice(found, len(clips)))) for clips in clip_sets]
 
     def encode_frames(self, clip: Clip) -> FrameTemplates[Vector]:
-        if (type(self).encode, type(self).encode_many) != (
-            EmbeddingMethod.encode,
-            EmbeddingMethod.encode_many,
-        ):
+        if not inherits(self, "encode", "encode_many"):
             return super().encode_frames(clip)
         (whole,), one = self.features([clip]), np.zeros(1, np.intp)
         frames = zip(whole.vectors[:, None], whole.confidences[:, None], strict=True)
@@ -107,7 +101,7 @@ class EmbeddingMethod(Method[Vector]):
         return np.asarray(a @ b.T, np.float32)
 
     def score_pairs(self, probes: Sequence[Vector], references: Sequence[Vector]) -> NDArray[np.floating]:
-        if type(self).score is not EmbeddingMethod.score:
+        if not inherits(self, "score"):
             return super().score_pairs(probes, references)
         a, b = np.array(probes, np.float64), np.array(references, np.float64)
         if self.euclidean:
@@ -121,87 +115,30 @@ class EmbeddingMethod(Method[Vector]):
         }
 
     def _features(self, clips: Sequence[Clip]) -> Iterator[Features]:
-        """One by one, so that each is pooled while the processor's cache has it."""
+        """`features`, one clip at a time, so that each can be pooled before the next is converted."""
         if all(map(is_stored, clips)):
             found: Iterable[Any] = stored_vectors(clips)
         else:
             network = self if self.aggregator is None else self.with_aggregator(None)
             found = memo_rows(network.frame_vectors, clips, row_keys, Clip.select, self.frame_vectors)
-            self._check_widths([row for rows in found for row in rows])
-        for own, clip in zip(found, clips, strict=True):
-            yield Features(np.asarray(own, np.float64), *details(clip), self.euclidean)
+            self._frame_extractor().check_widths([row for rows in found for row in rows])
+        for rows, clip in zip(found, clips, strict=True):
+            yield Features(np.asarray(rows, np.float64), *details(clip), self.euclidean)
+
+    def _frame_extractor(self) -> Extractor:
+        name = f"{type(self).__name__}.embed"
+        return Extractor(self.embed, name, self.mirror, self.batch_size, self.thread_safe)
 
     def _pool(self, clips: Sequence[Features]) -> Vector:
-        joined = clips[0]
-        if len(clips) > 1:
-            starts = np.cumsum([0, *(own.media.max() + 1 for own in clips[:-1])])
-            joined = replace(
-                joined,
-                vectors=np.concatenate([own.vectors for own in clips]),
-                confidences=np.concatenate([own.confidences for own in clips]),
-                media=np.concatenate([own.media + start for own, start in zip(clips, starts, strict=True)]),
-            )
-        if self.aggregator is None:
-            vector = plain_mean(joined)
-        else:
-            vector = _numbers(self.aggregator.pool(joined), f"{type(self.aggregator).__name__}.pool", ())
-            if vector.dtype != np.float32:  # Squares overflow in a narrower type.
-                vector = vector.astype(np.float64)
-        return (vector if self.euclidean else unit(vector)).astype(np.float32)
-
-    def _groups(self, clips: Sequence[Clip]) -> Iterator[list[Clip]]:
-        """Runs of clips that fill a batch together, so that stills are not embedded one by one."""
-        group, frames = list[Clip](), 0
-        for clip in clips:
-            group.append(clip)
-            if (frames := frames + len(clip)) * (1 + self.mirror) >= self.batch_size:
-                yield group
-                group, frames = [], 0
-        if group:
-            yield group
-
-    def _embed_group(self, clips: Sequence[Clip]) -> list[NDArray[Any]]:
-        frames = (frame for clip in clips for frame in clip.frames())
-        views = (view for frame in frames for view in ((frame, frame[:, ::-1]) if self.mirror else (frame,)))
-        batches = []
-        while batch := list(islice(views, self.batch_size)):
-            batches.append(
-                _numbers(self.embed(np.stack(batch)), f"{type(self).__name__}.embed", (len(batch),))
-            )
-        self._check_widths(batches)
-        rows = np.concatenate(batches).reshape(-1, 1 + self.mirror, batches[0].shape[1])
-        return np.split(rows, np.cumsum([len(clip) for clip in clips[:-1]], dtype=np.intp))
-
-    def _check_widths(self, arrays: Sequence[NDArray[Any]]) -> None:
-        if len(widths := {array.shape[-1] for array in arrays}) > 1:
-            raise InputError(
-                f"{type(self).__name__}.embed returned rows of {min(widths)} and of {max(widths)} numbers. "
-                "Every row must have one length, whatever the batch."
-            )
+        return pooled(joined(clips), self.aggregator, self.euclidean)
 
 
-def _numbers(answer: Any, name: str, rows: tuple[int, ...]) -> NDArray[Any]:
-    """The answer as an array, if it has the shape (*rows, d) and finite values."""
-    wanted = f"It must return ({rows[0]}, d): one row a frame." if rows else "It must return one vector."
-    try:
-        values = np.asarray(answer)
-        if values.dtype.kind not in "fiub":
-            raise TypeError(f"its values are of type {values.dtype}")
-    except (TypeError, ValueError, RuntimeError) as error:
-        detail = "its parts differ in shape" if isinstance(error, ValueError) else str(error).rstrip(".")
-        raise InputError(
-            f"{name} returned a {type(answer).__name__} that is no array of numbers: {detail}. {wanted}"
-        ) from None
-    if values.shape[:-1] != rows or not values.ndim or not values.size:
-        raise InputError(
-            f"{name} returned shape {values.shape}{f' for {rows[0]} frames' if rows else ''}. {wanted}"
-        )
-    if not np.isfinite(values).all():
-        raise InputError(
-            f"{name} returned NaN or infinity. Every value must be finite: look for a division by zero, "
-            "or a logarithm of 0."
-        )
-    return values
+def inherits(method: Method[Any], *names: str) -> bool:
+    """Whether the method has these members from `EmbeddingMethod`, unchanged.
+
+    A fast path that does their work without calling them is right only then.
+    """
+    return all(getattr(type(method), name, None) is getattr(EmbeddingMethod, name) for name in names)
 
 
 def _minus_distance(products: Doubles, squares: Doubles) -> NDArray[np.float32]:

@@ -40,7 +40,7 @@ class Counting(bench.EmbeddingMethod):
 
 
 def test_frames_are_embedded_once_in_batches_that_span_clips(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("bench.runner.rehearsal._is_doubted", lambda plugin: False)
+    monkeypatch.setattr("bench.runner.rehearsal._outside", lambda *plugins: [])
     data = {"people": 12, "clips": 3, "frames": 4}
     with bench.cache.using_cache(tmp_path):
         mean = bench.evaluate(Counting(), Synthetic(**data), Identification(draws=1))

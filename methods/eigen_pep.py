@@ -58,7 +58,9 @@ class EigenPep(ReducedMethod[Template]):
         self.model = Model(parts, self.pooling, projection, classifier, frame_shape(clips[0]))
 
     def work_ahead(self, trainings: Sequence[Sequence[Clip]], clips: Sequence[Clip], seed: int) -> int:
-        return select_ahead([self.recipe()] * (self.pooling == "mean"), trainings, clips, seed)
+        if self.pooling != "mean":  # Only sums over frames are cached.
+            return len(trainings)
+        return select_ahead([self.recipe()], trainings, clips, seed)
 
     def _classifier(self, coordinates: Floats, pairs: Mask | slice, clips: Mask | slice) -> JointBayesian:
         """From pairs (equation 8) or, where the protocol gives identities, by EM."""

@@ -17,9 +17,9 @@ from .common.arrays import Doubles, Indices
 from .eigen_pep import EigenPep
 from .pep.ahead import select_ahead
 from .pep.channels import ChannelName
-from .pep.lbp import Lbp
+from .pep.lbp import Lbp, LbpWindow
 from .pep.parts import PartRecipe
-from .pep.settings import ReducedMethod
+from .pep.settings import Parts, ReducedMethod, Step
 from .pep.subspace import check_memory
 from .pep.template import Template
 from .pep.validation import out_of_fold
@@ -40,9 +40,9 @@ class EigenPepFusion(ReducedMethod[Templates]):
     """
 
     lbp_channels: Annotated[Sequence[ChannelName], Field(min_length=1, max_length=5)] = ("contrast", "edges")
-    lbp_window: Annotated[int, Field(ge=4, le=256, multiple_of=2)] = 24
-    lbp_step: Annotated[int, Field(ge=1, le=64)] = 4
-    lbp_parts: Annotated[int, Field(ge=1, le=16_384)] = 256
+    lbp_window: LbpWindow = 24
+    lbp_step: Step = 4
+    lbp_parts: Parts = 256
 
     def recipes(self) -> list[PartRecipe]:
         sift, patches = self.recipe(), (self.lbp_window, self.lbp_step, self.scales, float(self.smoothing))
@@ -115,5 +115,5 @@ def _linear_svm(scores: Doubles, same: Indices) -> Doubles:
 
 def _fused(scores: Doubles, weights: Doubles) -> Doubles:
     return np.asarray(
-        sum(weight * own for weight, own in zip(weights[:-1], scores, strict=True)) + weights[-1]
+        sum(weight * row for weight, row in zip(weights[:-1], scores, strict=True)) + weights[-1]
     )

@@ -9,6 +9,7 @@
 Only step 4 sees a label. Steps 2 and 4 are not linear, so unlike Eigen-PEP's, a template cannot be updated.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,26 +18,27 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from pydantic import Field
 
-from bench import Clip, Diagnostics, InputError, Method, Skip, TrainingSet, memo, register
+from bench import Clip, Diagnostics, InputError, Method, Skip, TrainingSet, map_threads, memo, register
 from bench.memory import require_memory
 
 from .common.arrays import Doubles, Floats
 from .pep import cohort_metric, sift
 from .pep.ahead import select_ahead
-from .pep.channels import ChannelDescriptor
+from .pep.channels import COLOUR_CHANNELS
 from .pep.cohort_metric import CohortMetric, fit_metric
 from .pep.descriptor import Descriptor
+from .pep.model import frame_shape
 from .pep.parts import PartModel, PartRecipe, fit_parts
 from .pep.pca import pca_bytes
+from .pep.settings import EmDescriptors, EmSteps, LocationWeight, Parts, PcaClips, Scales, Shrinkage, Window
 from .pep.subspace import Subspace, draw_for_pca, fit_subspace, project, wide_request
 from .pep.validation import Mask, clips_of, out_of_fold
-from .pep.whitening import PartWhitening, WhitenedParts, fit_whitened, pool_whitened
+from .pep.whitening import PartWhitening, WhitenedParts, decoded, fit_whitened, pool_whitened
 
 STEPS_PER_WINDOW = 8
-WINDOWS = {"contrast": 24, "edges": 24, "red_green": 32, "yellow_blue": 32}
-"""Each channel's window. Cameras and codecs keep less detail in colour."""
 Channel = Literal["contrast", "edges", "red_green", "yellow_blue"]
-Window = Annotated[int, Field(ge=4, le=256, multiple_of=4)]
+CHANNEL_WINDOW, COLOUR_WINDOW = 24, 32
+"""Colour has the larger window, since cameras and codecs keep less detail in it."""
 
 
 @register("eigen_pep_plus")
@@ -65,20 +67,20 @@ class EigenPepPlus(Method[Floats]):
     """
 
     windows: Annotated[Sequence[Window], Field(min_length=1, max_length=16)] = (24,)
-    parts: Annotated[int, Field(ge=1, le=16_384)] = 512
+    parts: Parts = 512
     channels: Annotated[Sequence[Channel], Field(max_length=4)] = get_args(Channel)
-    channel_parts: Annotated[int, Field(ge=1, le=16_384)] = 256
-    scales: Annotated[int, Field(ge=1, le=16)] = 2
-    location_weight: Annotated[float, Field(ge=0, le=100)] = 2.0
+    channel_parts: Parts = 256
+    scales: Scales = 2
+    location_weight: LocationWeight = 2.0
     mirror: bool = True
-    em_steps: Annotated[int, Field(ge=1, le=1000)] = 10
-    em_descriptors: Annotated[int, Field(ge=2, le=5_000_000)] = 90_000
+    em_steps: EmSteps = 10
+    em_descriptors: EmDescriptors = 90_000
     part_size: Annotated[int, Field(ge=1, le=sift.SIZE)] = 48
     part_whitening: Annotated[float, Field(ge=0, le=1)] = 0.5
     part_normalising: bool = True
     pca_size: Annotated[int, Field(ge=1, le=10_000)] = 800
-    max_pca_clips: Annotated[int, Field(ge=2, le=1_000_000)] = 20_000
-    shrinkage: Annotated[float, Field(ge=0, le=1000)] = 0.3
+    max_pca_clips: PcaClips = 20_000
+    shrinkage: Shrinkage = 0.3
     emphasis: Annotated[float, Field(ge=0, le=1)] = 0.2
     cohort: Annotated[int, Field(ge=0, le=1_000_000)] = 100
 
@@ -91,13 +93,16 @@ class EigenPepPlus(Method[Floats]):
         self.recipes()
 
     def recipes(self) -> list[PartRecipe]:
-        def patches(window: int) -> tuple[str, int, int, int, float]:
-            return "rootsift", window, max(window // STEPS_PER_WINDOW, 1), self.scales, 0.0
+        def descriptor(window: int, channel: str = "grey") -> Descriptor:
+            step = max(window // STEPS_PER_WINDOW, 1)
+            return Descriptor("rootsift", window, step, self.scales, 0.0, channel)
 
-        models = [(Descriptor(*patches(window)), self.parts) for window in self.windows]
-        models += [(ChannelDescriptor(*patches(WINDOWS[c]), c), self.channel_parts) for c in self.channels]
+        models = [(descriptor(window), self.parts) for window in self.windows]
+        for channel in self.channels:
+            window = COLOUR_WINDOW if channel in COLOUR_CHANNELS else CHANNEL_WINDOW
+            models.append((descriptor(window, channel), self.channel_parts))
         shared = (self.location_weight, self.mirror, self.em_steps, self.em_descriptors)
-        return [PartRecipe(descriptor, parts, *shared) for descriptor, parts in models]
+        return [PartRecipe(patches, parts, *shared) for patches, parts in models]
 
     def fit(self, train: TrainingSet) -> None:
         if not train.pairs[:, 2].any():
@@ -165,8 +170,13 @@ def _fit_unsupervised(
     drawn = draw_for_pca(len(clips), count, seed)
     ends = np.cumsum([len(model.appearance) * settings.size for model in models])
     matrix = np.empty((count, ends[-1]), np.float32)
+    stills = sum(len(clips[i]) == 1 for i in drawn)
+    still_bytes = 3 * stills * math.prod(frame_shape(clips[0]))
+    require_memory(matrix.nbytes + still_bytes, f"PCA on {count:,} clips", "lower method.max_pca_clips")
+    drawn_clips = map_threads(decoded, [clips[i] for i in drawn])
     whitened = [
-        fit_whitened(model, settings, [clips[i] for i in drawn], columns)
+        fit_whitened(model, settings, drawn_clips, columns)
         for model, columns in zip(models, np.split(matrix, ends[:-1], axis=1), strict=True)
     ]
+    del drawn_clips
     return whitened, fit_subspace(matrix, drawn, partial(pool_whitened, whitened), clips, width, 0.0, seed)

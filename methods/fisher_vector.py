@@ -9,13 +9,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from bench import Clip, Method, Skip, TrainingSet, memo, register
+from bench import Clip, Method, TrainingSet, memo, register
 from bench.memory import require_memory
 
 from .common.arrays import Doubles, Floats
 from .fisher.encoder import Recipe, fit_encoder
 from .pep import sift
 from .pep.blocks import CHUNK, pooled_matrix, row_products, spans
+from .pep.settings import EmDescriptors, EmSteps, Parts, Scales, Step, Window
 
 
 @register("fisher_vector")
@@ -35,14 +36,14 @@ class FisherVector(Method[Floats]):
         cost: the C of the SVM that learns the metric.
     """
 
-    window: Annotated[int, Field(ge=4, le=256, multiple_of=4)] = 24
-    step: Annotated[int, Field(ge=1, le=64)] = 2
-    scales: Annotated[int, Field(ge=1, le=16)] = 5
+    window: Window = 24
+    step: Step = 2
+    scales: Scales = 5
     descriptor_size: Annotated[int, Field(ge=1, le=sift.SIZE)] = 64
-    parts: Annotated[int, Field(ge=1, le=16_384)] = 512
+    parts: Parts = 512
     mirror: bool = True
-    em_steps: Annotated[int, Field(ge=1, le=1000)] = 15
-    em_descriptors: Annotated[int, Field(ge=2, le=5_000_000)] = 300_000
+    em_steps: EmSteps = 15
+    em_descriptors: EmDescriptors = 300_000
     cost: Annotated[float, Field(gt=0, le=1000)] = 3.0
 
     supervision = "pairs"
@@ -52,10 +53,9 @@ class FisherVector(Method[Floats]):
         return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
 
     def fit(self, train: TrainingSet) -> None:
-        from .fisher.metric import fit_diagonal  # scikit-learn is slow to import
+        from .fisher.metric import fit_diagonal, require_both_labels  # scikit-learn is slow to import
 
-        if len(set(train.pairs[:, 2])) < 2:
-            raise Skip("the metric needs genuine and impostor training pairs")
+        require_both_labels(train.pairs[:, 2])
         recipe = self.recipe()
         used, pairs = np.unique(train.pairs[:, :2], return_inverse=True)
         require_memory(

@@ -4,7 +4,7 @@ Each frame of a probe is a task. With the probe's frames as the rows of Y, and p
 
     minimise ½ ‖Y − Σⱼ Wⱼ Xⱼ‖² + λ Σⱼ ‖Wⱼ‖
 
-The penalty makes all frames use the same few people. The person whose own share leaves the least wins.
+The penalty makes all frames use the same few people. The person whose share leaves the least wins.
 """
 
 from collections.abc import Sequence
@@ -19,11 +19,10 @@ from bench import Clip, Diagnostics, Method, Skip, TrainingSet, map_clips, map_t
 from bench.memory import require_memory
 from bench.progress import progress
 
-from .common.arrays import Floats, Indices
+from .common.arrays import Floats, Indices, unit
 from .pep.blocks import gram, product_speed
-from .pep.lbp import Lbp
+from .pep.lbp import Lbp, LbpWindow
 from .pep.pca import Projection, fit_pca, pca_bytes
-from .pep.whitening import unit
 
 PCA_FRAMES = 2000
 
@@ -41,7 +40,7 @@ class Mtjsr(Method[Floats]):
         steps: the steps of the solver.
     """
 
-    window: Annotated[int, Field(ge=4, le=256, multiple_of=2)] = 20
+    window: LbpWindow = 20
     pca_size: Annotated[int, Field(ge=1, le=PCA_FRAMES)] = 500
     frames: Annotated[int, Field(ge=1, le=1_000_000)] = 32
     penalty: Annotated[float, Field(gt=0, le=100)] = 0.03
@@ -73,7 +72,7 @@ class Mtjsr(Method[Floats]):
             weights = joint_code(probe, gallery, starts, self.penalty * len(probe) ** 0.5, step, self.steps)
             shares = zip(np.split(weights, starts[1:], axis=1), references, strict=True)
             return np.array(
-                [1 - np.square(probe - own @ frames).sum() / len(probe) for own, frames in shares]
+                [1 - np.square(probe - share @ frames).sum() / len(probe) for share, frames in shares]
             )
 
         return np.array(map_threads(search, progress(probes, "coding")), np.float32)
@@ -108,7 +107,7 @@ def _spread(clips: Sequence[Clip], most: int) -> list[Clip]:
     count = min(most, int(ends[-1]))
     picked = (2 * np.arange(count) + 1) * ends[-1] // (2 * count)
     split = zip(clips, ends, np.split(picked, picked.searchsorted(ends[:-1])), strict=True)
-    return [clip.select((own - end + len(clip)).tolist()) for clip, end, own in split if len(own)]
+    return [clip.select((places - end + len(clip)).tolist()) for clip, end, places in split if len(places)]
 
 
 def _describe(lbp: Lbp, clip: Clip) -> Floats:

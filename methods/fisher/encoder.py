@@ -7,13 +7,13 @@ from functools import partial
 import cv2
 import numpy as np
 
-from bench import Clip, Frame, InputError, map_clips
+from bench import Clip, Frame
 from bench.memory import require_memory
 
 from ..common.arrays import Doubles, Floats
-from ..pep import sift
+from ..pep import channels, sift
 from ..pep.grid import patch_grid
-from ..pep.parts import SAMPLED_FRAMES
+from ..pep.parts import draw_from_frames, require_descriptors
 from .mixture import DiagonalMixture, fit_mixture
 
 
@@ -34,7 +34,7 @@ class Recipe:
 
     def levels(self, frame: Frame) -> Iterator[tuple[Floats, Floats]]:
         """The RootSIFT of each level, √2 smaller than the last, and the patches' places from −½ to ½."""
-        grey = cv2.cvtColor(frame.astype(np.float32), cv2.COLOR_RGB2GRAY)
+        grey = channels.grey(frame.astype(np.float32))
         for number in range(self.scales):
             height, width = (round(side / 2 ** (number / 2)) for side in grey.shape)
             if number and min(height, width) < self.window:
@@ -59,10 +59,12 @@ class Encoder:
     def descriptors(self, frame: Frame) -> Iterator[Floats]:
         """Level by level, and view by view. Mirroring only permutes SIFT, so it is not taken again."""
         basis = np.pad(self.basis, ((0, 0), (0, 2)))
-        views = [(basis, 1), (basis[sift.mirror_order()], -1)][: 1 + self.recipe.mirror]
+        views = [(basis, 1)]
+        if self.recipe.mirror:
+            views.append((basis[sift.mirror_order()], -1))
         for described, places in self.recipe.levels(frame):
-            for own, side in views:
-                out = described @ own
+            for projection, side in views:
+                out = described @ projection
                 out -= self.mean @ basis
                 out[:, -2], out[:, -1] = side * places[:, 0], places[:, 1]
                 yield out
@@ -78,18 +80,10 @@ class Encoder:
 
 def fit_encoder(recipe: Recipe, clips: Sequence[Clip], seed: int) -> Encoder:
     """The PCA and the mixture, on descriptors drawn from frames that are spread evenly over the clips."""
-    wanted, random = recipe.em_descriptors, np.random.default_rng(seed)
+    wanted = recipe.em_descriptors
     require_memory(12 * wanted * sift.SIZE, f"EM on {wanted:,} descriptors", "lower method.em_descriptors")
-    order = random.permutation(len(clips))[:SAMPLED_FRAMES]
-    share = -(-SAMPLED_FRAMES // len(order))
-    stills = [clips[i].select([at]) for i in order for at in random.permutation(len(clips[i]))[:share]]
-    tasks = list(zip(stills, random.integers(2**63, size=len(stills)), strict=True))
-    drawn = np.concatenate(map_clips(partial(_draw, recipe, -(-wanted // len(stills))), tasks))
-    if len(drawn) < 2 * recipe.parts:
-        raise InputError(
-            f"method.parts={recipe.parts} needs at least {2 * recipe.parts} descriptors, and training has "
-            f"{len(drawn)}: lower it, or raise method.em_descriptors or dataset.size"
-        )
+    drawn = np.concatenate(draw_from_frames(partial(_draw, recipe), clips, wanted, seed))
+    require_descriptors(len(drawn), recipe.parts)
     mean = drawn[:, :-2].mean(axis=0, dtype=np.float64).astype(np.float32)
     centred = drawn[:, :-2] - mean
     basis = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, : recipe.descriptor_size].copy()
@@ -97,8 +91,7 @@ def fit_encoder(recipe: Recipe, clips: Sequence[Clip], seed: int) -> Encoder:
     return Encoder(recipe, mean, basis, fit_mixture(descriptors, recipe.parts, recipe.em_steps, seed))
 
 
-def _draw(recipe: Recipe, count: int, task: tuple[Clip, int]) -> Floats:
-    (frame,), random = task[0].frames(), np.random.default_rng(task[1])
+def _draw(recipe: Recipe, frame: Frame, count: int, random: np.random.Generator) -> Floats:
     frame = frame[:, ::-1] if recipe.mirror and random.integers(2) else frame
     described, places = map(np.concatenate, zip(*recipe.levels(frame), strict=True))
     picked = random.choice(len(places), min(count, len(places)), replace=False)

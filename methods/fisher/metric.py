@@ -10,6 +10,11 @@ from ..pep.blocks import gram
 from ..pep.validation import Mask, out_of_fold
 
 
+def require_both_labels(same: Indices) -> None:
+    if len(set(same)) < 2:
+        raise Skip("the metric needs genuine and impostor training pairs")
+
+
 def fit_diagonal(
     features: Floats, same: Indices, groups: Indices, cost: float
 ) -> tuple[Floats, float, Doubles | None]:
@@ -24,8 +29,7 @@ def fit_diagonal(
     products *= scale
 
     def fit(rows: Mask) -> SVC:
-        if len(set(same[rows])) < 2:
-            raise Skip("the metric needs genuine and impostor training pairs")
+        require_both_labels(same[rows])
         return SVC(C=cost, kernel="precomputed").fit(products[np.ix_(rows, rows)], same[rows])
 
     machine, coefficients = fit(np.ones(len(same), bool)), np.zeros(len(same), np.float32)

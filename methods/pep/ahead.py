@@ -25,7 +25,9 @@ def select_ahead(
         return len(trainings)
     for recipe in recipes:
         # Each fold's parts come from its own training clips, exactly as in `fit`, which finds them cached.
-        models = [memo(fit_parts, recipe, list(own), seed) for own in progress(trainings[:folds], "mixtures")]
+        models = [
+            memo(fit_parts, recipe, list(train), seed) for train in progress(trainings[:folds], "mixtures")
+        ]
         keep = partial(_keep, Selector(tuple(models)))
         for span in progress(spans(len(videos), CHUNK // 2), f"selecting parts for {folds} folds"):
             map_clips(keep, videos[span])

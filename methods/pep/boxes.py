@@ -41,8 +41,8 @@ def boxes_of(boxed: Floats, tiles: Indices) -> tuple[Floats, Floats]:
     for tile in range(len(tiles)):
         low = high = simd.load8(boxed, tiles[tile, 0] * SIDES)
         for slot in range(1, LANES):
-            own = simd.load8(boxed, tiles[tile, slot] * SIDES)
-            low, high = simd.minimum(low, own), simd.maximum(high, own)
+            sides = simd.load8(boxed, tiles[tile, slot] * SIDES)
+            low, high = simd.minimum(low, sides), simd.maximum(high, sides)
         store(found, 2 * tile * SIDES, low - simd.fill8(1e-5))
         store(found, (2 * tile + 1) * SIDES, high + simd.fill8(1e-5))
         for side in range(4):

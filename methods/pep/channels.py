@@ -1,17 +1,13 @@
 """Pictures made from a frame, to take descriptors from. Each one mirrors as the frame does."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
 import cv2
 import numpy as np
 
-from bench import Frame
-
 from ..common.arrays import Floats
-from .descriptor import Descriptor
 
 ChannelName = Literal["grey", "contrast", "edges", "red_green", "yellow_blue"]
 
@@ -49,20 +45,10 @@ def _opponent(weights: tuple[int, int, int], frame: Floats) -> Any:
     return 500 * difference / (total + np.float32(30))
 
 
+COLOUR_CHANNELS = {"red_green": partial(_opponent, (1, -1, 0)), "yellow_blue": partial(_opponent, (1, 1, -2))}
 CHANNELS: dict[str, Callable[[Floats], Floats]] = {
     "grey": grey,
     "contrast": contrast,
     "edges": edges,
-    "red_green": partial(_opponent, (1, -1, 0)),
-    "yellow_blue": partial(_opponent, (1, 1, -2)),
+    **COLOUR_CHANNELS,
 }
-
-
-@dataclass(frozen=True)
-class ChannelDescriptor(Descriptor):
-    channel: str
-
-    def pyramid(self, frame: Frame) -> list[Floats]:
-        image = CHANNELS[self.channel](frame.astype(np.float32))
-        levels = (cv2.resize(image, (level.width, level.height)) for level in self.grid(frame).levels)
-        return [np.asarray(_blurred(own, self.smoothing) if self.smoothing else own) for own in levels]

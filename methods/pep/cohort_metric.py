@@ -7,9 +7,8 @@ import scipy.linalg
 
 from bench import Skip
 
-from ..common.arrays import Doubles, Floats, Indices
+from ..common.arrays import Doubles, Floats, Indices, unit
 from .blocks import CHUNK, spans
-from .whitening import unit
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from bench import Frame
 from ..common.arrays import Floats, Indices
 from ..common.simd import aligned
 from . import sift
+from .channels import CHANNELS
 from .grid import Grid, patch_grid
 
 
@@ -24,6 +25,8 @@ class Descriptor:
     scales: int
     smoothing: float
     """The deviation of the Gaussian that smooths each level of the pyramid."""
+    channel: str = "grey"
+    """The picture that is made from the frame: a key of `CHANNELS`."""
 
     @property
     def size(self) -> int:
@@ -36,9 +39,9 @@ class Descriptor:
         return patch_grid(frame.shape[0], frame.shape[1], self.window, self.step, self.scales)
 
     def pyramid(self, frame: Frame) -> list[Floats]:
-        """The grey image of each level."""
-        grey = cv2.cvtColor(frame.astype(np.float32), cv2.COLOR_RGB2GRAY)
-        images = [cv2.resize(grey, (level.width, level.height)) for level in self.grid(frame).levels]
+        """The channel's image at each level."""
+        picture = CHANNELS[self.channel](frame.astype(np.float32))
+        images = [cv2.resize(picture, (level.width, level.height)) for level in self.grid(frame).levels]
         if self.smoothing:
             images = [cv2.GaussianBlur(image, (0, 0), self.smoothing) for image in images]
         return [np.asarray(image, np.float32) for image in images]

@@ -114,5 +114,5 @@ class Gallery(Mapping[str, Template]):
     def _put(self, name: str, template: Template) -> None:
         classifier, row = self.model.classifier, self._rows[name]
         self._matrix[row] = -2 * (classifier.g @ template.vector)
-        self._own[row] = classifier.own_terms(template.vector)
+        self._own[row] = classifier.quadratic_terms(template.vector)
         self._templates[name] = template

@@ -30,20 +30,22 @@ class JointBayesian:
         of_sums, of_differences = np.linalg.inv(sums), np.linalg.inv(differences)
         return cls(np.linalg.inv(unrelated) - (of_sums + of_differences) / 2, (of_sums - of_differences) / 2)
 
-    def own_terms(self, x: Vectors) -> Doubles:
+    def quadratic_terms(self, x: Vectors) -> Doubles:
         return np.asarray(np.vecdot(x @ self.a, x))
 
     def score(self, x: Vectors, y: Vectors) -> NDArray[np.float32]:
         """Each row of x against each row of y, as one matrix product."""
-        left = np.column_stack([x @ (-2 * self.g), self.own_terms(x), np.ones(len(x))])
-        right = np.column_stack([y, np.ones(len(y)), self.own_terms(y)])
+        left = np.column_stack([x @ (-2 * self.g), self.quadratic_terms(x), np.ones(len(x))])
+        right = np.column_stack([y, np.ones(len(y)), self.quadratic_terms(y)])
         scores = np.empty((len(x), len(y)), np.float32)
         for start in range(0, len(x), 1024):
             scores[start : start + 1024] = left[start : start + 1024] @ right.T
         return scores
 
     def score_pairs(self, x: Vectors, y: Vectors) -> NDArray[np.float32]:
-        return np.asarray(self.own_terms(x) + self.own_terms(y) - 2 * np.vecdot(x @ self.g, y), np.float32)
+        return np.asarray(
+            self.quadratic_terms(x) + self.quadratic_terms(y) - 2 * np.vecdot(x @ self.g, y), np.float32
+        )
 
 
 def fit_pairs(vectors: Vectors, pairs: Indices, shrinkage: float) -> JointBayesian:

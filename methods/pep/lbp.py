@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from ..common import simd
 from ..common.arrays import Floats, Indices
 from ..common.simd import fill16, kernel, load16, store
-from .channels import ChannelDescriptor
+from .descriptor import Descriptor
 
+LbpWindow = Annotated[int, Field(ge=4, le=256, multiple_of=2)]
 CELLS = 2
 BINS = 60
 """58 uniform patterns, one bin for all the others, and an empty one that makes the size a multiple of 16."""
@@ -26,7 +29,7 @@ _BIN_OF = np.array([_UNIFORM.index(code) if code in _UNIFORM else 58 for code in
 
 
 @dataclass(frozen=True)
-class Lbp(ChannelDescriptor):
+class Lbp(Descriptor):
     @property
     def size(self) -> int:
         return SIZE

@@ -79,6 +79,8 @@ class Model:
     def load(cls, path: str | Path) -> "Model":
         with reading(path, "model") as (settings, arrays):
             descriptor = Descriptor(**settings["recipe"]["descriptor"])
+            if descriptor.kind not in ("sift", "rootsift"):
+                raise ValueError(f"its descriptor is {descriptor.kind}")
             recipe = PartRecipe(**{**settings["recipe"], "descriptor": descriptor})
             model = cls(
                 PartModel(recipe, arrays["part_appearance"], arrays["part_location"]),
@@ -92,7 +94,10 @@ class Model:
         return model
 
     def _settings(self) -> dict[str, Any]:
-        return {"recipe": asdict(self.parts.recipe), "pooling": self.pooling, "frame_shape": self.frame_shape}
+        recipe = asdict(self.parts.recipe)
+        if recipe["descriptor"]["channel"] == "grey":  # The format leaves it out, and ids depend on that.
+            del recipe["descriptor"]["channel"]
+        return {"recipe": recipe, "pooling": self.pooling, "frame_shape": self.frame_shape}
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
         return {

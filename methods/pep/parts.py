@@ -1,9 +1,10 @@
 """The probabilistic elastic part (PEP) model: learning the parts, and pooling what they select."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from .descriptor import Descriptor
 from .mixture import em_step, initial_mixture
 from .search import PartSearch, neighbourly_order
 
+T = TypeVar("T")
 SAMPLED_FRAMES = 600
 FRAMES_TO_KEEP = 8
 """The sums of a shorter clip are about as quick to compute as to store."""
@@ -107,9 +109,10 @@ class Selector:
         parts = []
         for model in self.models:
             parts.append((model.appearance, model.location))
-            # Mirrored parts select in a frame what the parts would in its mirror image, with no second SIFT.
-            mirrored = _mirrored(model.location, model.recipe.location_weight)
-            parts += [(model.appearance[:, self._mirror_order], mirrored)] * model.recipe.mirror
+            if model.recipe.mirror:
+                # Mirrored parts select what the parts would in the mirror image, which saves a second SIFT.
+                mirrored = _mirrored(model.location, model.recipe.location_weight)
+                parts.append((model.appearance[:, self._mirror_order], mirrored))
         return PartSearch.build(*map(np.vstack, zip(*parts, strict=True)))
 
     def describe(self, frame: Frame) -> tuple[Floats, Floats, Indices]:
@@ -140,7 +143,7 @@ class Selector:
         )
 
     def kept_sums(self, clip: Clip) -> Sequence[Floats]:
-        """The same, through the cache. Each model's entry is its own, whichever others it was made with."""
+        """`sums`, through the cache. Each model has a separate entry, whichever others it was made with."""
         if len(clip) < FRAMES_TO_KEEP:
             return list(self.sums(clip))
         return memo_each(_sums, [(model, clip) for model in self.models], lambda: list(self.sums(clip)))
@@ -153,11 +156,7 @@ def _sums(tasks: list[tuple[PartModel, Clip]]) -> list[Floats]:
 def fit_parts(recipe: PartRecipe, clips: Sequence[Clip], seed: int) -> PartModel:
     """Equation 1, on descriptors drawn from frames that are spread evenly over the clips."""
     appearance, location = sample_descriptors(recipe, clips, seed)
-    if len(appearance) < 2 * recipe.parts:
-        raise InputError(
-            f"method.parts={recipe.parts} needs at least {2 * recipe.parts} descriptors, and training has "
-            f"{len(appearance)}: lower it, or raise method.em_descriptors or dataset.size"
-        )
+    require_descriptors(len(appearance), recipe.parts)
     mixture = initial_mixture(appearance, location, recipe.parts, seed)
     for _ in progress(range(recipe.em_steps), "mixture"):
         mixture, _ = em_step(mixture, appearance, location)
@@ -172,20 +171,41 @@ def sample_descriptors(recipe: PartRecipe, clips: Sequence[Clip], seed: int) -> 
     require_memory(
         8 * count * recipe.descriptor.size, f"EM on {count:,} descriptors", "lower method.em_descriptors"
     )
+    drawn = draw_from_frames(partial(_draw, recipe), clips, recipe.em_descriptors, seed)
+    return np.concatenate([a for a, _ in drawn]), np.concatenate([where for _, where in drawn])
+
+
+def require_descriptors(count: int, parts: int) -> None:
+    if count < 2 * parts:
+        raise InputError(
+            f"method.parts={parts} needs at least {2 * parts} descriptors, and training has "
+            f"{count}: lower it, or raise method.em_descriptors or dataset.size"
+        )
+
+
+def draw_from_frames(
+    draw: Callable[[Frame, int, np.random.Generator], T], clips: Sequence[Clip], total: int, seed: int
+) -> list[T]:
+    """Call `draw(frame, count, random)` on frames spread evenly over the clips, to draw `total` in all."""
     random = np.random.default_rng(seed)
     order = random.permutation(len(clips))[:SAMPLED_FRAMES]
     share = -(-SAMPLED_FRAMES // len(order))
     stills = [clips[i].select([at]) for i in order for at in random.permutation(len(clips[i]))[:share]]
-    draw = partial(_draw, recipe, -(-recipe.em_descriptors // len(stills)))
-    drawn = map_clips(draw, list(zip(stills, random.integers(2**63, size=len(stills)), strict=True)))
-    return np.concatenate([a for a, _ in drawn]), np.concatenate([where for _, where in drawn])
+    tasks = list(zip(stills, random.integers(2**63, size=len(stills)), strict=True))
+    return map_clips(partial(_draw_from_still, draw, -(-total // len(stills))), tasks)
 
 
-def _draw(recipe: PartRecipe, count: int, task: tuple[Clip, int]) -> tuple[Floats, Floats]:
+def _draw_from_still(
+    draw: Callable[[Frame, int, np.random.Generator], T], count: int, task: tuple[Clip, int]
+) -> T:
     still, seed = task
     (frame,) = still.frames()
+    return draw(frame, count, np.random.default_rng(seed))
+
+
+def _draw(recipe: PartRecipe, frame: Frame, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
     described = recipe.descriptor.describe(frame)
-    picked = np.random.default_rng(seed).choice(len(described), min(count, len(described)), replace=False)
+    picked = random.choice(len(described), min(count, len(described)), replace=False)
     appearance = described[picked]
     location = recipe.descriptor.grid(frame).centres[picked] * np.float32(recipe.location_weight)
     if recipe.mirror:

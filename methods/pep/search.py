@@ -67,7 +67,7 @@ class PartSearch:
         sketches = sketcher(means[padded], locations[padded])
         coarse, fine, unit = shortened(sketches)
         rows = np.hstack(
-            [own.view(np.int32) for own in (sketches.take([*BOX, HALF_SQUARE], axis=1), coarse, fine)]
+            [block.view(np.int32) for block in (sketches.take([*BOX, HALF_SQUARE], axis=1), coarse, fine)]
         )
         columns = np.ascontiguousarray(rows.reshape(-1, LANES, rows.shape[1]).swapaxes(1, 2)).view(f32)
         return cls(
@@ -207,11 +207,14 @@ def _nearest(
             left = kept
             for n in range(start, done):
                 at = taken[u64(n)] * LANES
-                own = _closeness(
+                found = _closeness(
                     tiled, COARSE, tiled_halves, patches, at, at + LANES, parts, _COARSE_ROW, unit, closeness
                 )
-                store(tops, at, own)
-                home, top = simd.where_above(own, top, fill16(taken[u64(n)]), home), simd.maximum(top, own)
+                store(tops, at, found)
+                home, top = (
+                    simd.where_above(found, top, fill16(taken[u64(n)]), home),
+                    simd.maximum(top, found),
+                )
             store(spare, 0, home)
             changed = ~at_most(top, before) & 0xFFFF
             while changed:

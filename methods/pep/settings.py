@@ -11,6 +11,15 @@ from .descriptor import Descriptor
 from .parts import PartRecipe
 
 T = TypeVar("T")
+Window = Annotated[int, Field(ge=4, le=256, multiple_of=4)]
+Step = Annotated[int, Field(ge=1, le=64)]
+Scales = Annotated[int, Field(ge=1, le=16)]
+Parts = Annotated[int, Field(ge=1, le=16_384)]
+LocationWeight = Annotated[float, Field(ge=0, le=100)]
+EmSteps = Annotated[int, Field(ge=1, le=1000)]
+EmDescriptors = Annotated[int, Field(ge=2, le=5_000_000)]
+PcaClips = Annotated[int, Field(ge=2, le=1_000_000)]
+Shrinkage = Annotated[float, Field(ge=0, le=1000)]
 
 
 @dataclass(eq=False, kw_only=True)
@@ -31,15 +40,15 @@ class PartMethod(Method[T]):
     """
 
     descriptor: Literal["sift", "rootsift"] = "rootsift"
-    window: Annotated[int, Field(ge=4, le=256, multiple_of=4)] = 20
-    step: Annotated[int, Field(ge=1, le=64)] = 2
-    scales: Annotated[int, Field(ge=1, le=16)] = 3
+    window: Window = 20
+    step: Step = 2
+    scales: Scales = 3
     smoothing: Annotated[float, Field(ge=0, le=16)] = 0.0
-    parts: Annotated[int, Field(ge=1, le=16_384)] = 1024
-    location_weight: Annotated[float, Field(ge=0, le=100)] = 2.0
+    parts: Parts = 1024
+    location_weight: LocationWeight = 2.0
     mirror: bool = True
-    em_steps: Annotated[int, Field(ge=1, le=1000)] = 15
-    em_descriptors: Annotated[int, Field(ge=2, le=5_000_000)] = 180_000
+    em_steps: EmSteps = 15
+    em_descriptors: EmDescriptors = 180_000
 
     supervision = "pairs"
     thread_safe = True
@@ -65,5 +74,5 @@ class ReducedMethod(PartMethod[T]):
     """
 
     pca_size: Annotated[int, Field(ge=1, le=10_000)] | Annotated[float, Field(gt=0, lt=1)] = 100
-    max_pca_clips: Annotated[int, Field(ge=2, le=1_000_000)] = 20_000
-    shrinkage: Annotated[float, Field(ge=0, le=1000)] = 0.3
+    max_pca_clips: PcaClips = 20_000
+    shrinkage: Shrinkage = 0.3

@@ -108,9 +108,14 @@ def shortened(sketches: Floats) -> tuple[Floats, Floats, float]:
     others[2] = 0
     kept = load16(others, 0) * scale
     for row in range(len(sketches)):
-        own, rest = sketches[row], load16(sketches, row * SIZE + 16)
+        sketch, rest = sketches[row], load16(sketches, row * SIZE + 16)
         first = load16(sketches, row * SIZE) * kept
-        outside = own[2] * own[2] + own[32] * own[32] + own[33] * own[33] + own[34] * own[34]
+        outside = (
+            sketch[2] * sketch[2]
+            + sketch[32] * sketch[32]
+            + sketch[33] * sketch[33]
+            + sketch[34] * sketch[34]
+        )
         both = multiply_add(fill16(np.sqrt(outside)), scale - kept, first)
         store(fine, row * 16, simd.pair_up(both, rest * scale))
         both = multiply_add(fill16(np.sqrt(outside + simd.total(rest * rest))), scale - kept, first)

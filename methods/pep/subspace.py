@@ -33,7 +33,9 @@ class Subspace:
             wanted = min(int(np.searchsorted(np.cumsum(shares), wanted)) + 1, len(shares))
         if not (size := min(wanted, len(shares), most)):
             raise Skip("all training clips look the same to the PEP model")
-        return size, [f"The training data capped the PCA size at {size}, from {wanted}."] * (size < wanted)
+        if size < wanted:
+            return size, [f"The training data capped the PCA size at {size}, from {wanted}."]
+        return size, []
 
     def without(self, held: Mask, size: int) -> Floats:
         """The coordinates of all training clips in a PCA of `size` that is refitted without the held ones.

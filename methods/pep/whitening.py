@@ -7,7 +7,7 @@ import numpy as np
 
 from bench import Clip, map_threads
 
-from ..common.arrays import Floats
+from ..common.arrays import Floats, unit
 from .blocks import pooled_matrix, spans
 from .parts import PartModel
 
@@ -64,8 +64,10 @@ def fit_whitened(
 
 def pool_whitened(models: Sequence[WhitenedParts], clips: Sequence[Clip]) -> Floats:
     """One long vector: the whitened parts of every model, side by side."""
+    clips = [decoded(clip) for clip in clips]
     return np.concatenate([model(model.parts.pool_mean(clips)[None])[0] for model in models])
 
 
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + np.float32(1e-20)))
+def decoded(clip: Clip) -> Clip:
+    """A still in memory, so that several models can read it after one decoding. A video stays on disk."""
+    return Clip.from_frames(clip.frames(), clip.numbers) if len(clip) == 1 else clip

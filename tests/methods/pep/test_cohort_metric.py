@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.linalg import fractional_matrix_power as power
 
-from bench import Clip, InputError
+from bench import Clip, FrameSource, InputError, TrainingSet
 from bench.methods.eigen_pep_plus import EigenPepPlus
 from bench.methods.pep.cohort_metric import fit_metric, score, score_pairs
 
@@ -46,3 +46,22 @@ def test_colour_says_nothing_of_grey_footage(training, people):
 def test_the_parts_of_no_channel_are_refused():
     with pytest.raises(InputError, match=r"method\.channel_parts has no effect"):
         EigenPepPlus(channels=[], channel_parts=8)
+
+
+def test_eigen_pep_plus_decodes_a_still_once_for_all_five_models():
+    reads = []
+
+    class Noise(FrameSource):
+        def read(self, numbers):
+            reads.extend(numbers)
+            return (np.random.default_rng(n).integers(0, 256, (40, 40, 3), np.uint8) for n in numbers)
+
+        def digest(self, numbers):
+            return str(numbers)
+
+    *clips, probe = (Clip(Noise(), [number]) for number in range(5))
+    method = EigenPepPlus(parts=4, channel_parts=4, em_steps=1, em_descriptors=200)
+    method.fit(TrainingSet(clips, np.array([[0, 1, 1], [2, 3, 1]]), np.array([0, 1]), None, 0))
+    assert reads.count(3) == 5 + 1  # Each mixture draws from it, and then all models select together.
+    method.encode([probe])
+    assert reads.count(4) == 1

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bench import InputError
 from bench.methods.pep import lbp, sift
-from bench.methods.pep.channels import CHANNELS, ChannelDescriptor
+from bench.methods.pep.channels import CHANNELS
 from bench.methods.pep.descriptor import Descriptor
 from bench.methods.pep.grid import patch_grid
 
@@ -97,7 +97,7 @@ def test_lbp_equals_its_definition(seed, window, step, levels):
         Descriptor("sift", 8, 1, 3, 0.6),
         Descriptor("rootsift", 8, 1, 3, 0.6),
         lbp.Lbp("lbp", 8, 1, 3, 0.6, "grey"),
-        *(ChannelDescriptor("sift", 8, 1, 3, 0, channel) for channel in CHANNELS),
+        *(Descriptor("sift", 8, 1, 3, 0, channel) for channel in CHANNELS),
     ],
 )
 @pytest.mark.parametrize(("shape", "step"), [((40, 32), 2), ((37, 41), 3)])

@@ -53,8 +53,8 @@ def save_features(path: Path, people: np.ndarray, noise: float) -> None:
     with path.open("wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": (len(people), WIDTH)}
         np.lib.format.write_array_header_1_0(file, header)
-        for own in np.array_split(people, 100):
-            (faces[own] + noise * random.standard_normal((len(own), WIDTH), np.float32)).tofile(file)
+        for block in np.array_split(people, 100):
+            (faces[block] + noise * random.standard_normal((len(block), WIDTH), np.float32)).tofile(file)
 
 
 def write_ijb_c(folder: Path) -> None:
@@ -67,22 +67,22 @@ def write_ijb_c(folder: Path) -> None:
     save_features(folder / "features.npy", people[templates], 8)
     (meta := folder / "meta").mkdir()
     with (
-        (meta / "ijbc_face_tid_mid.txt").open("w") as file,
-        (meta / "ijbc_name_5pts_score.txt").open("w") as points,
+        (meta / "ijbc_face_tid_mid.txt").open("w", encoding="utf-8") as file,
+        (meta / "ijbc_name_5pts_score.txt").open("w", encoding="utf-8") as points,
     ):
         for i, template in enumerate(templates.tolist()):
             file.write(f"{i + 1}.jpg {template + 1} {i // 4}\n")
             points.write(
                 f"{i + 1}.jpg 46.060 62.026 87.785 60.323 68.851 77.656 52.162 99.875 86.450 98.648 0.999\n"
             )
-    with (meta / "ijbc_template_pair_label.txt").open("w") as file:
+    with (meta / "ijbc_template_pair_label.txt").open("w", encoding="utf-8") as file:
         for person in range(gallery):
             mates = np.flatnonzero(people[gallery:] == person)
             others = random.choice(
                 np.flatnonzero(people[gallery:] != person), 4429 + (person < 133), replace=False
             )
-            for label, own in ((1, mates), (0, others)):
-                file.writelines(f"{person + 1} {gallery + probe + 1} {label}\n" for probe in own.tolist())
+            for label, chosen in ((1, mates), (0, others)):
+                file.writelines(f"{person + 1} {gallery + probe + 1} {label}\n" for probe in chosen.tolist())
 
 
 def ijb_c(folder: Path, data: Path) -> None:

@@ -34,6 +34,6 @@ def encoding(data: Path) -> Iterator[Race]:
     times = best_times(
         lambda: list(map(ours, faces)), lambda: list(map(peer, faces)), rounds=3, per=len(faces)
     )
-    apart = max(np.linalg.norm(ours(own) - peer(own)) / np.linalg.norm(peer(own)) for own in faces)
+    apart = max(np.linalg.norm(ours(face) - peer(face)) / np.linalg.norm(peer(face)) for face in faces)
     work = f"a Fisher vector of {len(faces[0]):,} descriptors, {len(mixture.weights)} components"
     yield Race(work, "VLFeat", times[0], times[1], f"the vectors differ by {apart:.1e} of their length")

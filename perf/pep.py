@@ -114,13 +114,13 @@ def mixture(data: Path) -> Iterator[Race]:
         found["peer"] = Mixture(weights, means[:, :-2].copy(), means[:, -2:].copy(), variances)
 
     # The difference from a one-step fit leaves out the peer's set-up and its closing prediction.
-    own, short, long = best_times(ours, lambda: peer(1), lambda: peer(EM_STEPS), rounds=2)
-    own, theirs = own / EM_STEPS, (long - short) / (EM_STEPS - 1)
+    seconds, short, long = best_times(ours, lambda: peer(1), lambda: peer(EM_STEPS), rounds=2)
+    seconds, theirs = seconds / EM_STEPS, (long - short) / (EM_STEPS - 1)
     likelihoods = " against ".join(
         f"{em_step(found[who], appearance, location)[1]:.3f}" for who in ("ours", "peer")
     )
     remark = f"{len(joined):,} descriptors; log likelihood {likelihoods}"
-    yield Race("an EM step, 1,024 components", "scikit-learn, float32", own, theirs, remark)
+    yield Race("an EM step, 1,024 components", "scikit-learn, float32", seconds, theirs, remark)
 
 
 def search(data: Path) -> Iterator[Race]:

@@ -45,7 +45,7 @@ def celebrity() -> Iterator[str]:
     detection = "\r\n".join(["image", "1", "", *"0000", "0.9", *"000", "[0 0 16 16]", *"0" * 12, ""]).encode()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
-        (root / "names.txt").write_text("".join(f"{p + 1} Person{p}\n" for p in range(PEOPLE)))
+        (root / "names.txt").write_text("".join(f"{p + 1} Person{p}\n" for p in range(PEOPLE)), "utf-8")
         for number in range(SEQUENCES):
             sequence, person = divmod(number, PEOPLE)
             folder = root / "face_data" / f"{person + 1:04}" / str(sequence % VIDEOS) / str(sequence)

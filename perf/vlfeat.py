@@ -42,12 +42,12 @@ class Fisher:
     def __init__(self, weights: ArrayLike, means: ArrayLike, variances: ArrayLike) -> None:
         self._library = ctypes.CDLL(ctypes.util.find_library("vl"))
         self._library.vl_set_num_threads(ctypes.c_uint64(1))
-        self._model = [np.ascontiguousarray(own, np.float32) for own in (means, variances, weights)]
+        self._model = [np.ascontiguousarray(array, np.float32) for array in (means, variances, weights)]
 
     def __call__(self, descriptors: NDArray[np.float32]) -> NDArray[np.float32]:
         out, single = np.empty(2 * self._model[0].size, np.float32), 1
         target, data, means, variances, weights = (
-            own.ctypes.data_as(ctypes.c_void_p) for own in (out, descriptors, *self._model)
+            array.ctypes.data_as(ctypes.c_void_p) for array in (out, descriptors, *self._model)
         )
         components, size, count = map(ctypes.c_uint64, (*self._model[0].shape, len(descriptors)))
         self._library.vl_fisher_encode(

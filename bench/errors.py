@@ -44,16 +44,18 @@ def some_of(names: Sequence[str], shown: int = 5) -> str:
 
 
 def described(error: BaseException) -> str:
-    """A plugin's exception in one line, with the deepest place that is neither ours nor a library's."""
+    """A plugin's exception in one line, with the last place in the plugin's code that it passed."""
     frames = traceback.extract_tb(error.__traceback__)
-    ours = (str(Path(__file__).parent), str(Path(traceback.__file__).parent), "<")
-    own = [
+    framework = (str(Path(__file__).parent), str(Path(traceback.__file__).parent), "<")
+    in_plugin = [
         frame
         for frame in frames
-        if "site-packages" not in frame.filename and not frame.filename.startswith(ours)
+        if "site-packages" not in frame.filename and not frame.filename.startswith(framework)
     ]
-    place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in own[-1:])
-    return f"{type(error).__name__}: {' '.join(str(error).split())}{place}"
+    text = f"{type(error).__name__}: {' '.join(str(error).split())}"
+    if in_plugin:
+        text += f" ({Path(in_plugin[-1].filename).name}, line {in_plugin[-1].lineno})"
+    return text
 
 
 @contextmanager

@@ -58,7 +58,7 @@ def find_header(
     texts = [text[: csv.field_size_limit()] for text in head.values()]
     for position, line in enumerate(head):
         for separator in separators:
-            rows = _parser(texts[position:] if wrapped else [texts[position]], separator)
+            rows: Iterator[list[str]] = _parser(texts[position:] if wrapped else [texts[position]], separator)
             try:
                 row, below = next(rows, []), next(rows, [])
             except csv.Error:

@@ -12,7 +12,7 @@ from .errors import InputError
 
 
 def require_memory(size: int, purpose: str, advice: str) -> None:
-    """Refuse if `size` more bytes would pass a limit, even with nothing but this process under it."""
+    """Refuse if this process, with `size` more bytes, would pass 90% of any limit on its memory."""
     for limit, used, owner in _limits():
         if size + used > 0.9 * limit:
             raise InputError(
@@ -40,13 +40,15 @@ def _limits() -> Iterator[tuple[int, int, str]]:
 
 
 def _group_limits(membership: Path, root: Path) -> Iterator[int]:
-    """Those of the process's control groups and of the groups above them, in version 1 or 2."""
-    for line in membership.read_text("utf-8", "surrogateescape").splitlines() if membership.exists() else ():
+    """The memory limits of the process's control groups and of those above them, in version 1 or 2."""
+    if not membership.exists():
+        return
+    for line in membership.read_text("utf-8", "surrogateescape").splitlines():
         _, controllers, group = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
             continue
         base, file = (root / "memory", "memory.limit_in_bytes") if controllers else (root, "memory.max")
-        own = Path(group.lstrip("/"))
-        for folder in (own, *own.parents):
+        innermost = Path(group.lstrip("/"))
+        for folder in (innermost, *innermost.parents):
             with suppress(OSError, ValueError):  # No such group here, or `max`.
                 yield int((base / folder / file).read_text("utf-8"))

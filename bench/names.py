@@ -6,7 +6,7 @@ from contextlib import suppress
 
 # Letters that Unicode does not take apart into a base and an accent.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
-_NOBODY = re.compile(r"(?i:unknown|unlabell?ed|none|null|#?n/a|#\w+[!?])|nan|NaN|-+")
+_PLACEHOLDER = re.compile(r"(?i:unknown|unlabell?ed|none|null|#?n/a|#\w+[!?])|nan|NaN|-+")
 
 
 def plain_name(name: str) -> str:
@@ -21,8 +21,8 @@ def plain_name(name: str) -> str:
 
 
 def name_fault(name: str) -> str | None:
-    """Why several people may hide behind this name."""
-    if _NOBODY.fullmatch(name):
+    """Why this name may stand for several people; `None` if it is sound."""
+    if _PLACEHOLDER.fullmatch(name):
         return "it names nobody, so several people would count as one. Name each, or take them out"
     if "?" in name or "\ufffd" in name:
         return "an encoding has lost some of its letters, so people may have merged. Save the names as UTF-8"

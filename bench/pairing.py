@@ -42,7 +42,7 @@ def draw_blocks(
     """
     people = list(by_person(samples).values())
     rng.shuffle(people)
-    people.sort(key=lambda own: not can_match(own, same_scene))
+    people.sort(key=lambda clips: not can_match(clips, same_scene))
     return [draw_pairs(people[i::blocks], pairs, rng, same_scene=same_scene) for i in range(blocks)]
 
 
@@ -51,8 +51,8 @@ def draw_pairs(
 ) -> list[Pair]:
     """Draw one block's pairs, given each person's samples."""
 
-    def matches(own: Sequence[Sample]) -> Iterator[tuple[Sample, Sample]]:
-        scenes = by_scene(own)
+    def matches(samples: Sequence[Sample]) -> Iterator[tuple[Sample, Sample]]:
+        scenes = by_scene(samples)
         within = (_across([[sample] for sample in scene], rng) for scene in scenes if same_scene)
         yield from chain(_across(scenes, rng), _in_turns(within))
 

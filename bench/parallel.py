@@ -95,7 +95,7 @@ def map_threads(fn: Callable[[A], R], items: Iterable[A]) -> list[R]:
 def map_clips(fn: Callable[[A], R], clips: Iterable[A], *, threads: bool = True) -> list[R]:
     """Call `fn` on each clip, or set of clips, wherever the run has workers. Results keep their order.
 
-    On a cluster `fn` is a copy, so it must return all that it has to say. With `threads=False`,
+    On a cluster `fn` is a copy, so only what it returns comes back. With `threads=False`,
     no process runs two calls at once.
     """
     global _remote_seconds
@@ -153,7 +153,7 @@ class _Map(Generic[A, R]):
                 helper.join(1 / len(helpers))
             raise
         if self._errors:
-            # The error that one thread would have met first.
+            # The error of the earliest item, so that it does not depend on the number of threads.
             raise min(self._errors, key=lambda failure: failure[0])[1]
         if self._stopped():
             raise _Abandoned

@@ -23,22 +23,20 @@ def chunks(items: Sequence[A], size: int, label: str) -> Iterator[Sequence[A]]:
 
 
 def _logged(items: Iterable[A], label: str, total: int) -> Iterator[A]:
-    """The first item does not count, since it often does work for all."""
-    start = said = time.monotonic()
+    """The estimate leaves out the first item, which often includes work that all of them share."""
+    start = last_printed = time.monotonic()
     for done, item in enumerate(items):
         now = time.monotonic()
         if done <= 1:
             start = now
-        elif now - said >= LINE_SECONDS:
-            said, left = now, (now - start) / (done - 1) * (total - done)
+        elif now - last_printed >= LINE_SECONDS:
+            last_printed, left = now, (now - start) / (done - 1) * (total - done)
             print(f"{label}: {done:,} of {total:,}, about {roughly(left)} left", file=sys.stderr, flush=True)
         yield item
 
 
 def roughly(seconds: float) -> str:
-    size, unit = next(
-        (s, u)
-        for s, u in ((86400, "days"), (3600, "hours"), (60, "min"), (1, "s"))
-        if seconds >= 2 * s or s == 1
-    )
-    return f"{seconds / size:,.0f} {unit}"
+    for size, unit in ((86400, "days"), (3600, "hours"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:,.0f} s"

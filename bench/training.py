@@ -45,7 +45,7 @@ def training_from_people(
     """These one-sample entries with their identities, and up to `pairs` pairs drawn inside groups."""
     samples = [entry.samples[0] for entry in entries]
     people = by_person(samples)
-    matchable = sum(can_match(own, same_scene=True) for own in people.values())
+    matchable = sum(can_match(clips, same_scene=True) for clips in people.values())
     # Four people a group give varied impostor pairs, but two groups of two beat having no validation.
     wanted = max(len(people) // 4, min(2, len(people) // 2))
     count = max(1, min(_MOST_GROUPS, wanted, matchable, pairs // 2))

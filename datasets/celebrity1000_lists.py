@@ -26,7 +26,7 @@ def read_names(path: Path) -> dict[int, str]:
     for line, text in enumerate(read_text(path).split("\n"), 1):
         text = text.strip(_PADDING)
         if not text or not (names or text[0].isdigit()):
-            continue  # empty, or a title; a person who is lost this way shows as a folder with no name
+            continue  # Empty, or a title. If it was a person, their folder is later found to have no name.
         match = _NAME.fullmatch(text)
         if not match:
             raise InputError(f"{path}, line {line}: expected `<id> <name>`, found {shown([text])}")

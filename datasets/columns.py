@@ -35,7 +35,7 @@ def read_columns(path: Path, kinds: Mapping[str, type], header: bool = False) ->
 
 
 def _joined(path: Path, kinds: Mapping[str, type], chunks: Chunks) -> list[NDArray[Any]]:
-    """Memory that is never written costs nothing, so each column of numbers has room for the most rows."""
+    """Each column of numbers is sized for the most rows that could fit. The unwritten part costs nothing."""
     most, count = path.stat().st_size // (2 * len(kinds) - 1) + 1, 0
     columns: list[Any] = [[] if kind is str else np.empty(most, _TYPES[kind]) for kind in kinds.values()]
     for chunk in chunks:
@@ -88,7 +88,7 @@ def _chunk_columns(
     for position, (name, kind) in enumerate(kinds.items()):
         values, faulty = _converted([cells[position] for _, cells in rows], kind, separator)
         if faulty.any():
-            line, cells = rows[faulty.argmax()]
+            line, cells = rows[int(faulty.argmax())]
             filled = list(filter(None, cells))
             raise InputError(f"{path}, line {line}: {name} must be {_KINDS[kind]}, in {shown(filled)}")
         columns.append(values)

@@ -86,11 +86,11 @@ def _clouds(rng: np.random.Generator, cells: int, channels: int = 1) -> Floats:
 @lru_cache(maxsize=64)
 def _portrait(seed: int, person: int, scene: int, variation: float) -> Frame:
     """The person from the front, as they look in one scene."""
-    own, today = _generator(seed, 0, person), _generator(seed, 1, person, scene)
+    lasting, today = _generator(seed, 0, person), _generator(seed, 1, person, scene)
 
     def trait(mean: float, spread: float, change: float = 0.3) -> float:
         """A measure of the person, which `change` of its spread alters from scene to scene."""
-        return mean + spread * (own.uniform(-1, 1) + change * variation * today.uniform(-1, 1))
+        return mean + spread * (lasting.uniform(-1, 1) + change * variation * today.uniform(-1, 1))
 
     backdrop = today.uniform(70, 170, 3) + 30 * _clouds(today, 5, 3) + 18 * _clouds(today, 14)
     canvas = np.clip(backdrop, 0, 255).astype(np.uint8)
@@ -133,7 +133,7 @@ def _portrait(seed: int, person: int, scene: int, variation: float) -> Frame:
     # Skin has a pattern of its own, under the day's shadows and make-up.
     axis = np.linspace(-1, 1, _CANVAS, dtype=np.float32)
     on_face = np.clip(3 - 3 * ((axis / jaw) ** 2 + (axis[:, None] / chin) ** 2), 0, 1)[..., None]
-    pattern = 0.045 * _clouds(own, 16) + 0.035 * _clouds(own, 32)
+    pattern = 0.045 * _clouds(lasting, 16) + 0.035 * _clouds(lasting, 32)
     pattern += variation * (0.045 * _clouds(today, 12) + 0.025 * _clouds(today, 28))
     cast = np.exp(variation * (today.normal(0, 0.15) + today.normal(0, 0.05, 3))).astype(np.float32)
     return np.clip(canvas * (1 + on_face * pattern) * cast, 0, 255).astype(np.uint8)

@@ -49,21 +49,22 @@ class IjbA(Lists):
         """Each tested template's commonest values, and its mean yaw to either side."""
         cells = defaultdict[tuple[str, str], list[str]](list)
         for path in self._root.glob("IJB-A_1[1N]_sets/split*/*.csv"):
-            tested = re.match("verify_metadata|search_", path.name)
-            for _, row in csv_rows(path, ["template_id"], also=_ATTRIBUTES) if tested else ():
+            if not path.name.startswith(("verify_metadata", "search_")):
+                continue
+            for _, row in csv_rows(path, ["template_id"], also=_ATTRIBUTES):
                 name = f"{_prefix(path)}/{integer(row.pop('template_id'))}"
                 for column in filter(row.get, row):
                     cells[name, column].append(row[column].replace(",", "."))
         found = defaultdict[str, dict[str, str | float]](dict)
-        for (name, column), own in cells.items():
+        for (name, column), values in cells.items():
             yaw = column == "faceyaw" and all(
-                re.fullmatch(r"-?[0-9]+(\.[0-9]+)?([eE]-?[0-9]+)?", v) for v in own
+                re.fullmatch(r"-?[0-9]+(\.[0-9]+)?([eE]-?[0-9]+)?", v) for v in values
             )
-            found[name][column] = fmean(abs(float(v)) for v in own) if yaw else mode(own)
+            found[name][column] = fmean(abs(float(v)) for v in values) if yaw else mode(values)
         return found
 
     def samples(self) -> Sequence[Sample]:
-        return [sample for own in self._by_file.values() for sample in own]
+        return [sample for samples in self._by_file.values() for sample in samples]
 
     def pairs(self) -> OfficialPairs:
         blocks, train = [], []

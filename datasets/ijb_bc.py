@@ -39,7 +39,7 @@ class IjbBC(Lists):
                     f"{path}: it lacks {len(absent):,} of the listed images, such as {absent[0]}"
                 )
             order = [places[name] for name in files]
-            points, confidences = [own[order] for own in points], confidences[order]
+            points, confidences = [column[order] for column in points], confidences[order]
         faces = Faces(files, media, None, np.column_stack(points).reshape(-1, 5, 2), confidences)
         return {str(number): (faces, rows) for number, rows in rows_by(templates).items()}
 

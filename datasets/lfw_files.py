@@ -17,10 +17,12 @@ _DEPTH, _WIDTH = 3, 30
 
 
 def copies_in(root: Path) -> dict[str, Path]:
-    """The folders of people under `root`, by variant. One that is not the makers' goes by its own name."""
+    """The folders of people under `root`, by variant. An unknown variant is named after its folder."""
+    if not root.is_dir():
+        return {}
     known = {re.sub("[-_]", "", name): variant for variant, name in VARIANTS.items()}
     found: dict[str, Path] = {}
-    for folder in _folders_of_people(root, _DEPTH) if root.is_dir() else ():
+    for folder in _folders_of_people(root, _DEPTH):
         found.setdefault(known.get(re.sub("[-_ ]", "", folder.name.lower()), folder.name), folder)
     return found
 

@@ -1,4 +1,4 @@
-"""Reading a pack's pickle without running it: the few names that it may use lead to stand-ins of ours."""
+"""Reading a pack's pickle without running it: the few names that it may use are replaced by inert records."""
 
 import io
 import pickle

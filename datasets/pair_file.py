@@ -162,7 +162,7 @@ def read_pairs(paths: Sequence[Path], fold: bool = True) -> PairList:
 
 
 def _is_like_a_pair(row: list[str]) -> bool:
-    """A faulty first pair must not pass for a title."""
+    """Tells a faulty first pair, which is refused, from a title, which is passed over."""
     files = sum(bool(_FILE.fullmatch(field)) for field in row)
     numbered = len(row) in (3, 4) and "_" in row[0] and any(map(integer, row[1:]))
     return files > 1 or numbered or row[0].lower().endswith(IMAGE_SUFFIXES)
@@ -173,7 +173,7 @@ def _rows(paths: Sequence[Path]) -> Iterator[tuple[Path, int, list[str]]]:
 
 
 def _labels_by_place(path: Path, listed: PairList) -> NDArray[np.bool_]:
-    """SLLFW's form. The images' names must bear it out."""
+    """SLLFW's form. It is accepted only if the images' names agree with it."""
     people = np.array([re.sub(r"_[0-9]+\.\w+$", "", re.split(r"[/\\]", name)[-1]) for name in listed.names])
     same = np.arange(len(listed.rows)) * 2 * _FOLDS // len(listed.rows) % 2 == 0
     if not np.array_equal(same, np.equal(*people[listed.rows].T)):

@@ -70,7 +70,7 @@ class PairList:
 
 
 def linked(count: int, *links: NDArray[Any]) -> list[int]:
-    """For each of so many things, the number of the set that these rows of two join it to, from 1."""
+    """The connected component of each item, numbered from 1, given rows that each link two items."""
     first, second = np.concatenate(links).T
     graph = coo_array((np.ones(len(first), bool), (first, second)), (count, count))
     return (connected_components(graph, directed=False)[1] + 1).tolist()
@@ -83,7 +83,7 @@ def repeats(keys: Iterable[object]) -> NDArray[np.intp]:
 
 
 def list_digest(folds: Sequence[Sequence[ListedPair]] | Sequence[Pairs]) -> str:
-    """What a list says, however it was saved: it tells a published list from one that only has its name."""
+    """A digest of the list's pairs, whatever its format. It tells a published list from an altered copy."""
     if sum(map(len, folds)) > 100_000:
         return ""
     content = [

@@ -34,7 +34,10 @@ def read_trials(
 ) -> tuple[list[OfficialGallery], str]:
     """The trials, and the benchmark's name. `column` chooses the gallery, and `stills` enrols frames."""
     key = f"{noun}List"
-    variables = read_mat(path, key, *_ROLES, *["imgGalleryList"] * stills)
+    wanted = [key, *_ROLES]
+    if stills:
+        wanted.append("imgGalleryList")
+    variables = read_mat(path, *wanted)
     try:
         names = _texts(variables[key])
         tables = [
@@ -49,12 +52,14 @@ def read_trials(
             int(re.findall(r"([0-9]+)\.\w+$", name)[0])
             for name in _texts(variables.get("imgGalleryList", ()))
         ]
-        if not chosen or any(own.min() < 0 or own.max() >= len(names) for trial in chosen for own in trial):
+        if not chosen or any(
+            indices.min() < 0 or indices.max() >= len(names) for trial in chosen for indices in trial
+        ):
             raise IndexError("an index is not in the list")
         still_of = dict(zip(names, frames, strict=True)) if stills else {}
     except (ValueError, IndexError, AttributeError, TypeError) as error:
         raise InputError(f"{path}: its trials are not cell arrays of indices into {key} ({error})") from None
-    content = names, [[[cell.tolist() for cell in own] for own in trial] for trial in trials]
+    content = names, [[[cell.tolist() for cell in role] for role in trial] for trial in trials]
     benchmark = _PUBLISHED.get(hashlib.sha256(ascii(content).encode()).hexdigest()[:16], "")
     index = Resolver((sample.id, sample) for sample in samples)
     found = index.resolve(dict.fromkeys(names, str(path)), noun, folder, "These trials need the whole set")

@@ -66,7 +66,8 @@ class AllPairs(Protocol):
         Random(f"{seed}/all_pairs").shuffle(people)
         rest = len(people) - self.training_people
         train, test = (
-            [s for own in part for s in own] for part in (people[rest:], people[: self.people or rest])
+            [s for samples in part for s in samples]
+            for part in (people[rest:], people[: self.people or rest])
         )
         train += _given_training(dataset, {sample.person for sample in test})
         fold = self._fold(train, test, f"{seed}/training/0", self.same_scene)

@@ -58,7 +58,7 @@ class FrameIdentification(Protocol):
         for draw in range(self.draws):
             rng = Random(f"{seed}/frame_identification/{draw}")
             chosen = rng.sample(everyone, self.people) if self.people else everyone
-            divided = [_divide(own, has_thirds, rng) for own in chosen]
+            divided = [_divide(samples, has_thirds, rng) for samples in chosen]
             gallery = [entry for entry, _ in divided]
             probes = [probe for _, probe in divided if probe is not None]
             if not probes:
@@ -73,10 +73,10 @@ class FrameIdentification(Protocol):
 
 
 def _divide(
-    own: Sequence[Sample], has_thirds: Callable[[Sample], bool], rng: Random
+    samples: Sequence[Sample], has_thirds: Callable[[Sample], bool], rng: Random
 ) -> tuple[Entry, Entry | None]:
     """One person's gallery entry and probe entry."""
-    scenes = by_scene(own)
+    scenes = by_scene(samples)
     rng.shuffle(scenes)
     for scene in scenes:
         if len(scene) > 1:

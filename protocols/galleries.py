@@ -30,7 +30,7 @@ class Person:
     @staticmethod
     def all_in(dataset: Dataset) -> list[Person]:
         groups = by_person(dataset.samples()).values()
-        return [Person(own, {sample.id: Entry.of(sample) for sample in own}) for own in groups]
+        return [Person(samples, {sample.id: Entry.of(sample) for sample in samples}) for samples in groups]
 
 
 @dataclass(frozen=True)
@@ -147,11 +147,13 @@ class GalleryProtocol(Protocol):
     def notes(self, people: Sequence[Person]) -> list[str]:
         """Tell of people with several clips who still give no probe."""
         idle = sum(len(person.samples) > 1 and not self.gives_probe(person) for person in people)
+        if not idle:
+            return []
         lack = "only one scene" if self.scenes == "different" else "no two clips of one scene"
-        return [f"People with several clips but {lack}, enrolled as distractors only: {idle}."] * bool(idle)
+        return [f"People with several clips but {lack}, enrolled as distractors only: {idle}."]
 
-    def _divide(self, own: Sequence[Sample], rng: Random) -> tuple[list[Sample], list[Sample]]:
-        clips = rng.sample(own, len(own))
+    def _divide(self, samples: Sequence[Sample], rng: Random) -> tuple[list[Sample], list[Sample]]:
+        clips = rng.sample(samples, len(samples))
         scenes = by_scene(clips)
         rng.shuffle(scenes)
         if self.scenes != "different":
@@ -188,7 +190,7 @@ def _official_plan(splits: Sequence[OfficialGallery], seed: int, pairs: int) -> 
     for number, split in enumerate(splits):
         rng = Random(f"{seed}/training/{number}")
         training = training_from_people([Entry.of(sample) for sample in split.train], rng, pairs)
-        references = [Entry.of(*own) for own in by_person(split.gallery).values()]
+        references = [Entry.of(*samples) for samples in by_person(split.gallery).values()]
         for i, entry in enumerate(references):
             if (frame := split.stills.get(entry.id)) is not None:
                 references[i] = Entry(f"{entry.id}#{frame}", entry.person, entry.samples, frame)

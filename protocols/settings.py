@@ -30,7 +30,9 @@ def official_splits(protocol: Protocol, read: Callable[[], S | None], *drawing: 
             "protocol.splits=official: this data set has no official splits for this protocol. "
             "Use protocol.splits=drawn."
         )
-    for name in drawing if official is not None else ():
+    if official is None:
+        return None
+    for name in drawing:
         if name in declared and given[name] != declared[name].default:
             raise InputError(
                 f"protocol.{name} applies to drawn splits, and this data set has official ones. "

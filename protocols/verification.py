@@ -109,10 +109,10 @@ class Verification(Protocol):
             )
 
         def most_folds(same_scene: bool) -> int:
-            return min(len(people) // 2, sum(can_match(own, same_scene) for own in people))
+            return min(len(people) // 2, sum(can_match(samples, same_scene) for samples in people))
 
         if (most := most_folds(self.same_scene)) < self.n_folds:
-            matchable = sum(can_match(own, self.same_scene) for own in people)
+            matchable = sum(can_match(samples, self.same_scene) for samples in people)
             advice = f"Set protocol.n_folds={most}, or add more." if most > 1 else "Add more people or clips."
             if most_folds(True) > max(most, 1):
                 advice += " protocol.same_scene=true would allow genuine pairs within one scene or recording."

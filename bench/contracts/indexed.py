@@ -1,4 +1,4 @@
-"""Long lists of few distinct things, as trials are."""
+"""Long lists that repeat a few distinct items, such as the probes of millions of trials."""
 
 from __future__ import annotations
 

@@ -154,7 +154,7 @@ class Method(ABC, Generic[T]):
         return _array_bytes(template) or len(pickle.dumps(template))
 
     def fit_all(self, train: TrainingSet) -> None:
-        """Fit the method, and whatever the runner has joined to it."""
+        """Fit the method, and any aggregator that the runner has given it."""
         self.fit(train)
 
     @property

@@ -50,10 +50,11 @@ class Setting:
             value = os.path.expanduser(value)
         try:
             adapter = TypeAdapter(self.hint)
-        except PydanticUserError:  # A type that no config can spell: the constructor is the judge.
+        except PydanticUserError:  # Pydantic cannot check this type, so leave it to the constructor.
             return value
         # The parser reads `2024` as a number, even where text is meant.
-        for attempt in (value, str(value)) if type(value) in (int, float) else (value,):
+        attempts = [value, str(value)] if type(value) in (int, float) else [value]
+        for attempt in attempts:
             with suppress(ValidationError, TypeError):
                 checked = adapter.validate_json(json.dumps(attempt, default=_simpler), strict=True)
                 return tuple(checked) if type(checked) is list and type(self.default) is tuple else checked
@@ -119,9 +120,9 @@ def in_words(hint: Any) -> str:
         elif origin in (list, tuple, set, frozenset, Sequence) and arguments:
             sizes = [str(bounds[key]) for key in ("min_length", "max_length") if key in bounds]
             sizes = [str(len(arguments))] if origin is tuple and ... not in arguments else sizes
-            count = (
-                f" of {' to '.join(sizes)}{' or more' * (list(bounds) == ['min_length'])}" if sizes else ""
-            )
+            count = f" of {' to '.join(sizes)}" if sizes else ""
+            if list(bounds) == ["min_length"]:
+                count += " or more"
             words.append(f"a list{count} in brackets (each {in_words(arguments[0])})")
         else:
             name = "null" if kind is type(None) else _WORDS.get(kind) or getattr(kind, "__name__", str(kind))
@@ -160,13 +161,15 @@ def _options(hint: Any) -> list[tuple[Any, dict[str, Any]]]:
     bounds = {
         key: value for limit in limits for key in keys if (value := getattr(limit, key, None)) is not None
     }
-    return [(kind, own | bounds) for kind, own in _options(inner)]
+    return [(kind, inner_bounds | bounds) for kind, inner_bounds in _options(inner)]
 
 
 def _hint(cls: type, parameter: inspect.Parameter) -> Any:
-    # One at a time, since a name imported only for type checkers would spoil them all.
+    if parameter.annotation is parameter.empty:
+        return Any
+    # Each annotation is resolved alone, so that a name imported only for type checkers spoils no other.
     holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
-    for base in cls.__mro__ if parameter.annotation is not parameter.empty else ():
+    for base in cls.__mro__:
         with suppress(NameError, AttributeError, KeyError, TypeError):
             return get_type_hints(holder, vars(sys.modules[base.__module__]), include_extras=True)["hint"]
     return Any

@@ -142,7 +142,7 @@ class Cluster:
     def _count_workers(self) -> int:
         try:
             return len(self._client.nthreads())
-        except Exception:  # The error depends on how far the client has come in noticing.
+        except Exception:  # Dask raises different errors, depending on when the connection broke.
             raise InputError(f"{self._key}: the scheduler went away") from None
 
 

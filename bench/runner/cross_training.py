@@ -20,23 +20,23 @@ def check_crops(train: Crop, test: Crop) -> list[str]:
             f"The training crop ({_describe(train)}) differs from the test crop ({_describe(test)}). "
             "Make train.margin and train.size equal to dataset.margin and dataset.size."
         )
-    return ["Ready crops have no known margin, so only the sizes of the two crops were compared."] * (
-        None in margins
-    )
+    if None in margins:
+        return ["Ready crops have no known margin, so only the sizes of the two crops were compared."]
+    return []
 
 
 def cross_training(
-    train: Dataset, test: Dataset, seed: int, restricted: bool, unmasked: Collection[str] = ()
+    train: Dataset, test: Dataset, seed: int, restricted: bool, duplicated_people: Collection[str] = ()
 ) -> tuple[Training, int]:
     """All of `train` but the people of `test`, and how many people that took out.
 
     Where some of its samples have the role `train`, only those are taken.
-    `unmasked` are people of `train` who are in `test` under other names.
+    `duplicated_people` are people of `train` whose images are in `test` under other names.
     """
     train, test = for_training(train), for_testing(test)
     tested = {plain_name(person) for person in {sample.person for sample in test.samples()}}
     shared = {person for person in {s.person for s in train.samples()} if plain_name(person) in tested}
-    shared |= set(unmasked)
+    shared |= set(duplicated_people)
     if (official := train.official_pairs()) is not None and official.rate is None:
         training = training_from_pairs(
             [[p for p in b if shared.isdisjoint((p.first.person, p.second.person))] for b in official.blocks]

@@ -153,7 +153,7 @@ def test_folds_that_share_a_pass_over_the_videos_score_as_they_do_alone(tmp_path
     describe = Selector.describe
     monkeypatch.setattr(Selector, "describe", lambda *a: described.append(len(a[0].models)) or describe(*a))
     alone = evaluate(method, data, protocol, n_jobs=1)
-    for cap, passes in ((10**9, {3: 288}), (1_200_000, {2: 288, 1: 288})):
+    for cap, passes in ((10**9, {3: 288}), (1_400_000, {2: 288, 1: 288})):
         described.clear()
         with using_cache(tmp_path / str(cap), cap):
             shared = evaluate(method, data, protocol, n_jobs=2)

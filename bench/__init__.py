@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .contracts.detector import Detection as Detection
     from .contracts.detector import Detector as Detector
     from .contracts.detector import FaceBox as FaceBox
+    from .contracts.detector import Picture as Picture
     from .contracts.embedding import EmbeddingMethod as EmbeddingMethod
     from .contracts.method import NO_GROUP as NO_GROUP
     from .contracts.method import Diagnostics as Diagnostics

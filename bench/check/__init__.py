@@ -1,50 +1,91 @@
-"""Proof that a method keeps its contract, on a few drawn faces."""
+"""Proof that a method, aggregator, detector or tracker keeps its contract, on a few drawn faces."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from ..cache import using_cache
 from ..contracts.aggregator import Aggregator
 from ..contracts.dataset import Dataset
+from ..contracts.detector import Detector, Picture
 from ..contracts.method import Method
+from ..contracts.tracker import Tracker
 from ..errors import InputError, Skip, described
 from ..parallel import using_threads
 from ..runner.preparing import pooling
+from . import detector_rules, tracker_rules
+from .detector_rules import NOTHING_PROVED
 from .fixture import Fixture, Thumbnails, drawn_faces
+from .pictures import drawn_pictures, pictures_of, small
 from .rules import RULES
+
+T = TypeVar("T")
+Checkable = Method[Any] | Aggregator | Detector | Tracker
 
 
 @dataclass(frozen=True)
 class Finding:
     rule: str
     problem: str | None
-    """What is wrong and how to fix it; `None` if the method passed."""
+    """What is wrong and how to fix it; `None` if the plugin passed."""
 
 
-def findings(method: Method[Any] | Aggregator, dataset: Dataset | None = None) -> Iterator[Finding]:
-    """Try each rule in turn. If the first fails, there are no scores to try the others on."""
-    if isinstance(method, Aggregator):
-        method = pooling(Thumbnails(), method)
+def findings(
+    method: Checkable, dataset: Dataset | None = None, *, pictures: Sequence[Picture] | None = None
+) -> Iterator[Finding]:
+    """Try each rule in turn. If the first fails, there is nothing to try the others on."""
+    if pictures is not None and (dataset is not None or not isinstance(method, Detector)):
+        raise InputError("Pictures are for checking a detector, and take the place of a data set.")
+    if dataset is not None and isinstance(method, Tracker):
+        raise InputError("A tracker is checked on a scene whose boxes are known, so it takes no data set.")
     # A cached answer would always equal itself.
     with using_cache(None), using_threads(-1):
-        fixture = Fixture(method, dataset or drawn_faces(method))
-        for number, (name, rule) in enumerate(RULES.items()):
-            try:
-                problem = rule(fixture)
-            except InputError as error:
-                problem = str(error)
-            except Skip as skip:
-                problem = f"It skipped ({skip}), so nothing was proved. Give it settings that let it run."
-            except Exception as error:
-                problem = f"It raised {described(error)}."
-            yield Finding(name, problem)
-            if problem and not number:
-                return
+        if isinstance(method, Detector):
+            if pictures is None:
+                pictures = drawn_pictures() if dataset is None else pictures_of(dataset)
+            yield from _tried(detector_rules.RULES, detector_rules.Trial(method, small(pictures)))
+        elif isinstance(method, Tracker):
+            yield from _tried(tracker_rules.RULES, tracker_rules.Trial(method))
+        else:
+            method = pooling(Thumbnails(), method) if isinstance(method, Aggregator) else method
+            yield from _tried(RULES, Fixture(method, dataset or drawn_faces(method)))
 
 
-def check_method(method: Method[Any] | Aggregator, dataset: Dataset | None = None) -> None:
-    """For pytest: raise AssertionError with every rule that the unfitted method or aggregator breaks."""
+def _tried(rules: Mapping[str, Callable[[T], str | None]], trial: T) -> Iterator[Finding]:
+    for number, (name, rule) in enumerate(rules.items()):
+        try:
+            problem = rule(trial)
+        except InputError as error:
+            problem = str(error)
+        except Skip as skip:
+            problem = f"It skipped ({skip}), so {NOTHING_PROVED}. Give it settings that let it run."
+        except Exception as error:
+            problem = f"It raised {described(error)}."
+        yield Finding(name, problem)
+        if problem and not number:
+            return
+
+
+def verdict(problems: Sequence[str]) -> str:
+    """What a plugin with these problems does to its contract."""
+    if not problems:
+        return "keeps"
+    return "was not shown to keep" if all(NOTHING_PROVED in each for each in problems) else "breaks"
+
+
+def check_method(
+    method: Checkable, dataset: Dataset | None = None, *, pictures: Sequence[Picture] | None = None
+) -> None:
+    """For pytest: raise AssertionError with every rule that the plugin breaks.
+
+    Args:
+        method: An unfitted method, an aggregator, a detector or a tracker.
+        dataset: What to try it on instead of drawn faces. A tracker takes none.
+        pictures: For a detector, RGB pictures of upright faces instead.
+    """
     __tracebackhide__ = True
-    if problems := [f"{found.rule}: {found.problem}" for found in findings(method, dataset) if found.problem]:
-        raise AssertionError("\n".join([f"{type(method).__name__} breaks the method contract.", *problems]))
+    found = findings(method, dataset, pictures=pictures)
+    if problems := [f"{each.rule}: {each.problem}" for each in found if each.problem]:
+        kind = method.config_group if isinstance(method, Detector | Tracker) else "method"
+        title = f"{type(method).__name__} {verdict(problems)} the {kind} contract."
+        raise AssertionError("\n".join([title, *problems]))

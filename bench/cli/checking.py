@@ -1,35 +1,64 @@
-"""`vfbench check`: prove that a method keeps the contract."""
+"""`vfbench check`: prove that a plugin keeps its contract."""
 
-from ..check import findings
-from ..errors import InputError
-from .arguments import Parser
+from ..check import findings, verdict
+from ..errors import InputError, suggest
+from ..media.image_file import read_image
+from ..registry.axes import AXES, FINDERS
+from ..registry.discovery import Catalog, Plugin
+from .arguments import Parser, user_path
+from .overrides import key_of
 from .run import load_catalog, typed_cell
+
+_KINDS = ("method", "aggregate", *FINDERS)
 
 
 def main(arguments: list[str]) -> int:
     parser = Parser("check")
-    parser.add_argument("name", help="the method or aggregator")
-    parser.add_argument("settings", nargs="*", metavar="method.KEY=VALUE", help="its settings, as in a run")
-    options = parser.parse_args(arguments)
-    catalog = load_catalog()
-    name = options.name.rpartition("=")[2]
-    kind = (
-        "aggregate"
-        if name in catalog.plugins["aggregate"] and name not in catalog.plugins["method"]
-        else "method"
+    parser.add_argument(
+        "name", help="the method, aggregator, detector or tracker; if in doubt, detector=NAME"
     )
+    parser.add_argument(
+        "settings",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="its settings, as in a run; for a detector, a data set too",
+    )
+    parser.add_argument(
+        "--pictures", type=user_path, nargs="+", metavar="FILE", help="try a detector on these upright faces"
+    )
+    options = parser.parse_intermixed_args(arguments)
+    catalog = load_catalog()
+    plugin = _named(options.name, catalog)
+    kind = plugin.kind
+    data_keys = [text for text in options.settings if key_of(text).partition(".")[0] == "dataset"]
     for text in options.settings:
-        if not text.startswith(f"{kind}.") or "=" not in text:
+        if not (text.startswith(f"{kind}.") or (kind == "detector" and text in data_keys)) or "=" not in text:
             raise InputError(f"{text}: check takes only the plugin's settings, as {kind}.KEY=VALUE")
-    plugin = catalog.get(kind, name)
-    method = typed_cell([f"{kind}={name}", *options.settings], catalog)[1][kind]
+    built = typed_cell([f"{AXES[kind].choice}={plugin.name}", *options.settings], catalog)[1]
+    instance = built[kind] if kind in built else plugin.build(kind, {})
+    pictures = options.pictures and list(map(read_image, options.pictures))
 
-    failed = False
-    for finding in findings(method):
+    problems = []
+    for finding in findings(instance, built["dataset"] if data_keys else None, pictures=pictures):
         if finding.problem:
             print(f"FAILED  {finding.rule}\n        {finding.problem}")
-            failed = True
+            problems.append(finding.problem)
         else:
             print(f"ok      {finding.rule}")
-    print(f"\n{plugin.name} {'breaks' if failed else 'keeps'} the contract.")
-    return int(failed)
+    print(f"\n{plugin.name} {verdict(problems)} the contract.")
+    return int(bool(problems))
+
+
+def _named(text: str, catalog: Catalog) -> Plugin:
+    """From `NAME` or `KIND=NAME`. Of several kinds with the name, the first."""
+    key, _, name = text.rpartition("=")
+    for kind in _KINDS:
+        if key in (kind, AXES[kind].choice):
+            return catalog.get(kind, name)
+    for kind in _KINDS:
+        if name in catalog.plugins[kind]:
+            return catalog.plugins[kind][name]
+    names = {name for kind in _KINDS for name in catalog.plugins[kind]}
+    raise InputError(
+        f"{name}: there is no such method, aggregator, detector or tracker. {suggest(name, names)}"
+    )

@@ -5,6 +5,7 @@ import os
 import re
 from importlib.resources import files
 from string import Template
+from typing import NamedTuple
 
 from ..contracts.registration import register
 from ..errors import InputError
@@ -13,13 +14,36 @@ from ..registry.plugin_folder import default_folder
 from .arguments import Parser
 
 
+class _Kind(NamedTuple):
+    group: str
+    summary: str
+    function: str
+    """The one to edit first."""
+    sweep: str
+    """Keys that compare the new plugin with built-in ones."""
+
+
+_VIDEOS = "dataset=folder dataset.root=PATH"
+_KINDS = {
+    "method": _Kind("method", "a method", "embed", "method={},vdp,eigen_pep"),
+    "aggregator": _Kind("aggregate", "a way of pooling frames", "pool", "method=sface aggregate={},mean"),
+    "detector": _Kind(
+        "detector", "a face detector", "detect", "preprocess.detector={},viola_jones " + _VIDEOS
+    ),
+    "tracker": _Kind("tracker", "a face tracker", "track", "preprocess.tracker={},appearance " + _VIDEOS),
+}
+
+
 def main(arguments: list[str]) -> int:
     parser = Parser("new-method")
-    parser.add_argument("name", help="the method's name, such as my_method")
-    parser.add_argument("--aggregator", action="store_true", help="write a way of pooling frames instead")
+    parser.add_argument("name", help="the plugin's name, such as my_method")
+    kinds = parser.add_mutually_exclusive_group()
+    for kind in ("aggregator", "detector", "tracker"):
+        text = f"write {_KINDS[kind].summary} instead"
+        kinds.add_argument(f"--{kind}", dest="kind", action="store_const", const=kind, help=text)
     options = parser.parse_args(arguments)
-    name = options.name
-    kind, group = ("aggregator", "aggregate") if options.aggregator else ("method", "method")
+    name, kind = options.name, options.kind or "method"
+    group, _, function, sweep = _KINDS[kind]
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", name) or keyword.iskeyword(name):
         raise InputError(
             f"{name}: a name is up to 64 lower-case letters, digits and _, from a letter, and no keyword"
@@ -28,10 +52,12 @@ def main(arguments: list[str]) -> int:
         raise InputError(f"{name}: a file of that name would count as a test, and not load as a plugin")
     register(name)  # Refuses the words that the command line would not read as a name.
     folder = default_folder()
-    targets = {folder / f"{name}.py": f"{kind}.py.txt", folder / f"test_{name}.py": f"test_{kind}.py.txt"}
+    test = "test_method.py.txt" if kind == "method" else "test_contract.py.txt"
+    targets = {folder / f"{name}.py": f"{kind}.py.txt", folder / f"test_{name}.py": test}
     if existing := [path for path in targets if os.path.lexists(path)]:
         raise InputError(f"{existing[0]}: it exists already. Choose another name, or move the file")
-    if taken := discover(folder).plugins[group].get(name):
+    catalog = discover(folder)
+    if taken := catalog.plugins[group].get(name):
         raise InputError(f"{name}: the {kind} name is in use ({taken.origin})")
 
     title = "".join(word.capitalize() for word in name.split("_"))
@@ -44,10 +70,7 @@ def main(arguments: list[str]) -> int:
             print(f"wrote {path}")
     except OSError as error:
         raise InputError(f"{error.filename}: cannot write it: {error.strerror}") from None
-    edit, sweep = (
-        ("pool", f"method=sface aggregate={name},mean")
-        if options.aggregator
-        else ("embed", f"method={name},vdp,eigen_pep")
-    )
-    print(f"\nEdit `{edit}`, then:\n  vfbench check {name}\n  vfbench -m {sweep}")
+    has_namesake = any(name in catalog.plugins[other.group] for other in _KINDS.values())
+    checked = f"{group}={name}" if has_namesake else name
+    print(f"\nEdit `{function}`, then:\n  vfbench check {checked}\n  vfbench -m {sweep.format(name)}")
     return 0

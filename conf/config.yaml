@@ -19,8 +19,8 @@ cache: true # reuse finished work; an interrupted run needs it to resume
 cache_gb: 10 # beyond this size, the least recently used entries go
 isolate: true # run a serial sweep's cells in a worker process, so that a crash ends only one cell
 
-detector: {} # settings of preprocess.detector
-tracker: {} # settings of preprocess.tracker
+detector: {} # settings of the detector that preprocess.detector names, or else of the default one
+tracker: {} # likewise for preprocess.tracker
 
 probe: # degrade the probes alone, before faces are sought in them
   blur: null # a Gaussian's deviation, in pixels

@@ -26,12 +26,14 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
-    "list": Command("listing:main", "[NAME ...]", "show methods, data sets, protocols, presets and settings"),
+    "list": Command("listing:main", "[NAME ...]", "show the plugins with their settings, and the presets"),
     "report": Command(
         "results:report", "[RESULTS_DIR]", "write the leaderboards as HTML, Markdown, CSV, LaTeX"
     ),
     "ui": Command("ui:main", "[RESULTS_DIR]", "browse the runs in MLflow, on this machine only"),
-    "check": Command("checking:main", "NAME", "prove that a method or aggregator keeps its contract"),
+    "check": Command(
+        "checking:main", "NAME", "prove that a method, aggregator, detector or tracker keeps its contract"
+    ),
     "new-method": Command("scaffold:main", "NAME", "write a working plugin and its test in ./plugins"),
     "preview": Command(
         "preview:main", "[KEY=VALUE ...]", "save a sheet of crops as the method will get them"
@@ -61,6 +63,8 @@ examples:
 keys:
   method= dataset= protocol=  the cell to run; set its settings as in method.parts=256
   preprocess= aggregate=      how faces are cropped, and how a network's frames are pooled
+  preprocess.detector=        what finds the faces; its settings are detector.KEY
+  preprocess.tracker=         what follows them through a video; its settings are tracker.KEY
   dataset@train=              another data set to train on; its settings are train.KEY
   probe.blur= probe.frames=   degrade the probes; also probe.resolution, probe.noise and probe.jpeg
   dataset.exclude=FILE        samples to leave out; dataset.attributes=FILE breaks results down

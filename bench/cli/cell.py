@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,10 +15,11 @@ from pydantic import Field
 from ..contracts.result import flattened
 from ..contracts.settings import Setting, settings_in, shown
 from ..errors import InputError, suggest
-from ..registry.axes import AXES, CHOICES, NAMED
+from ..registry.axes import AXES, CHOICES, FINDERS, NAMED
 from ..registry.discovery import Catalog, NoSuchSetting, Plugin
 from ..result_files.records import folder_name
 from ..runner.degrading import Degradation
+from ..runner.preparing import chosen_preprocessor, declared_preprocessor
 from .arguments import real_path
 from .composer import explained
 from .overrides import SHARED, key_of
@@ -39,7 +41,7 @@ _KEYS = {
 @dataclass(frozen=True)
 class Cell:
     plugins: dict[str, dict[str, Any]]
-    """The config nodes `method`, `dataset`, `protocol` and perhaps `train`."""
+    """The plugins' config nodes, less the empty ones."""
     keys: dict[str, Any]
     """The other keys, by their dotted names."""
     experiment: str | None
@@ -79,11 +81,33 @@ class Cell:
 
     def build(self, catalog: Catalog) -> dict[str, Any]:
         """Its plugins, by their config nodes."""
-        return {node: plugin.build(node, settings) for node, plugin, settings in self.nodes(catalog)}
+        built = {node: plugin.build(node, settings) for node, plugin, settings in self.nodes(catalog)}
+        for node, plugin in _finders(built, catalog).items():
+            given, declared = self.plugins.get(node, {}), settings_in(plugin.cls)
+            instance = plugin.build(node, given)
+            # At its defaults it is left to the runner, so that spelling one out makes no other run.
+            if any(shown(value) != shown(declared[key].default) for key, value in given.items()):
+                built[node] = instance
+        return built
+
+    def finders(self, catalog: Catalog) -> dict[str, Plugin]:
+        """The detector and the tracker that have settings here, named or not.
+
+        One is missing if the method or the preprocessor that would name it cannot be built. The run says why.
+        """
+        names = {node: self.plugins["preprocess"].get(node) for node in FINDERS}
+        found = {node: catalog.get(node, name) for node, name in names.items() if isinstance(name, str)}
+        if self.plugins.keys() & set(FINDERS) - found.keys():
+            with suppress(Exception, SystemExit):
+                needed = (each for each in self.nodes(catalog) if each[0] in ("method", "preprocess"))
+                found = _finders({node: plugin.build(node, given) for node, plugin, given in needed}, catalog)
+        return {node: plugin for node, plugin in found.items() if node in self.plugins}
 
     def nodes(self, catalog: Catalog) -> Iterator[tuple[str, Plugin, dict[str, Any]]]:
-        """Each config node with its plugin and its settings, less those that the runner reads."""
+        """Each node that names its plugin, with that and its settings, less those that the runner reads."""
         for node, settings in self.plugins.items():
+            if node in FINDERS:
+                continue
             plugin = catalog.get(AXES[node].group, settings["name"])
             for_runner: list[str] = []
             if plugin.kind == "dataset":
@@ -110,6 +134,13 @@ class Cell:
         return dataclasses.replace(self, keys=self.keys | keys)
 
 
+def _finders(built: Mapping[str, Any], catalog: Catalog) -> dict[str, Plugin]:
+    """The detector and the tracker that a built method and preprocessor come to."""
+    method = built["method"]
+    search = (chosen_preprocessor(method, built["preprocess"]) or declared_preprocessor(method)).face_search()
+    return {node: catalog.get(node, getattr(search, node)) for node in FINDERS}
+
+
 def cell_of(config: DictConfig, hydra: DictConfig, varied: Collection[str] | None = None) -> Cell:
     """The cell of a composed config. `varied` are the keys that differ within its sweep."""
     with explained():
@@ -118,8 +149,11 @@ def cell_of(config: DictConfig, hydra: DictConfig, varied: Collection[str] | Non
         )
     plugins = {node: values.pop(node, None) for node in AXES}
     for node, settings in plugins.items():
-        if not (isinstance(settings, dict) and "name" in settings) and (settings or not AXES[node].optional):
-            group = AXES[node].choice
+        group, is_named = AXES[node].choice, isinstance(settings, dict) and "name" in settings
+        if node in FINDERS:
+            if is_named or not isinstance(settings, dict | None):
+                raise InputError(f"{node}: it holds only settings. Choose the {node} with {group}=NAME.")
+        elif not is_named and (settings or not AXES[node].optional):
             raise InputError(
                 f"{node}: none is chosen. Give {group}=NAME; in a preset, `override /{group}: NAME`."
             )
@@ -138,14 +172,25 @@ def cell_of(config: DictConfig, hydra: DictConfig, varied: Collection[str] | Non
 
 def check_settings(cell: Cell, catalog: Catalog) -> None:
     """Refuse an unknown setting or a value of the wrong type, before anything runs."""
-    for node, plugin, values in cell.nodes(catalog):
-        try:
+    try:
+        for node, plugin, values in cell.nodes(catalog):
             plugin.arguments(node, values)
-        except NoSuchSetting as error:
-            key, _, cause = str(error).partition(":")
-            if cell.experiment and key not in map(key_of, cell.overrides):
-                key += f" (from experiment={cell.experiment})"
-            raise NoSuchSetting(f"{key}:{cause}") from None
+        for node, plugin in cell.finders(catalog).items():
+            plugin.arguments(node, cell.plugins[node])
+    except NoSuchSetting as error:
+        key, _, cause = str(error).partition(":")
+        if cell.experiment and key not in map(key_of, cell.overrides):
+            key += f" (from experiment={cell.experiment})"
+        raise NoSuchSetting(f"{key}:{cause}") from None
+
+
+def finder_keys(cell: Cell, catalog: Catalog) -> dict[str, bool]:
+    """Each `detector.KEY` and `tracker.KEY` of the cell, and whether its plugin has that setting."""
+    return {
+        f"{node}.{name}": name in settings_in(plugin.cls)
+        for node, plugin in cell.finders(catalog).items()
+        for name in cell.plugins[node]
+    }
 
 
 def check_effects(cells: Sequence[Cell]) -> None:
@@ -173,6 +218,8 @@ def _details(
         key, value = key_of(override), override.partition("=")[2].strip("'")
         node, _, name = key.partition(".")
         if key in (*NAMED, "experiment") or (varied is not None and key not in varied):
+            continue
+        if node in FINDERS and override.startswith("~"):
             continue
         # Outside a grid, the label has every typed key but paths and options such as n_jobs.
         if varied is None and (

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..contracts.result import Result
 from ..contracts.settings import settings_in, shown
-from ..registry.axes import AXES
+from ..registry.axes import AXES, FINDERS
 from ..registry.discovery import Catalog
 from .overrides import key_of, typed
 
@@ -31,6 +31,10 @@ def keys_of(
             for key, value in config[node].items()
             if key != "download"
         }
+        if node in FINDERS and "name" in settings and not result.provenance.command:
+            # `evaluate` was given it, whatever the preprocessor names.
+            words = [word for word in words if key_of(word) != AXES[node].choice]
+            words.append(f"{AXES[node].choice}={settings['name']}")
         words += _overrides(node, settings, catalog)
     words += [f"probe.{key}={typed(value)}" for key, value in config.get("probe", {}).items()]
     if result.name:
@@ -40,9 +44,11 @@ def keys_of(
 
 def _overrides(node: str, settings: Mapping[str, Any], catalog: Catalog) -> list[str]:
     """The choice of a plugin and its settings, as KEY=VALUE, where they differ from the defaults."""
-    axis, name = AXES[node], settings["name"]
+    axis, name = AXES[node], settings.get("name")
+    if name is None:
+        return [f"{node}.{key}={typed(value)}" for key, value in settings.items()]
     declared = settings_in(catalog.get(axis.group, name).cls)
-    words = [] if name == axis.default else [f"{axis.choice}={name}"]
+    words = [] if name == axis.default or node in FINDERS else [f"{axis.choice}={name}"]
     for key, value in settings.items():
         setting = declared.get(key)
         is_default = shown(value) == shown(setting.default) if setting else value is None

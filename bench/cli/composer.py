@@ -19,7 +19,7 @@ from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Glob, Override
 from hydra.errors import HydraException
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -27,10 +27,10 @@ from omegaconf.errors import OmegaConfBaseException
 
 from ..contracts.settings import REQUIRED, plain, settings_in
 from ..errors import InputError, suggest
-from ..registry.axes import AXES, KINDS
+from ..registry.axes import AXES, FINDERS, KINDS
 from ..registry.discovery import Catalog, NoSuchSetting, Plugin
 from ..registry.plugin_folder import default_folder
-from .overrides import GROUPS, SHARED, key_of
+from .overrides import GROUPS, SHARED, key_of, with_additions
 
 CONFIG = "config"
 _ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError)
@@ -76,6 +76,13 @@ class Composer:
     def options(self, group: str) -> list[str]:
         return list(self.hydra.config_loader.get_group_options(group.partition("@")[0]))
 
+    def values(self, override: Override) -> Iterator[str]:
+        """Those of a discrete sweep. Hydra's own `glob` knows only the names of groups."""
+        for node in FINDERS:
+            if override.key_or_group == AXES[node].choice and isinstance(glob := override.value(), Glob):
+                return iter(glob.filter(self.options(node)))
+        return override.sweep_string_iterator()
+
     def parse(self, overrides: Sequence[str]) -> list[Override]:
         with explained():
             return OverridesParser.create(self.hydra.config_loader).parse_overrides(list(overrides))
@@ -84,6 +91,7 @@ class Composer:
         """The config of one cell, with its `hydra` node."""
         for override in overrides:
             self._check_choice(override)
+        overrides = with_additions(overrides)
         try:
             with explained():
                 return self._load(overrides)
@@ -132,7 +140,7 @@ def _check_key(override: str, config: Any) -> None:
             settings = suggest(part, node.keys() - {"name"})
             raise NoSuchSetting(f"{override}: {node['name']} has no setting {part}. {settings}")
         else:
-            owners = [name for name in KINDS if part in config[name]] if depth == 0 else []
+            owners = [name for name in KINDS if part in (config[name] or ())] if depth == 0 else []
             known = {*node, *(GROUPS if depth == 0 else ())}
             advice = f"Did you mean {owners[0]}.{part}?" if owners else suggest(part, known)
             raise InputError(f"{override}: there is no key {'.'.join(parts[: depth + 1])}. {advice}")

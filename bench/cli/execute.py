@@ -19,6 +19,7 @@ from ..cache import using_cache
 from ..contracts.result import Provenance, Result, Status
 from ..errors import IdleSetting, InputError, Skip, Unavailable
 from ..mlflow_log import Tracker, TrackingError
+from ..registry.axes import AXES, FINDERS
 from ..registry.discovery import Catalog
 from ..result_files import RESULT_FILE, save_result
 from ..result_files.records import RunRecord, write_text
@@ -46,11 +47,8 @@ def execute(cell: Cell, catalog: Catalog, varied: Collection[str] = ()) -> Resul
         if isinstance(error, Unavailable) and cell.sweep is not None:
             return record_unfinished(cell, "skipped", str(error), started)
         # In a sweep, a setting with no effect on this cell may be meant for another. Run without it.
-        cells_differ = any(not key.startswith(("method", "seed")) for key in varied)
-        if isinstance(error, IdleSetting) and cells_differ and error.args[0] not in varied:
-            node, _, name = error.args[0].partition(".")
-            others = {key: value for key, value in cell.plugins[node].items() if key != name}
-            return execute(dataclasses.replace(cell, plugins={**cell.plugins, node: others}), catalog, varied)
+        if isinstance(error, IdleSetting) and (reduced := _without(cell, error.args[0], varied)):
+            return execute(reduced, catalog, varied)
         if plugins is None and cell.sweep is None:
             raise
         return record_unfinished(cell, "failed", str(error), started)
@@ -66,6 +64,20 @@ def execute(cell: Cell, catalog: Catalog, varied: Collection[str] = ()) -> Resul
         return record_unfinished(cell, "failed", reason, started, trace=traceback.format_exc())
     _save_description(cell)
     return result
+
+
+def _without(cell: Cell, idle: str, varied: Collection[str]) -> Cell | None:
+    """The cell without an idle key, if the sweep's cells differ, and not by that key."""
+    node, _, name = idle.partition(".")
+    # A detector's or tracker's settings go with its name.
+    dependent = [finder for finder in FINDERS if AXES[finder].choice == idle]
+    cells_differ = any(not key.startswith(("method", "seed")) for key in varied)
+    is_varied = any(key == idle or key.partition(".")[0] in dependent for key in varied)
+    if is_varied or not cells_differ or name not in cell.plugins.get(node, ()):
+        return None
+    plugins = cell.plugins | {node: {key: value for key, value in cell.plugins[node].items() if key != name}}
+    kept = {key: settings for key, settings in plugins.items() if settings and key not in dependent}
+    return dataclasses.replace(cell, plugins=kept)
 
 
 def _evaluate(cell: Cell, catalog: Catalog, plugins: dict[str, Any]) -> Result:

@@ -63,7 +63,7 @@ def _values(composer: Composer, override: str) -> list[str]:
         return [override]
     if not parsed.is_discrete_sweep():
         raise InputError(f"{override}: an interval needs an optimising sweeper. For a grid, use range(...).")
-    values = list(itertools.islice(parsed.sweep_string_iterator(), MAX_CELLS + 1))
+    values = list(itertools.islice(composer.values(parsed), MAX_CELLS + 1))
     _check_size(len(values))
     if not values:
         raise InputError(f"{override}: this gives no value to sweep over")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..contracts.settings import REQUIRED, settings_in, shown
 from ..errors import InputError, suggest
-from ..registry.axes import KINDS
+from ..registry.axes import AXES, FINDERS, KINDS
 from ..registry.discovery import BUILT_IN, Plugin, discover
 from ..registry.plugin_folder import default_folder
 from .arguments import Parser, real_path
@@ -26,13 +26,15 @@ def main(arguments: Sequence[str]) -> int:
     groups = {kind: {name: _plugin(p) for name, p in sorted(catalog.plugins[kind].items())} for kind in KINDS}
     groups["experiment"] = _presets(options.config_dir)
     known = {*groups, *(name for entries in groups.values() for name in entries)}
-    wanted = {name.removesuffix("s") if name.removesuffix("s") in groups else name for name in options.names}
+    keys = {group: AXES[group].choice if group in AXES else group for group in groups}
+    aliases = {alias: group for group, key in keys.items() for alias in (f"{group}s", key)}
+    wanted = {aliases.get(name, name) for name in options.names}
     blocks = []
     for group, entries in groups.items():
         chosen = [text for name, text in entries.items() if not wanted or wanted & {group, name}]
         if chosen:
             gap = "\n" if group == "experiment" else "\n\n"
-            blocks.append(f"{group}=\n{gap.join(chosen)}")
+            blocks.append(f"{keys[group]}=\n{gap.join(chosen)}")
     if catalog.problems:
         blocks.append("\n".join(["Left out:", *(f"  {problem}" for problem in catalog.problems)]))
     if blocks:
@@ -47,9 +49,10 @@ def _plugin(plugin: Plugin) -> str:
     summary = inspect.cleandoc(plugin.cls.__doc__ or "").partition("\n\n")[0]
     origin = "" if plugin.origin == BUILT_IN else f" [{plugin.origin}]"
     lines = [_entry(f"  {plugin.name}", summary) + origin]
+    node = f"{plugin.kind}." if plugin.kind in FINDERS else ""  # It is not the key that chooses them.
     for setting in settings_in(plugin.cls).values():
         default = "(required)" if setting.default is REQUIRED else shown(setting.default)
-        lines.append(_entry(f"    {setting.name}={default}", setting.doc))
+        lines.append(_entry(f"    {node}{setting.name}={default}", setting.doc))
     return "\n".join(lines)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -10,7 +10,7 @@ from hydra.errors import HydraException
 
 from ..contracts.settings import settings_in, shown
 from ..errors import InputError, suggest
-from ..registry.axes import AXES, CHOICES
+from ..registry.axes import AXES, CHOICES, FINDERS
 from ..registry.discovery import Catalog
 from . import COMMANDS
 
@@ -34,6 +34,12 @@ def path_keys(catalog: Catalog) -> set[str]:
 
 def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
+
+
+def with_additions(overrides: Iterable[str]) -> list[str]:
+    """With `++` before a detector's or tracker's setting, since the config cannot know these beforehand."""
+    prefixes = tuple(f"{node}." for node in FINDERS)
+    return [f"++{o.lstrip('+')}" if o.lstrip("+").startswith(prefixes) else o for o in overrides]
 
 
 def literal(text: str) -> str:

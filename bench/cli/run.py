@@ -18,7 +18,7 @@ from .cell import Cell, cell_of, check_effects, check_settings
 from .composer import CONFIG, Composer, explained, open_composer
 from .execute import execute, now, record_interrupted, track
 from .grid import is_hydra_key, sweeps_by_itself
-from .overrides import as_hydra, check_form, key_of, literal, path_keys
+from .overrides import as_hydra, check_form, key_of, literal, path_keys, with_additions
 from .sweep import Sweep
 from .tables import near, run_table
 from .unsupported_options import check_hydra_keys, check_options
@@ -112,6 +112,7 @@ def check_writable(results_dir: Path) -> None:
 
 def _show(composer: Composer, overrides: list[str], options: argparse.Namespace) -> int:
     composer.compose(overrides)  # It explains a mistake better than Hydra does.
+    overrides = with_additions(overrides)
     with explained():
         if options.info:
             composer.hydra.show_info(options.info, CONFIG, overrides)
@@ -152,7 +153,8 @@ def _run_one(composer: Composer, catalog: Catalog, overrides: list[str]) -> int:
         return main_figure(result)
 
     try:
-        composer.hydra.run(CONFIG, job, [*overrides, f"hydra.run.dir={literal(str(cell.results_dir))}"])
+        folder = f"hydra.run.dir={literal(str(cell.results_dir))}"
+        composer.hydra.run(CONFIG, job, [*with_additions(overrides), folder])
     except KeyboardInterrupt:
         record_interrupted(cell, started)
         track(cell, [cell.folder])

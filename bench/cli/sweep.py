@@ -6,7 +6,8 @@ import shutil
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,20 @@ from hydra.plugins.launcher import Launcher
 from omegaconf import DictConfig
 
 from ..contracts.result import Result
+from ..contracts.settings import settings_in
 from ..errors import InputError
-from ..registry.axes import CHOICES
+from ..registry.axes import AXES, CHOICES, FINDERS
 from ..registry.discovery import Catalog, NoSuchSetting
 from ..registry.plugin_folder import default_folder
 from ..result_files import RESULT_FILE, load_result
 from ..result_files.records import RunRecord, SweepRecord, folder_name, sweep_folder
-from .cell import Cell, cell_of, check_effects, check_settings
+from .cell import Cell, cell_of, check_effects, check_settings, finder_keys
 from .composer import Composer
 from .execute import record_interrupted, track
 from .grid import expand, is_hydra_key, varied_keys
 from .launching import launch, placement_of
 from .optimising import optimise, sweeper_overrides
-from .overrides import literal
+from .overrides import key_of, literal
 from .tables import near, sweep_table
 from .unsupported_options import check_hydra_keys
 from .workers import Job, stop_worker
@@ -55,7 +57,10 @@ class Sweep:
         else:  # The sweeper picks the values as it goes, so only the fixed ones can be checked now.
             grid = [[o.input_line or "" for o in composer.parse(overrides) if not o.is_sweep_override()]]
             self._varied = None
-        self._cells = [self._checked(cell) for cell in grid]
+        composed = [self._composed(cell) for cell in grid]
+        self._usable = self._usable_keys(composed, master)
+        cells = [self._checked(typed, cell) for typed, cell in zip(grid, composed, strict=True)]
+        self._cells = list({tuple(cell.overrides): cell for cell in cells}.values())
         self._first = self._cells[0]
         protocol: Any = catalog.get("protocol", self._first.names[2]).cls
         self._setup = choices if self._is_grid else [*grid[0], *sweeper_overrides(master, protocol.task)]
@@ -64,24 +69,16 @@ class Sweep:
             if any(cell.keys[key] != self._first.keys[key] for cell in self._cells):
                 raise InputError(f"{key}: it must be the same for every cell of a sweep")
         check_effects(self._cells)
-        count = len(grid) if self._is_grid else None
+        count = len(self._cells) if self._is_grid else None
         self._placement = placement_of(
             master.hydra.launcher, count, max(c.keys["n_jobs"] for c in self._cells)
         )
         self._folder = sweep_folder(self.results_dir, folder_name())
 
-    def _checked(self, overrides: list[str]) -> Cell:
-        try:
+    def _composed(self, overrides: Sequence[str]) -> Cell:
+        with self._advising():
             config = self._composer.compose(overrides)
-            cell = cell_of(config, config.hydra, self._varied)
-            check_settings(cell, self._catalog)
-        except NoSuchSetting as error:
-            if not {*CHOICES, "experiment"} & set(self._varied or ()):
-                raise
-            raise InputError(
-                f"{error} A setting applies to every cell of a sweep. To give each its own, write a preset "
-                "for each and sweep over those: -m experiment=first,second"
-            ) from None
+        cell = cell_of(config, config.hydra, self._varied)
         check_hydra_keys(config)
         for group in ("hydra/launcher", "hydra/sweeper"):
             choice, inner = config.hydra.runtime.choices[group], cell.experiment != self._chosen["experiment"]
@@ -91,6 +88,43 @@ class Sweep:
                     f"Type {group}={choice}, or take it out of the preset."
                 )
         return cell
+
+    def _usable_keys(self, cells: Sequence[Cell], master: DictConfig) -> set[str]:
+        """The detectors' and trackers' settings that some cell has a use for."""
+        usable = {key for cell in cells for key, fits in finder_keys(cell, self._catalog).items() if fits}
+        if not self._is_grid:
+            typed = [o.key_or_group for o in self._composer.parse(self._overrides) if o.is_sweep_override()]
+            swept = {*typed, *map(key_of, master.hydra.sweeper.get("params") or ())}
+            for node in FINDERS:
+                if AXES[node].choice in swept:
+                    plugins = self._catalog.plugins[node].values()
+                    usable |= {f"{node}.{name}" for plugin in plugins for name in settings_in(plugin.cls)}
+        return usable
+
+    def _checked(self, overrides: Sequence[str], cell: Cell) -> Cell:
+        """The cell of these overrides, less the settings that are meant for another detector or tracker."""
+        foreign = {key for key, fits in finder_keys(cell, self._catalog).items() if not fits} & self._usable
+        if foreign:
+            kept = [override for override in overrides if key_of(override) not in foreign]
+            from_preset = sorted(foreign - set(map(key_of, overrides)))
+            overrides = [*kept, *(f"~{key}" for key in from_preset)]
+            return self._checked(overrides, self._composed(overrides))
+        with self._advising():
+            check_settings(cell, self._catalog)
+        return cell
+
+    @contextmanager
+    def _advising(self) -> Iterator[None]:
+        try:
+            yield
+        except NoSuchSetting as error:
+            is_finders = str(error).partition(".")[0] in FINDERS
+            if is_finders or not {*CHOICES, "experiment"} & set(self._varied or ()):
+                raise
+            raise InputError(
+                f"{error} A setting applies to every cell of a sweep. To give each its own, write a preset "
+                "for each and sweep over those: -m experiment=first,second"
+            ) from None
 
     def run(self, command: str) -> int:
         placement = self._placement
@@ -137,7 +171,7 @@ class Sweep:
         plugins = Plugins.instance()
 
         def run_trials(launcher: Launcher, trials: Sequence[Sequence[str]], number: int) -> list[Result]:
-            cells = [self._checked(list(trial)) for trial in trials]
+            cells = [self._checked(trial, self._composed(trial)) for trial in trials]
             launch(launcher, job, cells, number, self._placement)
             attempts = job.attempts()
             return [load_result(attempts[tuple(cell.overrides)][1].folder, scores=False) for cell in cells]

@@ -36,6 +36,8 @@ AXES = {
 """By the config node that holds the plugin's settings."""
 KINDS = [node for node, axis in AXES.items() if node == axis.group]
 CHOICES = [axis.choice for axis in AXES.values() if "." not in axis.choice]
-"""Hydra's groups. The other plugins are named by a setting of the preprocessor."""
+"""Hydra's groups."""
+FINDERS = [node for node, axis in AXES.items() if axis.choice not in CHOICES]
+"""The plugins that the preprocessor names. Their nodes hold only the settings that are given, and no name."""
 NAMED = ("method", "dataset", "protocol")
 """The axes whose plugins give a run its name."""

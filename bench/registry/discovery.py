@@ -5,7 +5,7 @@ import os
 import pkgutil
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -69,7 +69,7 @@ class Catalog:
 
     def get(self, kind: str, name: str) -> Plugin:
         if name not in self.plugins[kind]:
-            raise InputError(f"{kind}={name}: there is no such {kind}. {suggest(name, self.plugins[kind])}")
+            raise _unknown(kind, name, self.plugins[kind])
         return self.plugins[kind][name]
 
 
@@ -109,10 +109,17 @@ def plugin_class(kind: str, name: str) -> type:
     """The class of a name that a plugin declares, among those that are built in or loaded already."""
     for module in _built_in(kind):
         import_module(module)
-    known = {vars(cls)["registered_name"]: cls for cls in registered() if issubclass(cls, AXES[kind].cls)}
+    classes = [cls for cls in registered() if issubclass(cls, AXES[kind].cls)]
+    # Of two with one name, the one that `discover` keeps goes last.
+    classes.sort(key=lambda cls: (cls.__module__.startswith(f"{AXES[kind].package}."), _is_current(cls)))
+    known = {vars(cls)["registered_name"]: cls for cls in classes}
     if name not in known:
-        raise InputError(f"{kind}={name}: there is no such {kind}. {suggest(name, known)}")
+        raise _unknown(kind, name, known)
     return known[name]
+
+
+def _unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    return InputError(f"{AXES[kind].choice}={name}: there is no such {kind}. {suggest(name, known)}")
 
 
 def _built_in(kind: str) -> list[str]:

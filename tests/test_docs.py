@@ -2,18 +2,35 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from bench.cli import COMMANDS
+from bench.cli import COMMANDS, main
 from bench.contracts.settings import settings_in
 from bench.registry.discovery import BUILT_IN, discover
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]
+PAGES_OF = {
+    "dataset": ["datasets"],
+    "folder": ["footage", "datasets"],
+    "protocol": ["protocols"],
+    "preprocess": ["models", "detectors"],
+    "aggregate": ["models"],
+    "detector": ["detectors"],
+    "tracker": ["detectors"],
+    "eigen_pep_plus": ["eigen-pep-plus"],
+    "features": ["features"],
+    **{name: ["pep"] for name in ("eigen_pep", "eigen_pep_fusion", "pep_jb", "pep_svm")},
+    **{name: ["rivals"] for name in ("fisher_vector", "mtjsr")},
+    **{name: ["models"] for name in ("onnx", "sface")},
+    **{name: ["vdp"] for name in ("vdp", "vdp_keyframes")},
+}
+"""Where a plugin's settings are described, by its name or else its kind."""
 
 
 def blocks(page, *languages):
@@ -46,6 +63,21 @@ def test_the_tutorial_leads_from_an_empty_folder_to_the_leaderboard(tmp_path):
     assert len(list(tmp_path.glob("results/report/tables/*-leaderboard.csv"))) == 1
 
 
+def test_the_commands_for_detectors_and_trackers_run(tmp_path, layouts, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("VFBENCH_PLUGINS", raising=False)
+    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
+    layouts.folder(tmp_path / "videos", people=3, clips=1)
+    for _, text in blocks("detectors.md", "sh"):
+        for line in text.replace("\\\n", "").splitlines():
+            words = shlex.split(line)[1:]
+            if words[0] not in COMMANDS:
+                words += ["tracking.enabled=false", "isolate=false", "protocol.folds=[0]"]
+            assert main(words) == 0, line
+    leaderboard = (tmp_path / "results" / "report" / "leaderboard.md").read_text("utf-8").replace("\\", "")
+    assert "vdp (preprocess.tracker=overlap, tracker.iou=0.2)" in leaderboard
+
+
 def test_the_notebook_example_returns_a_result():
     scope = {}
     exec(blocks("plugins.md", "python")[-1][1], scope)
@@ -59,12 +91,29 @@ def test_the_library_example_finds_the_enrolled_person(tmp_path, monkeypatch):
     assert scope["matches"][0].name == "first"
 
 
+def names_in(*pages):
+    """The words in the pages' inline code, such as `dataset.margin` and `2` of `dataset.margin=2`."""
+    text = "".join((ROOT / "docs" / f"{page}.md").read_text("utf-8") for page in pages)
+    code = re.findall(r"`([^`\n]+)`", re.sub(r"(?ms)^```.*?^```", "", text))
+    return set(re.findall(r"[\w.-]+", " ".join(code)))
+
+
 def test_every_setting_preset_and_command_is_documented():
-    text = "".join(page.read_text("utf-8") for page in PAGES)
-    plugins = [p for kind in discover().plugins.values() for p in kind.values() if p.origin == BUILT_IN]
-    names = {name for plugin in plugins for name in (plugin.name, *settings_in(plugin.cls))}
-    names |= {*COMMANDS, *(path.stem for path in ROOT.glob("conf/experiment/*.yaml"))}
-    assert [name for name in sorted(names) if not re.search(rf"`[^`\n]*\b{name}\b[^`\n]*`", text)] == []
+    missing = []
+    for kind, plugins in discover().plugins.items():
+        for plugin in plugins.values():
+            if plugin.origin == BUILT_IN:
+                pages = PAGES_OF.get(plugin.name) or PAGES_OF[kind]
+                names = names_in(*pages)
+                missing += [
+                    f"{pages[0]}.md: {name} of {plugin.name}"
+                    for name in (plugin.name, *settings_in(plugin.cls))
+                    if not names & {name, f"{kind}.{name}"}
+                ]
+    presets = {path.stem for path in ROOT.glob("conf/experiment/*.yaml")}
+    missing += [f"presets.md: {name}" for name in presets - names_in("presets")]
+    missing += [f"commands.md: {name}" for name in COMMANDS.keys() - names_in("commands")]
+    assert missing == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -60,3 +60,14 @@ def test_optuna_maximises_accuracy_and_gets_no_value_for_a_trial_without_figures
     assert Asking.answers[2].return_value == workspace.results()[2].metrics["accuracy"]
     assert "one to maximize" in workspace.toy(*arguments, "hydra.sweeper.direction=minimize").err
     assert "Add -m" in workspace.toy("hydra/sweeper=OptunaSweeper").err
+
+
+def test_a_trackers_setting_goes_to_the_trials_that_have_it(workspace, layouts):
+    layouts.folder(workspace.folder / "videos", people=3, clips=1)
+    keys = ["-m", "isolate=false", "hydra/sweeper=Asking", "method=vdp", "tracking.enabled=false"]
+    keys += ["dataset=folder", "dataset.root=videos", "protocol=identification", "protocol.folds=[0]"]
+    trackers = "preprocess.tracker=appearance,overlap"
+    assert "no such setting" in workspace.vfbench(*keys, "tracker.iuo=0.2", trackers).err
+    assert workspace.vfbench(*keys, "tracker.iou=0.2", trackers).code == 0
+    recorded = [result.provenance.config["tracker"] for result in workspace.results()]
+    assert [tracker and tracker["iou"] for tracker in recorded] == [None, 0.2]

@@ -11,7 +11,7 @@ from ..contracts.result import Result
 from ..contracts.scores import FoldScores, release
 from ..errors import InputError
 from ..metrics.identification import top_scores
-from ..report.wording import metric_title
+from ..tasks.lookup import task_of
 
 FALSE_ACCEPT, FALSE_REJECT, MISIDENTIFIED, NO_SCORE = KINDS = (
     "false accept",
@@ -20,6 +20,7 @@ FALSE_ACCEPT, FALSE_REJECT, MISIDENTIFIED, NO_SCORE = KINDS = (
     "no score",
 )
 _MOST_ERRORS = 2_000_000
+_FAR_FOR_FEW_PAIRS = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,28 +53,29 @@ def operating_point(
     result: Result, far: float | None = None, threshold: float | None = None
 ) -> OperatingPoint:
     """By default, the one behind the run's main metric."""
-    task, main = result.conditions.task, str(result.main_metric)
-    if task not in ("verification", "watchlist") and (far, threshold) != (None, None):
+    task = task_of(result)
+    main = task.metric(str(result.main_metric))
+    if task.false_accept_title is None and (far, threshold) != (None, None):
         raise InputError(
             f"--far, --threshold: protocol={result.protocol} rejects nobody, so it has no threshold"
         )
     if threshold is not None:
         return OperatingPoint([threshold] * len(result.folds), f"The threshold is {threshold:g}.")
-    if far is None and main == "accuracy":
+    if far is None and main.needs_threshold:
         trained = [float(fold.threshold or 0) for fold in result.folds]
         return OperatingPoint(
             trained, "Each fold has the threshold that its training pairs set.", trained=True
         )
-    if far is None and main == "rank_1":
+    far = far or main.false_rate
+    if far is None and task.compares_pairs:
+        far = _FAR_FOR_FEW_PAIRS
+    if far is None:
         return OperatingPoint(
             [-np.inf] * len(result.folds), "A probe is right if its own person ranks first."
         )
-    far = far or (0.1 if main == "auc" else float(main.rpartition("_")[2]))
     found = []
     for fold in result.scores:
-        ranked = metrics.Ranked(
-            *(top_scores(fold.scores, fold.labels) if task == "watchlist" else (fold.scores, fold.labels))
-        )
+        ranked = metrics.Ranked(*task.thresholded(fold))
         if 1 / ranked.impostor.size > far:
             raise InputError(
                 f"--far {far:g}: fold {fold.fold} has {ranked.impostor.size:,} impostor trials, which cannot "
@@ -81,9 +83,7 @@ def operating_point(
             )
         found.append(float(np.nextafter(np.float64(ranked.highest_rejected(far)), np.inf)))
         release(fold.scores)
-    rate = metric_title(f"{'fnir_at_fpir' if task == 'watchlist' else 'tar_at_far'}_{far}").partition(" at ")[
-        2
-    ]
+    rate = metrics.false_rate_title(task.false_accept_title or "FAR", far)
     return OperatingPoint(
         found, f"Each fold has the threshold that gives {rate} over all its trials.", rate=far
     )
@@ -91,13 +91,9 @@ def operating_point(
 
 def mistakes(result: Result, point: OperatingPoint) -> list[Mistake]:
     found: list[Mistake] = []
+    pairs = task_of(result).compares_pairs
     for fold, threshold in zip(result.scores, point.thresholds, strict=True):
-        of_fold = (
-            _of_pairs(fold, threshold, point.trained)
-            if fold.scores.ndim == 1
-            else _of_searches(fold, threshold)
-        )
-        for mistake in of_fold:
+        for mistake in _of_pairs(fold, threshold, point.trained) if pairs else _of_searches(fold, threshold):
             found.append(mistake)
             if len(found) > _MOST_ERRORS:
                 raise InputError(f"There are over {_MOST_ERRORS:,} errors to list. Give a lower --far")
@@ -105,12 +101,12 @@ def mistakes(result: Result, point: OperatingPoint) -> list[Mistake]:
     return found
 
 
-def _of_pairs(fold: FoldScores, threshold: float, every_blank: bool) -> Iterator[Mistake]:
+def _of_pairs(fold: FoldScores, threshold: float, unscored_are_wrong: bool) -> Iterator[Mistake]:
     """An impostor pair with no score is wrong in an accuracy, and left out of a false-accept rate."""
     wrong = (fold.scores >= np.float64(threshold)) != fold.labels
-    for i in np.flatnonzero(wrong | np.isnan(fold.scores) if every_blank else wrong)[
-        : _MOST_ERRORS + 1
-    ].tolist():
+    if unscored_are_wrong:
+        wrong |= np.isnan(fold.scores)
+    for i in np.flatnonzero(wrong)[: _MOST_ERRORS + 1].tolist():
         score = float(fold.scores[i])
         kind = NO_SCORE if np.isnan(score) else FALSE_REJECT if fold.labels[i] else FALSE_ACCEPT
         names = fold.probe_ids[i], fold.probe_people[i], fold.reference_ids[i], fold.reference_people[i]

@@ -41,19 +41,21 @@ def causes(old: Result, new: Result) -> list[str]:
 
 
 def _facts(result: Result) -> dict[str, Mapping[str, Any]]:
-    own, plugins = result.provenance, result.provenance.plugins.items()
+    provenance, plugins = result.provenance, result.provenance.plugins.items()
     return {
-        "code": {"vfbench's commit": own.commit}
-        | {f"the source of {key}={own.config[key]['name']}": p.source for key, p in plugins},
+        "code": {"vfbench's commit": provenance.commit}
+        | {f"the source of {key}={provenance.config[key]['name']}": p.source for key, p in plugins},
         "weights": {
             path.replace("\\", "/").rpartition("/")[2]: d for _, p in plugins for path, d in p.files.items()
         },
         "data": {
             "the trials": result.conditions.trials,
             "the source pictures": result.conditions.source,
-            "the crops": own.data_fingerprint,
+            "the crops": provenance.data_fingerprint,
         },
-        "versions": own.versions,
-        "settings": {key: value for key, value in flattened(own.config).items() if key != "experiment"},
-        "machine": {"processor": own.hardware.get("processor")},
+        "versions": provenance.versions,
+        "settings": {
+            key: value for key, value in flattened(provenance.config).items() if key != "experiment"
+        },
+        "machine": {"processor": provenance.hardware.get("processor")},
     }

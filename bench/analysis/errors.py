@@ -15,6 +15,7 @@ from ..report.tables import Record, Table, to_csv
 from ..report.wording import counted
 from ..result_files import load_result
 from ..result_files.records import write_text
+from ..tasks.lookup import task_of
 from .decisions import (
     FALSE_ACCEPT,
     KINDS,
@@ -64,7 +65,7 @@ class Errors:
     def of(cls, run: Finished, far: float | None, threshold: float | None = None) -> "Errors":
         point, pairs = (
             operating_point(run.result, far, threshold),
-            run.result.conditions.task == "verification",
+            task_of(run.result).compares_pairs,
         )
         every = mistakes(run.result, point)
         seen = defaultdict[tuple[int, str, str], Iterator[int]](count)  # A list may hold a pair twice.
@@ -72,7 +73,7 @@ class Errors:
         return cls(run, point, {(*t, next(seen[t])): m for t, m in zip(trials, every, strict=True)})
 
 
-def everyones(errors: Errors, far: float | None) -> tuple[set[Trial], list[str]]:
+def common_errors(errors: Errors, far: float | None) -> tuple[set[Trial], list[str]]:
     """The trials that all the runs beside this one get wrong too, and those runs' methods."""
     ours = errors.run.result
     trials, methods = (
@@ -100,7 +101,7 @@ def write_errors(
     top: int,
     notes: Sequence[str],
 ) -> tuple[Path, list[Section]]:
-    run, (suspects, methods), above = errors.run, everyones(errors, far), set[Trial]()
+    run, (suspects, methods), above = errors.run, common_errors(errors, far), set[Trial]()
 
     def section(title: str, lead: str, source: Errors, trials: Sequence[Trial]) -> Section:
         ordered = sorted(trials, key=lambda trial: -_badness(source.found[trial]))
@@ -143,7 +144,7 @@ def write_errors(
     notes = [errors.point.meaning, *notes]
     if not records:
         notes.append("There are no errors.")
-    width = 270 if run.result.conditions.task == "verification" else 350
+    width = 270 if task_of(run.result).compares_pairs else 350
     content = {
         "title": title,
         "notes": notes,

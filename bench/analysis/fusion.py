@@ -17,6 +17,7 @@ from ..contracts.result import Result
 from ..contracts.scores import FoldScores, release
 from ..errors import InputError
 from ..runner.provenance import provenance_now
+from ..tasks.lookup import task_of
 from .saved import Finished, ScoredFold, require_same_trials, save_run
 from .scaling import Scaling
 
@@ -65,11 +66,11 @@ def _summed(
 ) -> tuple[NDArray[np.floating], NDArray[Any]]:
     """The sum, and how many runs scored each trial. A run with no score for a trial says nothing about it."""
     total: Any = np.float32(0)
-    heard: Any = np.uint8(0)
+    scored_by: Any = np.uint8(0)
     for part, weight in zip(parts, weights.astype(np.float32), strict=True):
-        heard = heard + ~np.isnan(part)
+        scored_by = scored_by + ~np.isnan(part)
         total = total + weight * np.nan_to_num(part, copy=False)
-    return np.where(heard, total, np.nan), heard
+    return np.where(scored_by, total, np.nan), scored_by
 
 
 class _Trials(NamedTuple):
@@ -81,10 +82,12 @@ class _Trials(NamedTuple):
     def of(cls, folds: Sequence[FoldScores]) -> "_Trials":
         """Some of one fold's trials, with each run's score."""
         first, rng = folds[0], np.random.default_rng(0)
-        labels, places = first.labels.ravel(), []
-        for members in (np.flatnonzero(labels), np.flatnonzero(~labels) if labels.size < 10**7 else None):
-            members = np.unique(rng.integers(labels.size, size=_MOST_TRIALS)) if members is None else members
-            places.append(members[:: 1 + len(members) // _MOST_TRIALS])
+        labels = first.labels.ravel()
+        if labels.size < 10**7:
+            impostors = np.flatnonzero(~labels)
+        else:  # Nearly all are impostor trials, and listing them would take too much memory.
+            impostors = np.unique(rng.integers(labels.size, size=_MOST_TRIALS))
+        places = [rows[:: 1 + len(rows) // _MOST_TRIALS] for rows in (np.flatnonzero(labels), impostors)]
         at = np.unique(np.concatenate(places))
         scores = np.column_stack([fold.scores.ravel()[at] for fold in folds]).astype(np.float64)
         at, scores = at[kept := ~np.isnan(scores).any(axis=1)], scores[kept]
@@ -166,8 +169,8 @@ def _standardised(fold: FoldScores, open_set: bool) -> NDArray[Any]:
 
 def equally_weighted(folds: Sequence[FoldScores], open_set: bool) -> NDArray[np.floating]:
     """The runs that scored a trial stand in for those that did not."""
-    total, heard = _summed((_standardised(fold, open_set) for fold in folds), np.ones(len(folds)))
-    return np.asarray(total * (np.float32(len(folds)) / np.maximum(heard, 1)))
+    total, scored_by = _summed((_standardised(fold, open_set) for fold in folds), np.ones(len(folds)))
+    return np.asarray(total * (np.float32(len(folds)) / np.maximum(scored_by, 1)))
 
 
 def _require_equal_weight(run: Finished, open_set: bool) -> None:
@@ -193,12 +196,13 @@ def fuse(runs: Sequence[Finished], name: str | None, command: str, results_dir: 
     require_same_trials(runs)
     results = [run.result for run in runs]
     first, learnt = results[0], fusers(results)
-    if not all(learnt) and first.conditions.task == "verification":
+    task = task_of(first)
+    if not all(learnt) and task.compares_pairs:
         raise InputError(
             f"{runs[0].folder}: fusion is learned without the test fold, and the other folds have fewer than "
             f"{_LEAST_TRIALS} genuine or impostor pairs of other people. Run more folds"
         )
-    open_set = first.conditions.task == "watchlist"
+    open_set = task.false_accept_title is not None
     if all(learnt):
         for run in runs:
             _require_one_scale(run)
@@ -218,7 +222,7 @@ def fuse(runs: Sequence[Finished], name: str | None, command: str, results_dir: 
         for fuser, parts in zip(learnt, zip(*(r.scores for r in results), strict=True), strict=True):
             if fuser and all(learnt):
                 weights = {f"weight_{i}": weight for i, weight in enumerate(fuser.weights.tolist(), 1)}
-                threshold = fuser.threshold if first.main_metric == "accuracy" else None
+                threshold = fuser.threshold if task.metric(str(first.main_metric)).needs_threshold else None
                 yield ScoredFold(replace(parts[0], scores=fuser(parts)), threshold, weights)
             else:
                 yield ScoredFold(replace(parts[0], scores=equally_weighted(parts, open_set)))
@@ -249,6 +253,7 @@ def fuse(runs: Sequence[Finished], name: str | None, command: str, results_dir: 
         "fusion",
         first.dataset,
         first.protocol,
+        main_metric=first.main_metric,
         notes=[f"A fusion of {', '.join(labels)}.", note],
         conditions=conditions,
         provenance=replace(
@@ -258,6 +263,4 @@ def fuse(runs: Sequence[Finished], name: str | None, command: str, results_dir: 
         ),
         name=name or " + ".join(labels),
     )
-    main = str(first.main_metric)
-    rate = float(main.rpartition("_")[2]) if "_at_" in main else 1 if main == "auc" else None
-    return save_run(blank, folds(), sum(fold.scores.size for fold in first.scores), rate, results_dir)
+    return save_run(blank, folds(), sum(fold.scores.size for fold in first.scores), None, results_dir)

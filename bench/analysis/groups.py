@@ -13,13 +13,14 @@ from ..contracts.indexed import Indexed
 from ..contracts.result import Result
 from ..contracts.scores import FoldScores, release
 from ..errors import InputError
-from ..metrics import Ranked
-from ..metrics.estimates import Leeway, Searches, far_leeway, fpir_leeway
+from ..metrics.estimates import Leeway
 from ..metrics.identification import top_scores
 from ..metrics.statistics import LEAST_PEOPLE, Estimate, false_accept_influence, interval, jackknife
 from ..report.tables import Record, Table, to_csv
 from ..report.wording import counted
 from ..result_files.records import write_text
+from ..tasks.base import Task
+from ..tasks.lookup import task_of
 from .attributes import Attributes, read_attributes
 from .decisions import OperatingPoint, operating_point
 from .footage import source_of
@@ -28,7 +29,6 @@ from .saved import Finished
 
 _BLOCK = 2**21
 _MOST_VALUES, _FEW_NUMBERS = 50, 8
-_HEADINGS = {"verification": ("FAR", "FRR"), "watchlist": ("FPIR", "FNIR")}
 
 
 class Block(NamedTuple):
@@ -44,26 +44,23 @@ class Block(NamedTuple):
 
 def people_of(result: Result) -> dict[str, str]:
     """The person of each sample on a side of a pair, or of each probe."""
-    found: dict[str, str] = {}
+    task, found = task_of(result), dict[str, str]()
     for fold in result.scores:
         sides = [(fold.probe_ids, fold.probe_people)]
-        if fold.scores.ndim == 1:
+        if task.compares_pairs:
             sides.insert(0, (fold.reference_ids, fold.reference_people))
         for ids, people in (map(Indexed.of, side) for side in sides):
             if isinstance(ids.rows, np.ndarray):
                 rows = np.zeros(len(ids.items), np.intp)
                 rows[ids.rows] = people.rows
                 people = Indexed([people.items[row] for row in rows.tolist()], None)
-            found |= zip(map(_sample_of(result), ids.items), people.items, strict=True)
+            found |= zip(_samples_of(task, ids), people.items, strict=True)
     return found
 
 
-def _sample_of(result: Result) -> Any:
-    return (
-        (lambda name: name.rpartition("#")[0] or name)
-        if result.conditions.task == "frame_identification"
-        else str
-    )
+def _samples_of(task: Task, ids: Indexed[str]) -> list[str]:
+    """For each distinct id, the sample that it is or that it is a frame of."""
+    return [task.split_probe_id(name)[0] for name in ids.items]
 
 
 class _Tally:
@@ -79,13 +76,13 @@ class _Tally:
         taken = {name.casefold() for name in self.names}
 
         def free(name: str) -> str:
-            """For a group of ours, which must not pass for a value of the user's."""
+            """A name for a row that we add, in brackets if one of the user's values has it."""
             return free(f"({name})") if name.casefold() in taken else name
 
         self.names.append(free("unknown"))
         self.mixed = free("mixed")
-        for a, b in combinations(range(unknown), 2) if pairs else ():
-            if b >= self.ranges:
+        for a, b in combinations(range(unknown), 2):
+            if pairs and b >= self.ranges:
                 name = free(f"{self.names[a]} with {self.names[b]}") if unknown <= 3 else self.mixed
                 if name != self.names[-1]:
                     self.names.append(name)
@@ -119,7 +116,7 @@ class _Tally:
                 false_accept_influence(np.full(len(first), 1 / total), first, second, shares),
                 size=min(total, couples),
             )
-        # A threshold that holds the false rate of all steadies each group's, and unsteadies only its misses.
+        # The threshold fixes the overall false rate, so its uncertainty goes to the misses: the odd cells.
         if leeway and cell % 2:
             estimate += leeway.noise * (self.near[cell] / total)
         return len(first), total, replace(estimate, value=len(first) / total, people=len(people))
@@ -160,18 +157,8 @@ def usable(attributes: Attributes) -> tuple[Attributes, list[str]]:
     return kept, [f"Left out, as an attribute needs 2 to {_MOST_VALUES} tested values: {', '.join(others)}."]
 
 
-def _leeway(result: Result, point: OperatingPoint) -> Leeway | None:
-    """`None` unless the thresholds were set on these trials. A trained one is part of the tested system."""
-    if point.rate is None:
-        return None
-    if result.conditions.task == "watchlist":
-        # A group has few probes near the threshold, so its slope is taken over a long stretch.
-        return fpir_leeway([Searches.of(fold) for fold in result.scores], point.rate, reach=4)
-    return far_leeway(result.scores, (Ranked(fold.scores, fold.labels) for fold in result.scores), point.rate)
-
-
 def _blocks(
-    result: Result,
+    task: Task,
     fold: FoldScores,
     threshold: float,
     cuts: NDArray[Any],
@@ -183,10 +170,10 @@ def _blocks(
 
     def numbered(ids: Sequence[str]) -> tuple[NDArray[Any], Any]:
         side = Indexed.of(ids)
-        return np.array([samples[name] for name in map(_sample_of(result), side.items)]), side.rows
+        return np.array([samples[name] for name in _samples_of(task, side)]), side.rows
 
     first, rows = numbered(fold.probe_ids)
-    if fold.scores.ndim == 2:
+    if not task.compares_pairs:
         tops, mated = top_scores(fold.scores, fold.labels)
         kept = mated | ~np.isnan(tops)
         probes, tops, mated = first[rows][kept], tops[kept], mated[kept]
@@ -203,8 +190,10 @@ def _blocks(
 
 
 def group_tables(result: Result, point: OperatingPoint, attributes: Attributes) -> list[Table]:
-    owners, pairs = people_of(result), result.conditions.task == "verification"
-    leeway, samples = _leeway(result, point), {name: i for i, name in enumerate(owners)}
+    task, owners = task_of(result), people_of(result)
+    # A trained threshold is part of the tested system. Only one that these trials set is uncertain.
+    leeway = None if point.rate is None else task.leeway(result.scores, point.rate)
+    pairs, samples = task.compares_pairs, {name: i for i, name in enumerate(owners)}
     numbers = {person: i for i, person in enumerate(leeway.people if leeway else sorted({*owners.values()}))}
     people = np.array([numbers[person] for person in owners.values()])
     tallies = {
@@ -215,15 +204,15 @@ def group_tables(result: Result, point: OperatingPoint, attributes: Attributes) 
     }
     every_cut = leeway.cuts if leeway else np.zeros((len(result.scores), 3))
     for fold, threshold, cuts in zip(result.scores, point.thresholds, every_cut, strict=True):
-        for block in _blocks(result, fold, threshold, cuts, samples, people):
+        for block in _blocks(task, fold, threshold, cuts, samples, people):
             for tally in tallies.values():
                 tally.add(block)
-    return [_table(column, tally, result, leeway) for column, tally in tallies.items()]
+    return [_table(column, tally, task, leeway) for column, tally in tallies.items()]
 
 
-def _table(column: str, tally: _Tally, result: Result, leeway: Leeway | None) -> Table:
+def _table(column: str, tally: _Tally, task: Task, leeway: Leeway | None) -> Table:
     rows, records, lopsided = [], list[Record](), False
-    headings = _HEADINGS.get(result.conditions.task, ("", "Missed at rank 1"))
+    headings = task.false_accept_title or "", task.miss_title
     for group, name in sorted(enumerate(tally.names), key=lambda item: item[0] == tally.unknown):
         row = {"Group": name}
         for genuine, heading in enumerate(headings):
@@ -260,7 +249,7 @@ def _table(column: str, tally: _Tally, result: Result, leeway: Leeway | None) ->
     order = [f"{heading}{part}" for part in (" (%)", ", 95% interval", ", count") for heading in headings]
     rows = [{key: row.get(key, "") for key in ("Group", *order)} for row in rows]
     notes, shown = [], {row["Group"] for row in rows}
-    if tally.ranges and result.conditions.task == "verification":
+    if tally.ranges and task.compares_pairs:
         notes.append("A pair of two numbers goes by the lower.")
     for name, meaning in (
         (tally.names[tally.unknown], "trials of a sample with no value"),

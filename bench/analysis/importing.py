@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from .. import metrics
 from ..cache.files import file_digest
 from ..contracts.dataset import Dataset, Pairs
-from ..contracts.indexed import Indexed, Triangle
 from ..contracts.protocol import Entry, Fold
 from ..contracts.registration import name_of, settings_of
 from ..contracts.result import Conditions, Result
@@ -25,6 +24,7 @@ from ..runner.labels import labelled
 from ..runner.planning import CheckedPlan, plan_folds
 from ..runner.provenance import provenance_now, with_choices
 from ..runner.summary import look_like_distances, plan_conditions
+from ..tasks.lookup import task_named
 from .footage import source_of
 from .saved import Finished, ScoredFold, save_run
 from .score_lists import ScoreList
@@ -73,7 +73,7 @@ def import_scores(
     if all(map(_holds_labels, folds)):
         raise InputError(f"{listed.path}: its scores are the trials' labels. Give the method's scores")
     thresholds: Sequence[float | None] = [None] * len(folds)
-    if conditions.task == "verification" and rate is None:
+    if task_named(conditions.task).needs_threshold(rate):
         if len(folds) > 1:
             thresholds = [_threshold(listed.path, [*folds[:i], *folds[i + 1 :]]) for i in range(len(folds))]
             notes.append(
@@ -161,7 +161,7 @@ def _as_listed(listed: ScoreList) -> Iterator[FoldScores]:
 
 def _by_place(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> list[FoldScores]:
     first = next(iter(plan.folds.values()))
-    is_list = first.same is not None and not isinstance(Indexed.of(first.probes).rows, Triangle)
+    is_list = plan.task.lists_read(plan.protocol, first) == "pairs"
     official = (
         dataset.official_pairs() if is_list and plan.whole.splits != "drawn" and not plan.excluded else None
     )
@@ -200,7 +200,7 @@ def _resolved(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> Iterato
     assert listed.names
     probes, references = listed.names
     people: Sequence[str] = ()
-    if plan.protocol.task != "verification":
+    if not plan.task.compares_pairs:
         if listed.people and all(listed.people[1]):
             people = listed.people[1]
         elif set(references) <= {entry.person for fold in plan.folds.values() for entry in fold.references}:
@@ -221,12 +221,12 @@ def _resolved(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> Iterato
 
 def _by_name(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> list[FoldScores]:
     assert listed.names
-    if plan.protocol.task == "frame_identification":
+    if plan.task.method_chooses_rows:
         raise InputError(
-            "protocol=frame_identification: its rows are the frames that a method "
+            f"protocol={name_of(plan.protocol)}: its rows are the frames that a method "
             "keeps, and cannot be imported"
         )
-    pairs = plan.protocol.task == "verification"
+    pairs = plan.task.compares_pairs
     if listed.folds is None and not pairs and len(plan.folds) > 1:
         raise InputError(f"{listed.path}: each draw has a gallery of its own, so it needs a column fold")
     waiting: dict[tuple[int | None, str, str], list[int]] = {}
@@ -250,8 +250,11 @@ def _by_name(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> list[Fol
         sides = planned.probes, planned.references
         trials = list(zip(*sides, strict=True) if pairs else product(*sides))
         places[number] = np.array([take(number, *trial) for trial in trials])
-        for at in np.flatnonzero(places[number] < 0):
-            missing, example = missing + 1, example or f", such as {trials[at][0].id} with {trials[at][1].id}"
+        absent = np.flatnonzero(places[number] < 0)
+        if len(absent) and not missing:
+            probe, reference = trials[absent[0]]
+            example = f", such as {probe.id} with {reference.id}"
+        missing += len(absent)
     extra = [row for rows in waiting.values() for row in rows]
     if missing or extra:
         stray = ", such as {} with {}".format(*(side[extra[0]] for side in listed.names)) if extra else ""

@@ -13,10 +13,10 @@ from ..metrics import insightface
 from ..plots.run import with_plots
 from ..result_files import RESULT_FILE, ScoreKeeper, load_result, save_result
 from ..result_files.listed_trials import has_unknown_trials
-from ..result_files.records import RunRecord, folder_name, write_text
+from ..result_files.records import RunRecord, folder_name, write_command
 from ..runner.measuring import measure, with_metrics
 from ..tasks.base import Outcome
-from ..tasks.lookup import task_of
+from ..tasks.lookup import UnknownTask, task_of
 
 
 class Finished(NamedTuple):
@@ -43,6 +43,10 @@ def finished(folder: Path) -> Finished:
     result = load_result(folder)
     if result.status != "finished":
         raise InputError(f"{folder}: the run was {result.status}, so it has no scores")
+    try:
+        task_of(result)
+    except UnknownTask as error:
+        raise UnknownTask(f"{folder}: {error}") from None
     return Finished(folder, result)
 
 
@@ -57,7 +61,7 @@ def require_same_trials(runs: Sequence[Finished]) -> None:
     first, *others = runs
     for other in others:
         fault = difference_in_trials(first.result, other.result)
-        if first.result.conditions.task == "frame_identification" and not fault:
+        if task_of(first.result).method_chooses_rows and not fault:
             rows = ([list(fold.probe_ids) for fold in run.result.scores] for run in (first, other))
             fault = "other frames" if next(rows) != next(rows) else None
         for run in (first, other):
@@ -71,9 +75,9 @@ def require_same_trials(runs: Sequence[Finished]) -> None:
 
 
 def save_run(
-    blank: Result, folds: Iterable[ScoredFold], trials: int, rate: float | None, results_dir: Path
+    blank: Result, folds: Iterable[ScoredFold], trials: int, false_rate: float | None, results_dir: Path
 ) -> Finished:
-    """Measure the folds, and write a run's folder. `rate` is the false rate to rank at, if any."""
+    """Measure the folds, and write a run's folder. See `with_metrics` for `false_rate`."""
     folder = results_dir / "runs" / folder_name(blank.method, blank.dataset, blank.protocol)
     task, measured = task_of(blank), []
     as_insightface = insightface.applies(blank.conditions.data, blank.conditions.splits)
@@ -84,10 +88,10 @@ def save_run(
             except ValueError as error:
                 folder.rmdir()
                 raise InputError(f"Fold {scores.fold} cannot be measured: {error}") from None
-        result = with_metrics(blank, measured, rate)
+        result = with_metrics(blank, measured, false_rate)
         keeper.save(result)
     RunRecord(f"{result.name or result.method} / {result.dataset} / {result.protocol}").save(folder)
-    write_text(folder / "command.txt", f"{result.provenance.command}\n")
+    write_command(folder, result.provenance.command)
     plotted = with_plots(result, folder)
     if plotted.notes != result.notes:
         with suppress(InputError):

@@ -25,6 +25,7 @@ from .arguments import Parser, user_path
 from .cell import Cell
 from .execute import execute, track
 from .overrides import key_of, typed
+from .results import load_tasks_of
 from .run import check_writable, load_catalog, typed_cell
 from .spelling import keys_of
 from .tables import columns, near, outcome, run_table
@@ -38,7 +39,7 @@ def errors(arguments: Sequence[str]) -> int:
     options = parser.parse_intermixed_args(arguments)
     runs, keys = _runs_and_keys(parser, options.words, 1, 2)
     require_same_trials(runs)
-    if runs[1:] and options.threshold is not None:
+    if len(runs) > 1 and options.threshold is not None:
         raise InputError("--threshold: two runs' scores have different scales. Give --far")
     first, *others = (Errors.of(run, options.far, options.threshold) for run in runs)
     with _reopened(runs[0], keys) as (footage, notes):
@@ -201,6 +202,7 @@ def _runs_and_keys(
             f"give {' to '.join(dict.fromkeys(map(str, (least, most))))} run "
             f"folder{'s' if most > 1 else ''}, each once"
         )
+    load_tasks_of(folders)
     return list(map(finished, folders)), keys
 
 

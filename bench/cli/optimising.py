@@ -10,8 +10,7 @@ from omegaconf import DictConfig
 
 from ..contracts.result import Result
 from ..errors import InputError
-from ..metrics import lower_is_better
-from ..tasks.lookup import task_named
+from ..tasks.lookup import task_named, task_of
 from .composer import explained
 from .workers import main_figure
 
@@ -53,14 +52,18 @@ def _is_optuna(sweeper: DictConfig) -> bool:
     return str(sweeper._target_).endswith(".OptunaSweeper")
 
 
+def _direction(result: Result) -> str | None:
+    if result.main_metric is None:
+        return None
+    return "minimize" if task_of(result).metric(result.main_metric).lower_is_better else "maximize"
+
+
 def _answer(overrides: Sequence[str], result: Result, sweeper: DictConfig) -> JobReturn:
     """NaN tells most sweepers that a trial gave nothing. Optuna's stops at one, and needs an exception."""
     answer = JobReturn(overrides=list(overrides), status=JobStatus.COMPLETED)
     answer.return_value = main_figure(result)
-    # A watchlist with too few non-mated probes gives rank 1, which must not be minimised.
-    if _is_optuna(sweeper) and (
-        result.main_metric is None or lower_is_better(result.main_metric) != (sweeper.direction == "minimize")
-    ):
+    # A watchlist with too few non-mated probes ranks by rank 1, which must not be minimised.
+    if _is_optuna(sweeper) and _direction(result) != sweeper.direction:
         answer.status = JobStatus.FAILED
         answer.return_value = InputError(result.reason or f"cannot {sweeper.direction} {result.main_metric}")
     return answer

@@ -1,10 +1,29 @@
 """The commands that work on results already on disk."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from ..errors import InputError
+from ..result_files import export_scores_csv, load_result
+from ..tasks.lookup import UnknownTask, task_of
 from .arguments import Parser, user_path
+
+
+def load_tasks_of(runs: Iterable[Path]) -> None:
+    """Load the plugins if one of these runs needs a task of theirs. Otherwise that only costs time."""
+    for folder in runs:
+        with suppress(InputError):  # Whoever reads the run says what is wrong with it.
+            try:
+                task_of(load_result(folder, scores=False))
+            except UnknownTask:
+                break
+    else:
+        return
+    from .run import load_catalog  # slow to import
+
+    load_catalog()
 
 
 def report(arguments: Sequence[str]) -> int:
@@ -31,6 +50,7 @@ def report(arguments: Sequence[str]) -> int:
     options = parser.parse_args(arguments)
     from ..report import write_report
 
+    load_tasks_of(options.runs or options.results_dir.glob("runs/*"))
     table = {"rows": options.rows, "columns": options.columns, "published": options.published}
     folder = write_report(options.results_dir, options.out, options.runs, names=dict(options.name), **table)
     print(f"Report: {folder / 'index.html'}")
@@ -51,6 +71,7 @@ def upload(arguments: Sequence[str]) -> int:
     runs = sorted(path.parent for path in options.results_dir.glob("runs/*/result.json"))
     if not runs:
         raise InputError(f"{options.results_dir / 'runs'}: no runs here. Name another results folder.")
+    load_tasks_of(runs)
     tracker = Tracker(options.results_dir, options.faces)
     sweeps = sorted(path.parent for path in options.results_dir.glob("sweeps/*/sweep.json"))
     sent, damaged = 0, 0
@@ -62,6 +83,9 @@ def upload(arguments: Sequence[str]) -> int:
                 sent += tracker.log_run(folder)
         except TrackingError:
             raise
+        except UnknownTask as error:
+            damaged += 1
+            print(f"vfbench: {folder}: {error}", file=sys.stderr)
         except InputError as error:
             damaged += 1
             print(f"vfbench: {error}", file=sys.stderr)
@@ -76,7 +100,6 @@ def export_scores(arguments: Sequence[str]) -> int:
     options = parser.parse_args(arguments)
     if options.out is not None and options.out.exists():
         raise InputError(f"--out {options.out}: it exists already. Remove it, or choose another name.")
-    from ..result_files import export_scores_csv
-
+    load_tasks_of([options.run])
     print(export_scores_csv(options.run, options.out))
     return 0

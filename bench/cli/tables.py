@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..contracts.result import Result
-from ..metrics import is_rate
+from ..tasks.base import FAILURE_TO_ACQUIRE
+from ..tasks.lookup import task_of
 from .cell import Cell
 
 
@@ -20,17 +21,13 @@ def near(path: Path) -> Path:
 
 
 def run_table(label: str, folder: Path, result: Result) -> str:
-    rows = [
-        (key, _figure(result, key))
-        for key in result.metrics
-        if not (is_rate(key) and key.endswith(("_se", "_sd")))
-    ]
+    rows = [(key, _figure(result, key)) for key in result.metrics if not task_of(result).is_spread(key)]
     for stage, value in result.timings.items():
         name, text = (stage, f"{value:.3g}") if "_per_" in stage else (f"{stage} time", f"{value:.1f} s")
-        rows.append((name, text + " (cached)" * (stage in result.cached)))
+        rows.append((name, f"{text} (cached)" if stage in result.cached else text))
     if result.peak_memory_bytes:
         rows.append(("peak memory", f"{result.peak_memory_bytes / 1e9:.2f} GB"))
-    folds = f"{len(result.folds)} fold{'s' * (len(result.folds) != 1)}"
+    folds = "1 fold" if len(result.folds) == 1 else f"{len(result.folds)} folds"
     heading = f"{label} ({', '.join([folds, *result.conditions.marks])})"
     notes = [f"Note: {note}" for note in result.notes]
     return "\n".join([heading, columns(rows, "  "), *notes, f"Files: {near(folder)}"])
@@ -53,7 +50,8 @@ def outcome(result: Result | None) -> str:
 
 def _figure(result: Result, key: str) -> str:
     value = result.metrics[key]
-    if not is_rate(key.removeprefix("validation_")) and key != "failure_to_acquire":
+    metric = task_of(result).metric(key.removeprefix("validation_"))
+    if not metric.is_rate and key != FAILURE_TO_ACQUIRE.name:
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     for suffix, meaning in (("_se", "s.e."), ("_sd", "s.d.")):
         if key + suffix in result.metrics:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -97,11 +98,14 @@ class Provenance:
     """Where the command's relative paths start."""
 
 
-def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested values by dotted keys."""
+def flattened(values: dict[str, Any], spell: Callable[[str], str] = str) -> dict[str, Any]:
+    """Nested values by dotted keys. `spell` gives each part of a key."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
-        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+        if isinstance(value, dict):
+            flat |= {f"{spell(key)}.{inner}": leaf for inner, leaf in flattened(value, spell).items()}
+        else:
+            flat[spell(key)] = value
     return flat
 
 

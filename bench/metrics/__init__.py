@@ -5,8 +5,8 @@ A NaN score is a trial with a clip in which no face was found.
 
 from . import insightface
 from .definition import Metric, at_false_rates, false_rate_title
-from .identification import FnirCurve, cmc, fnir_at_fpir, fnir_curve, per_person, ranks, top_scores
-from .summary import average_folds, is_rate, is_reserved, lower_is_better, nearest_measured
+from .identification import FnirCurve, cmc, cmc_of_ranks, fnir_at_fpir, fnir_curve, ranks, top_scores
+from .summary import average_folds, fold_metrics, is_reserved, nearest_measured
 from .threshold import choose_threshold
 from .verification import (
     Ranked,
@@ -33,19 +33,18 @@ __all__ = [
     "average_folds",
     "choose_threshold",
     "cmc",
+    "cmc_of_ranks",
     "correct",
     "det",
     "eer",
     "false_rate_title",
     "fnir_at_fpir",
     "fnir_curve",
+    "fold_metrics",
     "insightface",
-    "is_rate",
     "is_reserved",
-    "lower_is_better",
     "mean_step_curve",
     "nearest_measured",
-    "per_person",
     "ranks",
     "roc",
     "tar_at_far",

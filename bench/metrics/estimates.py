@@ -5,12 +5,12 @@ The folds' outcomes are pooled, since a fold may hold only two people. Their sco
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..contracts.indexed import Indexed
 from ..contracts.scores import FoldScores, release
@@ -48,6 +48,13 @@ class Searches:
         return cls(fold.probe_people, fold.reference_people, mated, mate_ranks, tops, rivals)
 
 
+def share_estimate(people: Sequence[Sequence[str]], counted: Sequence[ArrayLike]) -> Estimate:
+    """The mean over folds of the share of a fold's trials that are `counted`. Each trial is of one person."""
+    count, (who,) = _numbered(people)
+    flags = [np.asarray(fold, bool) for fold in counted]
+    return jackknife(_weights([np.ones_like(fold) for fold in flags]), np.concatenate(flags), who, who, count)
+
+
 def verification_estimates(folds: Sequence[FoldScores], thresholds: Sequence[float]) -> dict[str, Estimate]:
     people, (first, second) = _numbered([f.probe_people for f in folds], [f.reference_people for f in folds])
     same = np.concatenate([fold.labels for fold in folds])
@@ -67,7 +74,7 @@ def verification_estimates(folds: Sequence[FoldScores], thresholds: Sequence[flo
 
 @dataclass(frozen=True)
 class Leeway:
-    """How far thresholds that were set on some people's trials would move on other people."""
+    """The uncertainty of thresholds that were set on the tested trials: with other people they would move."""
 
     people: Sequence[str]
     """Everyone in the trials, in the order of the estimates' shifts."""
@@ -77,31 +84,44 @@ class Leeway:
     """What that does to a rate of misses which rises by 1 from the laxer threshold to the stricter."""
 
 
-def far_leeway(folds: Sequence[FoldScores], ranked: Iterable[Ranked], far: float) -> Leeway:
+@dataclass(frozen=True)
+class FarCuts:
+    """Where a fold's impostor scores are cut for a quarter of a FAR, for the FAR, and for four times it."""
+
+    scores: list[np.floating]
+    """The highest score that each cut rejects."""
+    rates: Floats
+    """The share of the impostor scores that reach each."""
+    impostors: int
+
+    @classmethod
+    def of(cls, ranked: Ranked, far: float) -> FarCuts:
+        scores = [ranked.highest_rejected(min(factor * far, 0.99)) for factor in (0.25, 1, 4)]
+        impostors = ranked.impostor.size
+        return cls(scores, 1 - ranked.impostor.searchsorted(scores) / impostors, impostors)
+
+
+def far_leeway(folds: Sequence[FoldScores], cuts: Sequence[FarCuts]) -> Leeway:
     """Each false accept raises the threshold, and costs genuine pairs by the curve's slope.
 
     Of the impostor pairs, only those that reach the threshold are looked at one by one.
     """
     people, numbered = _numbered_sides(folds)
-    cuts, accepted, shares, rates = [], [], np.zeros(len(people)), np.zeros(3)
-    for fold, sides, classes in zip(folds, numbered, ranked, strict=True):
-        cuts.append([classes.highest_rejected(min(factor * far, 0.99)) for factor in (0.25, 1, 4)])
-        mates, near = np.flatnonzero(fold.labels), np.flatnonzero(fold.scores >= cuts[-1][1])
-        near, impostors = near[~fold.labels[near]], classes.impostor.size
+    accepted, shares = [], np.zeros(len(people))
+    for fold, sides, cut in zip(folds, numbered, cuts, strict=True):
+        mates, near = np.flatnonzero(fold.labels), np.flatnonzero(fold.scores >= cut.scores[1])
+        near = near[~fold.labels[near]]
         both = [number[side.rows[near]] for number, side in sides]
-        accepted.append((np.full(len(near), 1 / impostors / len(folds)), *both))
+        accepted.append((np.full(len(near), 1 / cut.impostors / len(folds)), *both))
         for number, side in sides:
             mated = np.bincount(number[side.rows[mates]], minlength=len(people))
             trials = np.bincount(number, side.counts(), len(people)) - mated
             shares += trials / (len(fold.labels) - len(mates)) / len(folds)
-        rates += 1 - classes.impostor.searchsorted(cuts[-1]) / impostors
         release(fold.scores)
     amounts, one, other = map(np.concatenate, zip(*accepted, strict=True))
-    return Leeway(
-        people,
-        np.array(cuts),
-        false_accept_influence(_slope(*rates / len(folds)) * amounts, one, other, shares),
-    )
+    slope = _slope(*np.sum([cut.rates for cut in cuts], axis=0) / len(folds))
+    noise = false_accept_influence(slope * amounts, one, other, shares)
+    return Leeway(people, np.array([cut.scores for cut in cuts]), noise)
 
 
 def fpir_leeway(folds: Sequence[Searches], fpir: float, reach: float = 2) -> Leeway:
@@ -140,13 +160,13 @@ def _numbered_sides(
     return sorted(set().union(*items)), numbered
 
 
-def tar_estimate(folds: Sequence[FoldScores], ranked: Iterable[Ranked], far: float) -> Estimate:
+def tar_estimate(folds: Sequence[FoldScores], cuts: Sequence[FarCuts]) -> Estimate:
     """TAR at a FAR, with the leeway of its thresholds."""
-    leeway, genuine = far_leeway(folds, ranked, far), []
-    for fold, sides, cuts in zip(folds, _numbered_sides(folds)[1], leeway.cuts, strict=True):
+    leeway, genuine = far_leeway(folds, cuts), []
+    for fold, sides, levels in zip(folds, _numbered_sides(folds)[1], leeway.cuts, strict=True):
         mates = np.flatnonzero(fold.labels)
         both = [number[side.rows[mates]] for number, side in sides]
-        accepted = fold.scores[mates, None] > cuts
+        accepted = fold.scores[mates, None] > levels
         genuine.append((np.full(len(mates), 1 / len(mates) / len(folds)), accepted, *both))
         release(fold.scores)
     weights, accepted, first, second = map(np.concatenate, zip(*genuine, strict=True))

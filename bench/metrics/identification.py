@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..contracts.scores import FoldScores
 from .verification import Floats, roc, tar_at_far
 
 _BLOCK_TRIALS = 2_000_000
@@ -54,13 +53,6 @@ def fnir_at_fpir(scores: ArrayLike, labels: ArrayLike, fpir: float) -> float | N
     """The lowest miss rate at no more than `fpir`; `None` if one false positive would exceed `fpir`."""
     found = tar_at_far(*top_scores(scores, labels), fpir)
     return None if found is None else 1 - found
-
-
-def per_person(fold: FoldScores) -> dict[str, tuple[int, int]]:
-    """For each probe person, how many probes are right at rank 1, and how many wrong."""
-    people, index = np.unique(np.array(fold.probe_people, object), return_inverse=True)
-    right = np.bincount(index, ranks(fold.scores, fold.labels) == 1)
-    return {p: (int(r), int(n - r)) for p, r, n in zip(people, right, np.bincount(index), strict=True)}
 
 
 def top_scores(

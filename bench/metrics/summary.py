@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from pkgutil import resolve_name
 
 import numpy as np
 
+from ..contracts.scores import FoldScores
 from . import insightface
 from .definition import Metric
 
@@ -46,10 +48,10 @@ def is_reserved(name: str) -> bool:
     return bool(is_rate) or name in ("failure_to_acquire", "frames_right", "frames_wrong")
 
 
-def is_rate(name: str) -> bool:
-    return is_reserved(name) and not name.startswith(("failure", "frames"))
-
-
-def lower_is_better(metric: str) -> bool:
-    """Whether the metric counts errors or cost."""
-    return metric.startswith(("eer", "fnir_", "failure_to_acquire", "frames_wrong", "template_bytes"))
+def fold_metrics(
+    task: str, fold: FoldScores, threshold: float | None = None, *, nearest: bool = False
+) -> dict[str, float]:
+    """Every metric of the named task that this fold's trials resolve. `nearest` adds InsightFace's TARs."""
+    # An import would put every task in each fold's cache key, and the tasks import this package.
+    task_named, outcome = map(resolve_name, ("bench.tasks.lookup:task_named", "bench.tasks.base:Outcome"))
+    return dict(task_named(task).measure(outcome(fold, threshold, nearest)))

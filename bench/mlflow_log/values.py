@@ -4,12 +4,11 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..contracts.result import Result
-from ..metrics import lower_is_better
+from ..contracts.result import Result, flattened
 from ..result_files.listed_trials import has_unknown_trials
+from ..tasks.lookup import task_of
 from .store import without_password
 
 SCORE = "main_score"
@@ -23,7 +22,10 @@ _FLAGS = ("synthetic", "partial", "same_scene", "outside_data")
 def parameters(result: Result) -> dict[str, str]:
     """The config under its keys on the command line: `method` is the name, `method.size` a setting."""
     names = {"method": result.method, "dataset": result.dataset, "protocol": result.protocol}
-    flat = dict(_flatten(result.provenance.config)) | names | {"seed": result.provenance.seed}
+    # Dots stand for nesting, so a name that has one must change.
+    config = flattened(result.provenance.config, lambda name: _key(name, taken="." in name))
+    flat = {key.removesuffix(".name") if key.count(".") == 1 else key: value for key, value in config.items()}
+    flat |= names | {"seed": result.provenance.seed}
     return {_key(key): _text(value) for key, value in flat.items() if value is not None or "." in key}
 
 
@@ -52,8 +54,12 @@ def metrics(result: Result) -> dict[str, float]:
 
 
 def score(result: Result) -> float | None:
-    rate = result.metrics.get(main := str(result.main_metric))
-    return None if rate is None else round(1 - rate if lower_is_better(main) else rate, 6)
+    rate = result.metrics.get(str(result.main_metric))
+    return None if rate is None else round(1 - rate if _is_turned(result) else rate, 6)
+
+
+def _is_turned(result: Result) -> bool:
+    return task_of(result).metric(str(result.main_metric)).lower_is_better
 
 
 def tags(result: Result) -> dict[str, str]:
@@ -76,7 +82,7 @@ def tags(result: Result) -> dict[str, str]:
             conditions.outside_data and not conditions.trained_on and conditions.supervision == "none"
         )
         values |= {
-            "main_metric": main and f"{'1 - ' * lower_is_better(main)}{main}",
+            "main_metric": f"1 - {main}" if _is_turned(result) else main,
             "marks": ", ".join(conditions.marks),
             "splits": conditions.splits,
             "supervision": "pretrained" if pretrained else conditions.supervision,
@@ -101,15 +107,6 @@ def short_name(name: str) -> str:
     """A name that fits MLflow's schema. The middle goes, since a run's ends in its data set and protocol."""
     name = name.encode(errors="replace").decode()
     return name if len(name) <= _MAX_NAME else f"{name[: _MAX_NAME - 81]}…{name[-80:]}"
-
-
-def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in values.items():
-        key = _key(name, taken="." in name)  # Dots stand for nesting.
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield (prefix[:-1] if key == "name" and prefix.count(".") == 1 else f"{prefix}{key}"), value
 
 
 def _key(name: str, taken: bool = False) -> str:

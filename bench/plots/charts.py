@@ -1,4 +1,4 @@
-"""Draw series as a small, reproducible SVG and PDF. Nothing here knows of runs."""
+"""Draw series as a small, reproducible SVG and PDF, or on a figure of the caller's."""
 
 import io
 import math
@@ -21,7 +21,7 @@ from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from .canvas import one_line, shortened
+from .canvas import FAINT, one_line, shortened
 
 Scale = Literal["linear", "log", "rate", "probit", "count"]
 """`rate` is a log scale of percentages, whose ticks carry their own unit."""
@@ -61,6 +61,8 @@ class Series:
     """Picks the colour and marker, so that a run looks the same in every chart."""
     draw: Literal["steps", "line", "points", "joined points"] = "line"
     published: bool = False
+    faint: bool = False
+    """Whether it is only a backdrop to the others, as a fold is to the mean."""
     bounds: tuple[ArrayLike, ArrayLike] | None = None
     level: float | None = None
     """A value of y to hold the series against, drawn as a dotted line."""
@@ -114,6 +116,14 @@ def draw(chart: Chart) -> Drawing:
         return Drawing(svg, pdf.getvalue(), _svg(*_figure(chart, wide=True)) if chart.large else "")
 
 
+def draw_on(axes: Axes, chart: Chart) -> list[Any]:
+    """Draw the series and the rulers, and return each series' handle for a legend."""
+    handles = [_draw(axes, series) for series in chart.series]
+    _rule(axes, "x", chart.x)
+    _rule(axes, "y", chart.y)
+    return handles
+
+
 def _figure(chart: Chart, wide: bool) -> tuple[Figure, Bbox]:
     """The figure, and the box in inches that holds all of it. The legend is at its side if it is wide."""
     names = [_wrapped(series.label, 36 if wide else 52) for series in chart.series]
@@ -121,9 +131,7 @@ def _figure(chart: Chart, wide: bool) -> tuple[Figure, Bbox]:
     width, height, plot = (10.6, 4.7, 9.3 - 0.07 * longest) if wide else (4.6, 3.4, 3.85)
     figure = Figure(figsize=(width, height))
     axes = figure.add_axes((0.55 / width, 0.45 / height, plot / width, 1 - 0.45 / height))
-    handles = [_draw(axes, series) for series in chart.series]
-    rule(axes, "x", chart.x)
-    rule(axes, "y", chart.y)
+    handles = draw_on(axes, chart)
     context = _wrapped(chart.context, 110 if wide else 62)
     above: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "bottom"}
     axes.annotate(context, (0, 1), (0, 8), color="#57606a", size=8, **above)
@@ -163,6 +171,8 @@ def _draw(axes: Axes, series: Series) -> Any:
         look |= {"color": "#7a828b", "linewidth": 0.9, "linestyle": _DASHES[series.style % len(_DASHES)]}
     # The first series lies on top, and published ones under all.
     look["zorder"] = 2 if series.published else 2 + 1 / (1 + series.style)
+    if series.faint:
+        look |= {"color": FAINT, "linewidth": 0.7, "zorder": 2}
     if "points" in series.draw:
         look["marker"] = _MARKERS[series.style % len(_MARKERS)]
     if series.draw == "points":
@@ -175,7 +185,7 @@ def _draw(axes: Axes, series: Series) -> Any:
     return axes.plot(series.x, series.y, drawstyle=drawstyle, **look)[0]
 
 
-def rule(axes: Axes, which: str, ruler: Ruler) -> None:
+def _rule(axes: Axes, which: str, ruler: Ruler) -> None:
     axis: Axis = getattr(axes, f"{which}axis")
     set_scale = getattr(axes, f"set_{which}scale")
     if ruler.scale in ("log", "rate"):

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from ..contracts.protocol import Fold
 from ..contracts.result import Result
 from ..errors import InputError
+from ..tasks.lookup import task_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,24 +49,21 @@ def save_plots(
     """
     from matplotlib import style  # slow to import
 
-    from . import curves, faces
+    from . import faces, scores
 
-    _CURVES = {
-        "verification": (curves.score_distributions,),
-        "identification": (curves.cmc, curves.score_distributions),
-        "watchlist": (curves.fnir, curves.cmc, curves.score_distributions),
-        "frame_identification": (curves.cmc, curves.per_person, curves.score_distributions),
-    }
+    task = task_of(result)
+    outcomes = task.outcomes(result)
     # A user's own style may send text through TeX, and a name may have letters that the font lacks.
     with style.context("default"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        pictures = {f"{plot.__name__}.png": png(plot(result)) for plot in _CURVES[result.conditions.task]}
-        if result.conditions.task == "verification":
-            rocs = curves.roc_curves(result)
-            pictures |= {f"{plot.__name__}.png": png(plot(result, rocs)) for plot in (curves.roc, curves.det)}
+        curves = task.curves(outcomes, task.metric(str(result.main_metric)))
+        pictures = {f"{curve.name}.png": png(scores.curve_plot(result, curve)) for curve in curves}
+        pictures["score_distributions.png"] = png(scores.score_distributions(result))
+        if counts := task.per_person(outcomes):
+            pictures["per_person.png"] = png(scores.per_person(result, counts))
         if clips_of and first:
             pictures["faces/contact_sheet.png"] = png(faces.contact_sheet(result, first, *clips_of))
-        if clips_of and first and first.same is None:
+        if clips_of and first and not task.compares_pairs:
             pictures["faces/top_matches.png"] = png(faces.top_matches(result, first, *clips_of))
     for name, picture in method_plots.items():
         stem = "faces/" + re.sub(r"[^\w-]", "_", str(name))[:80]

@@ -25,7 +25,7 @@ from .unfinished import unfinished
 
 _log = logging.getLogger(__name__)
 _MAX_REASON = 400
-# Of one kind. A sweep over seeds gives a board a run, and charts take most of a board's time.
+# The most boards of one kind that get charts, which are slow. A sweep over seeds makes a board for each run.
 _MAX_DRAWN = 20
 
 
@@ -87,17 +87,17 @@ def _renamed(runs: Sequence[Run], boards: Sequence[Board], names: Mapping[str, s
 
 
 def _section(board: Board, sweeps: Sequence[Chart], drawn: bool, choice: Choice, folder: Path) -> Section:
-    figures, spared = (
+    figures, undegraded = (
         published_comparison.comparable(board, published_figures()),
         published_comparison.undegraded(board),
     )
     details = list(paired_tests(board))
     tied = ties(details, board.metric)
-    ranking = leaderboard(board, tied, published_comparison.board_notes(spared, published_figures()))
+    ranking = leaderboard(board, tied, published_comparison.board_notes(undegraded, published_figures()))
     details += degradation_tests(board)
     if figures:
-        details.insert(0, published_comparison.published_table(spared, figures))
-    if board.result.conditions.task == "frame_identification":
+        details.insert(0, published_comparison.published_table(undegraded, figures))
+    if any(entry.evidence.per_person for entry in board.entries):
         details.append(board_tables.per_person(board))
     details.append(board_tables.settings(board))
     leaders = {entry.label for entry in board.entries if entry.rank == 1}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..metrics.curve import Curve
 from ..plots.charts import Chart, Ruler, Series
+from ..plots.curves import curve_chart, step_series
 from . import wording as w
 from .boards import Board, Entry
 from .published import Published
@@ -16,37 +16,35 @@ from .ranking import speeds
 
 MAX_SERIES = 18
 _MAX_CURVES = 9
-_WHOLE_RANGE = (0, 100.5)
 
 
 def board_charts(board: Board, figures: Sequence[Published]) -> list[Chart]:
     """The task's main chart first. `figures` are comparable with the board."""
-    plot = {
-        "verification": _verification,
-        "identification": _cmc,
-        "watchlist": _watchlist,
-        "frame_identification": _frames,
-    }[board.result.conditions.task]
-    entries = board.mildest
-    once = " Each method is drawn with its least degraded probes." * (len(entries) < len(board.entries))
-    charts: list[Chart] = []
-    for most, make in ((_MAX_CURVES, partial(plot, figures=figures)), (MAX_SERIES, _costs)):
-        scope = once + f" Only the first {most} runs are drawn." * (len(entries) > most)
-        for chart in make(replace(board, entries=entries[:most])):
-            if chart.series:
-                name, caption = f"{board.name}-{chart.name}", chart.caption.strip() + scope
-                charts.append(replace(chart, name=name, caption=caption, large=not charts))
+    entries, charts = board.mildest, list[Chart]()
+    with_curves, with_costs = (replace(board, entries=entries[:most]) for most in (_MAX_CURVES, MAX_SERIES))
+    for drawn, its_charts in (
+        (with_curves, [*_people(with_curves), *_curves(with_curves, figures)]),
+        (with_costs, list(_costs(with_costs))),
+    ):
+        scope = ""
+        if len(entries) < len(board.entries):
+            scope += " Each method is drawn with its least degraded probes."
+        if len(drawn.entries) < len(entries):
+            scope += f" Only the first {len(drawn.entries)} runs are drawn."
+        for chart in its_charts:
+            name, caption = f"{board.name}-{chart.name}", chart.caption.strip() + scope
+            charts.append(replace(chart, name=name, caption=caption, large=not charts))
     return charts
 
 
 def legend(name: str, entries: Sequence[Entry], title: str) -> str:
     """A series' name, with its share of the frames and the marks that the chart's title lacks."""
-    own = [mark for mark in entries[0].result.conditions.marks if mark not in title]
-    own = [mark for mark in own if mark != "degraded probes" or "probe." not in name + title]
+    marks = [mark for mark in entries[0].result.conditions.marks if mark not in title]
+    marks = [mark for mark in marks if mark != "degraded probes" or "probe." not in name + title]
     if any(entry.rank is None for entry in entries):
         shares = (entry.result.metrics.get("frames_kept_share", 1) for entry in entries)
-        own.append(f"{', '.join(f'{share:.0%}' for share in shares)} of frames")
-    return f"{name} [{', '.join(own)}]" if own else name
+        marks.append(f"{', '.join(f'{share:.0%}' for share in shares)} of frames")
+    return f"{name} [{', '.join(marks)}]" if marks else name
 
 
 def points(label: str, x: Sequence[float], entries: Sequence[Entry], style: int) -> Series:
@@ -57,7 +55,7 @@ def points(label: str, x: Sequence[float], entries: Sequence[Entry], style: int)
 
 
 def bars(entries: Sequence[Entry]) -> str:
-    return f"Bars are {w.INTERVAL}s. " * any(entry.interval for entry in entries)
+    return f"Bars are {w.INTERVAL}s. " if any(entry.interval for entry in entries) else ""
 
 
 def _drawn(board: Board) -> Iterator[tuple[int, Entry, str]]:
@@ -66,98 +64,47 @@ def _drawn(board: Board) -> Iterator[tuple[int, Entry, str]]:
         yield style, entry, legend(entry.label, [entry], board.title)
 
 
-def _lowest_percent(board: Board) -> float:
-    """A log scale has no zero, so it starts at the lowest false alarm rate that the trials resolve."""
-    return min(10, 100 * min(entry.evidence.lowest_rate for entry in board.entries))
+def _curves(board: Board, figures: Sequence[Published]) -> Iterator[Chart]:
+    """A chart for each of the task's curves, with the published ones that belong on it."""
+    explained = False
+    for name in dict.fromkeys(name for entry in board.entries for name in entry.evidence.curves):
+        series, curves = [], []
+        for style, entry, label in _drawn(board):
+            if curve := entry.evidence.curves.get(name):
+                series.append(step_series(curve, curve.mean(), label, style))
+                curves.append(curve)
+        curve = min(curves, key=lambda curve: curve.lowest_rate)
+        published = _published_series(board, curve, figures)
+        chart = curve_chart(curve, [*series, *(one for _, one in published)], board.title)
+        if published and not explained:
+            found = dict.fromkeys(d for figure, _ in published for d in board_differences(board, figure))
+            differences = f"Differences in data and protocol: {'; '.join(found) or 'none known'}."
+            chart = replace(chart, caption=f"{chart.caption} The grey curves are published. {differences}")
+            explained = True
+        yield replace(chart, name=curve.name_in_report or name)
 
 
-def _from(start: float, series: Series, x: NDArray, y: NDArray) -> Series:
-    """The series with a step curve, cut off left of `start`."""
-    first = max(np.count_nonzero(x <= start * 1.000001) - 1, 0)
-    return replace(series, x=np.maximum(x[first:], start), y=y[first:])
+def _published_series(
+    board: Board, curve: Curve, figures: Sequence[Published]
+) -> list[tuple[Published, Series]]:
+    found: list[tuple[Published, Series]] = []
+    for figure in figures:
+        roc = None if figure.curve is None else (figure.curve[:, 0], figure.curve[:, 1])
+        if steps := board.task.published_curve(curve.name, figure.metrics, roc):
+            series = replace(
+                step_series(curve, steps, f"{figure.name}, published", len(found)), published=True
+            )
+            # A source gives a few ranks, and not the steps between them.
+            found.append(
+                (figure, replace(series, draw="joined points") if curve.scale == "count" else series)
+            )
+    return found
 
 
-def _up_to_all(lowest: float) -> tuple[float, float]:
-    """Limits from under `lowest` to 100%, so that good methods are not drawn on top of each other."""
-    floor = max((limit for limit in (*range(0, 100, 10), 95, 98, 99) if limit < lowest), default=0)
-    return floor, 100 + (100 - floor) / 100
-
-
-def _unlike(board: Board, figures: Sequence[Published]) -> str:
-    if not figures:
-        return ""
-    found = "; ".join(dict.fromkeys(d for figure in figures for d in board_differences(board, figure)))
-    return f" The grey curves are published. Differences in data and protocol: {found or 'none known'}."
-
-
-def _verification(board: Board, figures: Sequence[Published]) -> Iterator[Chart]:
-    figures = [figure for figure in figures if figure.curve is not None]
-    curves = [
-        (Series(label, [], [], style, "steps"), entry.evidence.roc)
-        for style, entry, label in _drawn(board)
-        if entry.evidence.roc
-    ] + [
-        (Series(f"{f.name}, published", [], [], style, "steps", published=True), tuple(f.curve.T))
-        for style, f in enumerate(figures)
-        if f.curve is not None
-    ]
-    caption = "Each of our curves is the mean over folds." + _unlike(board, figures)
-    start = _lowest_percent(board)
-    roc = [_from(start, series, 100 * x, 100 * y) for series, (x, y) in curves]
-    # Our curves set the scale. Published ones that lie far below them show their upper part.
-    lowest = min(max(float(np.min(series.y)), 85 * series.published) for series in roc)
-    x_axis = Ruler("False accept rate", "rate", (start, 100))
-    y_axis = Ruler("True accept rate (%)", limits=_up_to_all(lowest))
-    yield Chart("roc", "ROC", board.title, x_axis, y_axis, roc, caption)
-
-    det = [replace(series, x=100 * x, y=100 * (1 - y)) for series, (x, y) in curves]
-    limits = (float(np.clip(start, 0.01, 5)), 80 if lowest > 20 else 97)
-    axes = Ruler("False accept rate (%)", "probit", limits), Ruler("False reject rate (%)", "probit", limits)
-    yield Chart("det", "DET", board.title, *axes, det, "The ROC's curves, on normal-deviate axes.")
-
-
-def _cmc(board: Board, figures: Sequence[Published]) -> Iterator[Chart]:
-    series = [
-        Series(label, entry.evidence.cmc[0], 100 * entry.evidence.cmc[1], style, "steps")
-        for style, entry, label in _drawn(board)
-        if entry.evidence.cmc
-    ]
-    for style, figure in enumerate(figures):
-        rates = {
-            int(key[5:]): 100 * v for key, v in figure.metrics.items() if key.removeprefix("rank_").isdigit()
-        }
-        label = f"{figure.name}, published"
-        series.append(
-            Series(label, list(rates), list(rates.values()), style, "joined points", published=True)
-        )
-    x_axis = Ruler("Rank", "log" if board.entries[0].evidence.size["gallery_people"] > 20 else "count")
-    lowest = min((float(np.min(one.y)) for one in series if np.size(one.y)), default=0)
-    y_axis = Ruler("Probes identified (%)", limits=_up_to_all(lowest))
-    caption = "The mean over folds. Tied scores count against a method." + _unlike(board, figures)
-    yield Chart("cmc", "CMC", board.title, x_axis, y_axis, series, caption)
-
-
-def _watchlist(board: Board, figures: Sequence[Published]) -> Iterator[Chart]:
-    curves = [
-        (style, label, entry.evidence.roc) for style, entry, label in _drawn(board) if entry.evidence.roc
-    ]
-    if curves:
-        start = _lowest_percent(board)
-        series = [
-            _from(start, Series(label, [], [], style, "steps"), 100 * x, 100 * (1 - y))
-            for style, label, (x, y) in curves
-        ]
-        axes = (
-            Ruler("False positives (FPIR)", "rate", (start, 100)),
-            Ruler("Misses (FNIR, %)", limits=_WHOLE_RANGE),
-        )
-        yield Chart(
-            "watchlist", "Misses against false positives", board.title, *axes, series, "The mean over folds."
-        )
-    yield from _cmc(board, figures)
-
-
-def _frames(board: Board, figures: Sequence[Published]) -> Iterator[Chart]:
+def _people(board: Board) -> Iterator[Chart]:
+    """For a task that reports each person's frames."""
+    if not any(entry.evidence.per_person for entry in board.entries):
+        return
     people, times = [], []
     for style, entry, label in _drawn(board):
         rates = sorted(100 * right / (right + wrong) for right, wrong in entry.evidence.per_person.values())
@@ -173,11 +120,10 @@ def _frames(board: Board, figures: Sequence[Published]) -> Iterator[Chart]:
         yield Chart(
             "frames", title, board.title, *axes, times, "For one fold. Runs from the cache are left out."
         )
-    yield from _cmc(board, [])
 
 
 def _costs(board: Board) -> Iterator[Chart]:
-    metric = w.metric_title(board.metric)
+    metric = board.main.title
     for key, name, cost, unit, factor in [
         ("encode_ms_per_frame", "encoding", "encoding time", "ms of processor time a frame", 1),
         ("match_ms_per_trial", "matching", "matching time", "µs a comparison", 1000),
@@ -191,7 +137,9 @@ def _costs(board: Board) -> Iterator[Chart]:
         if len(series) > 1:
             values = np.array([one.x for one in series])
             x_axis = Ruler(f"{cost.capitalize()} ({unit})", "log", (values.min() / 2, values.max() * 2))
-            caption = bars(board.entries) + "Runs from the cache are left out." * (name != "size")
+            caption = bars(board.entries)
+            if key != "template_bytes":
+                caption += "Runs from the cache are left out."
             yield Chart(
                 name, f"{metric} against {cost}", board.title, x_axis, Ruler(f"{metric} (%)"), series, caption
             )

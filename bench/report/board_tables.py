@@ -17,7 +17,7 @@ def extent(board: Board) -> str:
     conditions, size = entry.result.conditions, entry.evidence.size
     folds = w.counted(len(entry.result.folds), "draw" if conditions.overlapping_folds else "fold")
     people = w.counted(entry.evidence.estimates[board.metric].people, "person", "people")
-    if conditions.task == "verification":
+    if board.task.compares_pairs:
         trials = w.counted(size["pairs_per_fold"], "pair")
     else:
         frames = entry.result.metrics.get("frames_total")

@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from ..contracts.result import Result
-from ..metrics import lower_is_better
+from ..metrics import Metric
 from ..metrics.statistics import interval
+from ..tasks.base import Task
 from ..tasks.lookup import place_in_reports, task_of
 from .evidence import Evidence
 from .labels import assignments, labels, numbered, short
@@ -65,6 +66,15 @@ class Board:
         return self.entries[0].result
 
     @cached_property
+    def task(self) -> Task:
+        return task_of(self.result)
+
+    @property
+    def main(self) -> Metric:
+        """The definition of `metric`."""
+        return self.task.metric(self.metric)
+
+    @cached_property
     def kind(self) -> str:
         conditions = self.result.conditions
         view, extent = self.shared_condition("view"), self.shared_condition("extent")
@@ -101,9 +111,12 @@ def build_boards(runs: Sequence[Run], evidence: Mapping[Path, Evidence]) -> list
     names, titles = [], []
     for board in boards:
         trials, run = board.result.conditions.trials[:6], board.entries[0].run
-        data = f", data {short(run.source or run.fingerprint)}" * (len(kinds[board.kind, trials]) > 1)
-        names.append(slug(f"{board.result.dataset}-{board.result.protocol}-{trials}{data}"))
-        titles.append(board.kind + f", trials {trials}" * (trial_sets[board.kind] > 1) + data)
+        name, title = f"{board.result.dataset}-{board.result.protocol}-{trials}", board.kind
+        if trial_sets[board.kind] > 1:
+            title += f", trials {trials}"
+        data = f", data {short(run.source or run.fingerprint)}" if len(kinds[board.kind, trials]) > 1 else ""
+        names.append(slug(name + data))
+        titles.append(title + data)
     distinct = zip(boards, numbered(names), numbered(titles), strict=True)
     return [replace(board, name=slug(name), title=title) for board, name, title in distinct]
 
@@ -118,7 +131,7 @@ def _place(run: Run) -> tuple[object, ...]:
 
 def _board(runs: Sequence[Run], evidence: Mapping[Path, Evidence]) -> Board:
     metric = str(runs[0].result.main_metric)
-    sign = 1 if lower_is_better(metric) else -1
+    sign = 1 if task_of(runs[0].result).metric(metric).lower_is_better else -1
 
     def cost(run: Run) -> float:
         # Equal counts of errors, spread differently over the folds, differ in the last digit.
@@ -128,9 +141,9 @@ def _board(runs: Sequence[Run], evidence: Mapping[Path, Evidence]) -> Board:
     runs = [replace(newest, repeats=tuple(older)) for newest, *older in repeats.values()]
     runs.sort(key=lambda run: (not _whole(run), cost(run), run.config_key))
     names = dict(zip(map(id, runs), labels(runs), strict=True))
-    # A method that was spared has not beaten one whose probes were degraded.
+    # A method with clean probes has not beaten one whose probes were degraded, so they are ranked apart.
     apart = len({run.family for run in runs}) > 1
-    blocks = grouped(runs, lambda run: assignments(run, sorted(run.probe)) * apart)
+    blocks = grouped(runs, lambda run: assignments(run, sorted(run.probe)) if apart else "")
     entries = []
     for block in sorted(blocks, key=lambda block: _severity(blocks[block][0])):
         ranks: dict[float, int] = {}

@@ -1,24 +1,19 @@
 """What the report keeps of a run's scores. One run's scores are in memory at a time."""
 
-from collections import Counter, deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 import xxhash
-from numpy.typing import NDArray
 
-from .. import metrics
 from ..contracts.indexed import Indexed
 from ..contracts.result import Result
 from ..contracts.scores import release
 from ..errors import InputError
-from ..metrics.estimates import Searches, fnir_estimate, rank_1_estimate, tar_estimate, verification_estimates
+from ..metrics.curve import Curve
 from ..metrics.statistics import Estimate
+from ..tasks.lookup import task_of
 
-Curve = tuple[NDArray[np.float64], NDArray[np.float64]]
-_FNIR, _TAR = "fnir_at_fpir_", "tar_at_far_"
 _SPELT_NAMES = 2_000_000
 
 
@@ -28,30 +23,35 @@ class Evidence:
     """By metric, the main one first."""
     size: dict[str, int]
     """`pairs_per_fold`, or `gallery_people` and `probes_per_fold`."""
-    scored: str = ""
+    scored: str
     """A digest of the scored trials. Key frames make it differ between runs on the same clips."""
-    outcome: str = ""
+    outcome: str
     """A digest of those with their scores, and of the folds' thresholds and metrics."""
-    roc: Curve | None = None
-    """False and true alarm rates; for a watchlist, FPIR and 1 − FNIR."""
-    lowest_rate: float = 1
-    """The lowest false alarm rate that every fold resolves."""
-    cmc: Curve | None = None
-    per_person: dict[str, tuple[int, int]] = field(default_factory=dict)
+    curves: dict[str, Curve]
+    """By name, each with the mean of its folds alone."""
+    per_person: dict[str, tuple[int, int]]
     """Right and wrong probes, over all folds."""
 
 
 def evidence_of(result: Result) -> Evidence:
-    evidence = _of_pairs(result) if result.conditions.task == "verification" else _of_searches(result)
-    if result.main_metric not in evidence.estimates:
+    task = task_of(result)
+    main, outcomes = task.metric(str(result.main_metric)), task.outcomes(result)
+    estimates = task.estimates(outcomes, main)
+    if main.name not in estimates:
         raise InputError(f"result.json: main_metric={result.main_metric} is not a rate of its task")
-    for metric, estimate in evidence.estimates.items():
+    for metric, estimate in estimates.items():
         recorded = result.metrics.get(metric)
         if recorded is None or not abs(estimate.value - recorded) < 1e-9:
             raise InputError(f"its scores give {metric}={estimate.value:.6g}, but result.json has {recorded}")
-    main, (scored, outcome) = str(result.main_metric), _digests(result)
-    estimates = {main: evidence.estimates[main]} | evidence.estimates
-    return replace(evidence, estimates=estimates, scored=scored, outcome=outcome)
+    rows = round(fmean(len(fold.scores) for fold in result.scores))
+    if task.compares_pairs:
+        size = {"pairs_per_fold": rows}
+    else:
+        gallery = round(fmean(len(fold.reference_ids) for fold in result.scores))
+        size = {"gallery_people": gallery, "probes_per_fold": rows}
+    curves = {curve.name: curve.averaged() for curve in task.curves(outcomes, main)}
+    main_first = {main.name: estimates[main.name], **estimates}
+    return Evidence(main_first, size, *_digests(result), curves, task.per_person(outcomes))
 
 
 def _digests(result: Result) -> tuple[str, str]:
@@ -68,52 +68,3 @@ def _digests(result: Result) -> tuple[str, str]:
         digest.update(np.ascontiguousarray(fold.scores).data)
         release(fold.scores)
     return scored, digest.hexdigest()
-
-
-def _of_pairs(result: Result) -> Evidence:
-    size = {"pairs_per_fold": round(fmean(fold.scores.size for fold in result.scores))}
-    main, rocs, impostors = str(result.main_metric), [], []
-
-    def ranked() -> Iterator[metrics.Ranked]:
-        for fold in result.scores:
-            rocs.append((own := metrics.Ranked(fold.scores, fold.labels)).corners())
-            impostors.append(own.impostor.size)
-            yield own
-
-    if main.startswith(_TAR):
-        estimates = {main: tar_estimate(result.scores, ranked(), float(main.removeprefix(_TAR)))}
-    else:
-        thresholds = [fold.threshold for fold in result.folds if fold.threshold is not None]
-        if main == "accuracy" and len(thresholds) < len(result.folds):
-            raise InputError("result.json: a fold has no threshold")
-        estimates = verification_estimates(result.scores, thresholds)
-        deque(ranked(), maxlen=0)
-    return Evidence(estimates, size, roc=_mean_roc(rocs), lowest_rate=1 / min(impostors))
-
-
-def _of_searches(result: Result) -> Evidence:
-    folds = [Searches.of(fold) for fold in result.scores]
-    galleries = [len(fold.reference_ids) for fold in result.scores]
-    probes = round(fmean(len(fold.ranks) for fold in folds))
-    size = {"gallery_people": round(fmean(galleries)), "probes_per_fold": probes}
-    ranks = np.arange(1.0, min(galleries) + 1)
-    found = [np.searchsorted(np.sort(f.ranks[f.mated]), ranks, side="right") / f.mated.sum() for f in folds]
-    evidence = Evidence(
-        {"rank_1": rank_1_estimate(folds)}, size, cmc=metrics.thinned(ranks, np.mean(found, axis=0))
-    )
-    if result.main_metric and result.main_metric.startswith(_FNIR):
-        fnir = fnir_estimate(folds, float(result.main_metric.removeprefix(_FNIR)))
-        roc = _mean_roc([metrics.roc(fold.top_scores, fold.mated) for fold in folds])
-        estimates = evidence.estimates | {result.main_metric: fnir}
-        strangers = min(np.count_nonzero(~fold.mated) for fold in folds)
-        return replace(evidence, estimates=estimates, roc=roc, lowest_rate=1 / int(strangers))
-    if result.conditions.task == "frame_identification":
-        counts = Counter(pair for f in folds for pair in zip(f.people, (f.ranks == 1).tolist(), strict=True))
-        people = sorted({person for person, _ in counts})
-        return replace(evidence, per_person={p: (counts[p, True], counts[p, False]) for p in people})
-    return evidence
-
-
-def _mean_roc(rocs: Sequence[metrics.Roc]) -> Curve:
-    curves = [metrics.thinned(roc.far, roc.tar, 4000) for roc in rocs]
-    return metrics.thinned(*metrics.mean_step_curve(curves))

@@ -42,7 +42,7 @@ def versions(run: Run) -> dict[str, str]:
     return {
         "code": short(provenance.plugins.get("method", PluginVersion()).source),
         "files": short(files),
-        "commit": commit[:8] + "-dirty" * commit.endswith("dirty"),
+        "commit": f"{commit[:8]}-dirty" if commit.endswith("dirty") else commit[:8],
         "started": provenance.started[:19].replace("T", " "),
     }
 
@@ -71,8 +71,8 @@ def labels(runs: Sequence[Run]) -> list[str]:
                 keys = [key for key in differing if key in among or key in run.typed]
                 keys = _telling(run, [key for key in keys if key not in run.probe])
                 details[id(run)] = [
-                    run.result.method * (len(methods) > 1),
-                    str(preset) * named,
+                    run.result.method if len(methods) > 1 else "",
+                    str(preset) if named else "",
                     assignments(
                         run, [*keys, *(k for k in sorted(run.probe) if k in differing or not run.name)]
                     ),
@@ -82,7 +82,7 @@ def labels(runs: Sequence[Run]) -> list[str]:
         found = ", ".join(filter(None, details[id(run)]))
         return f"{base(run)} ({found})" if found else base(run)
 
-    # Other code is always named. The rest is named only while runs would have the same name.
+    # A difference in code is always named. The other versions are named only until the names differ.
     for key in versions(runs[0]):
         kin = grouped(runs, (lambda run: f"{base(run)} {run.result.method}") if key == "code" else name)
         for twins in kin.values():

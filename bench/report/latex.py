@@ -60,12 +60,12 @@ def _float(table: Table, rows: Sequence[Sequence[str]], first: bool, last: bool)
     columns = table.columns
     layout = "".join("l" if column in table.prose else "r" for column in columns)
     header, *body = (" & ".join(map(_cell, row)) + r" \\" for row in [columns, *rows])
-    notes = latex_text(" ".join(table.notes)) * last
+    notes = latex_text(" ".join(table.notes)) if last else ""
     lines = [
         r"\begin{table*}[tp]",
         r"\centering\small",
         rf"\caption{{{latex_text(table.title)}{'' if first else ', continued'}.}}",
-        rf"\label{{tab:{table.name}}}" * first,
+        rf"\label{{tab:{table.name}}}" if first else "",
         r"\smallskip",
         r"\sbox0{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{layout}}}",
@@ -75,7 +75,7 @@ def _float(table: Table, rows: Sequence[Sequence[str]], first: bool, last: bool)
         *body,
         r"\bottomrule",
         r"\end{tabular}}}\usebox0\par\smallskip",
-        rf"\parbox{{\wd0}}{{\footnotesize\raggedright {notes}}}" * bool(notes),
+        rf"\parbox{{\wd0}}{{\footnotesize\raggedright {notes}}}" if notes else "",
         r"\end{table*}",
     ]
     return "\n".join(filter(None, lines))

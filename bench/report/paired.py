@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
-from ..metrics import lower_is_better
+from ..metrics import Metric
 from ..metrics.statistics import LEVEL, compare, holm
 from . import wording as w
 from .boards import Board, Entry, slug
@@ -18,9 +18,11 @@ _NO_DIFFERENCE = "no difference shown"
 def paired_tests(board: Board) -> Iterator[Table]:
     """Of the runs that are ranked together and scored the same trials, the main metric first."""
     groups = grouped(board.entries, lambda entry: (entry.block, entry.evidence.scored)).values()
-    for metric in board.entries[0].evidence.estimates:
-        title = f"Paired tests of {w.metric_name(metric)}: {board.title}"
-        yield from _table(f"{board.name}-paired-{slug(metric)}", title, metric, groups, "each set of probes")
+    for metric in map(board.task.metric, board.entries[0].evidence.estimates):
+        title = f"Paired tests of {w.in_a_sentence(metric)}: {board.title}"
+        yield from _table(
+            f"{board.name}-paired-{slug(metric.name)}", title, metric, groups, "each set of probes"
+        )
 
 
 def degradation_tests(board: Board) -> Iterator[Table]:
@@ -28,7 +30,7 @@ def degradation_tests(board: Board) -> Iterator[Table]:
     if len({entry.block for entry in board.entries}) > 1:
         groups = grouped(board.entries, lambda entry: (entry.run.family, entry.evidence.scored)).values()
         title = f"Paired tests between probe settings: {board.title}"
-        yield from _table(f"{board.name}-paired-probes", title, board.metric, groups, "each method")
+        yield from _table(f"{board.name}-paired-probes", title, board.main, groups, "each method")
 
 
 def ties(tests: Iterable[Table], metric: str) -> dict[str, set[str]]:
@@ -43,7 +45,7 @@ def ties(tests: Iterable[Table], metric: str) -> dict[str, set[str]]:
 
 
 def _table(
-    name: str, title: str, metric: str, groups: Iterable[Sequence[Entry]], within: str
+    name: str, title: str, metric: Metric, groups: Iterable[Sequence[Entry]], within: str
 ) -> Iterator[Table]:
     """Each group is corrected by itself, so that more runs in one change no verdict in another."""
     groups = [group for group in groups if len(group) > 1]
@@ -63,19 +65,19 @@ def _table(
     yield Table(name, title, rows, records, ["A", "B", "Verdict"], [note])
 
 
-def _tests(group: Sequence[Entry], metric: str) -> Iterator[tuple[dict[str, str], Record]]:
+def _tests(group: Sequence[Entry], metric: Metric) -> Iterator[tuple[dict[str, str], Record]]:
     """Every two runs or, of very many, the first and each other."""
     family, every = math.comb(len(group), 2), len(group) <= MAX_RUNS
     pairs = list(combinations(group, 2)) if every else [(group[0], other) for other in group[1:]]
-    estimates = [(a.evidence.estimates[metric], b.evidence.estimates[metric]) for a, b in pairs]
+    estimates = [(a.evidence.estimates[metric.name], b.evidence.estimates[metric.name]) for a, b in pairs]
     gaps = (compare(a, b, 1 if every else family) for a, b in estimates)
     tests = [(a.label, b.label, gap) for (a, b), gap in zip(pairs, gaps, strict=True) if gap]
     for (first, second, gap), p in zip(tests, holm([gap.p for *_, gap in tests], family), strict=True):
-        better = "A" if (gap.value < 0) == lower_is_better(metric) else "B"
+        better = "A" if (gap.value < 0) == metric.lower_is_better else "B"
         verdict = f"{better} is better" if p <= round(1 - LEVEL, 9) else _NO_DIFFERENCE
         row = {"A": first, "B": second, "Difference": w.points(gap.value)}
         row[w.INTERVAL] = f"{w.points(gap.low)} to {w.points(gap.high)}"
-        row |= {"p": w.probability(gap.p) * every, "Corrected p": w.probability(p)}
-        record: Record = {"a": first, "b": second, "metric": metric, "difference": gap.value}
+        row |= {"p": w.probability(gap.p) if every else "", "Corrected p": w.probability(p)}
+        record: Record = {"a": first, "b": second, "metric": metric.name, "difference": gap.value}
         record |= {"interval_low": gap.low, "interval_high": gap.high, "p": gap.p, "holm_p": p}
         yield row | {"Verdict": verdict}, record | {"verdict": verdict}

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import InputError, suggest
-from ..metrics import lower_is_better
 from . import ranking
 from .boards import Board, Entry, is_called
 from .published import Published, published_figures
@@ -32,8 +31,9 @@ class Choice:
             raise InputError("--rows: these are all published figures. Name a run too.")
         if self.columns:
             keys = {key for entry in entries for key in ranking.cells(entry)}
-            for key in (key for key in self.columns if key not in keys):
-                raise InputError(f"--columns {key}: no run has this figure. {suggest(key, keys)}")
+            for key in self.columns:
+                if key not in keys:
+                    raise InputError(f"--columns {key}: no run has this figure. {suggest(key, keys)}")
         if self.published and not figures:
             raise InputError("--published: no published figure was measured on the trials of these runs.")
 
@@ -54,10 +54,14 @@ def paper_table(board: Board, figures: Sequence[Published], choice: Choice) -> T
             if row.rank is None and "frames_kept_share" not in keys:
                 marks.append(f"{cells['frames_kept_share']}% of frames")
         else:
-            name, cells, source = row.name, ranking.figure_cells(row.metrics, board.metric), row.source
-            marks, values = ["outside data"] * bool(row.conditions.get("outside_data")), dict(row.metrics)
-        own = {ranking.heading(key): cells.get(key, "") for key in keys}
-        rows.append({"Method": name, **own, "Marks": ", ".join(marks), "Source": source})
+            name, cells, source = (
+                row.name,
+                ranking.figure_cells(board.task, row.metrics, board.metric),
+                row.source,
+            )
+            marks, values = ["outside data"] if row.conditions.get("outside_data") else [], dict(row.metrics)
+        shown = {ranking.heading(board.task, key): cells.get(key, "") for key in keys}
+        rows.append({"Method": name, **shown, "Marks": ", ".join(marks), "Source": source})
         fields = [key + end for key in keys for end in ("", "_se", "_sd", "_low", "_high")]
         records.append({"run": name} | {field: values[field] for field in fields if field in values})
         records[-1] |= {"marks": ", ".join(marks), "source": source}
@@ -72,7 +76,7 @@ def _is_meant(row: Entry | Published, wanted: str) -> bool:
 
 def _rows(board: Board, figures: Sequence[Published], choice: Choice) -> list[Entry | Published]:
     """In the order in which they were named, or else best first."""
-    sign = 1 if lower_is_better(board.metric) else -1
+    sign = 1 if board.main.lower_is_better else -1
 
     def cost(row: Entry | Published) -> tuple[bool, float]:
         if isinstance(row, Entry):
@@ -88,9 +92,12 @@ def _rows(board: Board, figures: Sequence[Published], choice: Choice) -> list[En
 
 def _differences(board: Board, figures: Sequence[Published]) -> list[str]:
     """How our runs' data and protocol differ from the figures', said once for figures that are alike."""
+    if not figures:
+        return []
     alike = grouped(figures, lambda figure: "; ".join(board_differences(board, figure)))
-    notes = ["Rows with a source are published figures, with the error that the source gives."] * bool(alike)
+    notes = ["Rows with a source are published figures, with the error that the source gives."]
     for found, those in alike.items():
         whom = "them" if len(alike) == 1 else ", ".join(figure.name for figure in those)
-        notes += [f"Our runs against {whom}: {found}."] * bool(found)
+        if found:
+            notes.append(f"Our runs against {whom}: {found}.")
     return notes

@@ -58,18 +58,19 @@ def read_published(folder: Traversable) -> list[Published]:
                 else {"tables": []}
             )
             for table in source.pop("tables"):
-                figures += [_figure(source | table, own, folder) for own in table.pop("figures")]
+                figures += [_figure(source | table, entry, folder) for entry in table.pop("figures")]
         except ValidationError as error:
             fault = error.errors()[0]
             cause = _CAUSES.get(fault["type"], fault["msg"])
             raise InputError(f"{file}: {'.'.join(map(str, fault['loc']))}: {cause}") from error
         except (yaml.YAMLError, OSError, KeyError, TypeError, ValueError, AttributeError) as error:
-            raise InputError(f"{file}: {error}{' is missing' * isinstance(error, KeyError)}") from error
+            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+            raise InputError(f"{file}: {cause}") from error
     return figures
 
 
-def _figure(table: dict[str, Any], own: dict[str, Any], folder: Traversable) -> Published:
-    figure = Published(**table | own | {"conditions": table["conditions"] | own.get("conditions", {})})
+def _figure(table: dict[str, Any], entry: dict[str, Any], folder: Traversable) -> Published:
+    figure = Published(**table | entry | {"conditions": table["conditions"] | entry.get("conditions", {})})
     figure.source, figure.citation = f"{figure.source}, {figure.where}", f"{figure.source}: {figure.citation}"
     figure.size = {"same_scene": False} | figure.size
     figure.metrics = {key: round(rate / 100, 8) for key, rate in figure.metrics.items()} | figure.counts

@@ -5,7 +5,6 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..metrics import lower_is_better
 from . import wording as w
 from .boards import Board, Entry
 from .labels import shown
@@ -51,9 +50,7 @@ def comparable(board: Board, figures: Sequence[Published]) -> list[Published]:
         for figure in _same_cell(board, figures)
         if board.metric in figure.metrics and not any(_unequal(facts(e), figure.size) for e in board.entries)
     ]
-    return sorted(
-        fitting, key=lambda f: f.metrics[board.metric] * (1 if lower_is_better(board.metric) else -1)
-    )
+    return sorted(fitting, key=lambda f: f.metrics[board.metric] * (1 if board.main.lower_is_better else -1))
 
 
 def _same_cell(board: Board, figures: Sequence[Published]) -> list[Published]:
@@ -160,7 +157,10 @@ def published_table(board: Board, figures: Sequence[Published]) -> Table:
     lines = []
     for figure in figures:
         ours = [entry for entry, its in zip(board.entries, counterparts, strict=True) if its is figure]
-        lines += [_line(board, figure, entry) for entry in ours] or [_line(board, figure, None)]
+        if ours:
+            lines += [_line(board, figure, entry) for entry in ours]
+        else:
+            lines.append(_line(board, figure, None))
     rows, records = zip(*lines, strict=True)
     notes = [
         "Rates are in percent, with the error that the source gives. “Here” is our run, “there” the source. "
@@ -180,12 +180,15 @@ def _line(board: Board, figure: Published, entry: Entry | None) -> tuple[dict[st
     row = {
         "Published method": figure.name,
         "Source": figure.source,
-        w.metric_title(board.metric): w.with_spread(figure.metrics, board.metric),
-        **{w.metric_title(metric): w.percent(figure.metrics.get(metric)) for metric in [*later, _SHARE]},
+        board.main.title: w.with_spread(figure.metrics, board.metric),
+        **{
+            board.task.metric(metric).title: w.percent(figure.metrics.get(metric))
+            for metric in [*later, _SHARE]
+        },
         "Our run": entry.label if entry else "",
         "Ours": w.with_spread(ours, board.metric),
         **{
-            f"Our {w.metric_title(metric).lower()}": w.percent(ours.get(metric))
+            f"Our {board.task.metric(metric).title.lower()}": w.percent(ours.get(metric))
             for metric in [*later, _SHARE]
         },
         "Differences": found,

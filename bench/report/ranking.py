@@ -1,29 +1,22 @@
 """A board's ranking, and the columns that a table of runs can have."""
 
-import re
 from collections.abc import Mapping, Sequence
 
-from ..metrics import insightface, is_rate, lower_is_better
+from ..metrics import insightface
 from ..metrics.statistics import LEAST_PEOPLE, LEVEL
+from ..tasks.base import Task
+from ..tasks.lookup import task_of
 from . import wording as w
 from .board_tables import machine
 from .boards import Board, Entry
 from .paired import MAX_RUNS
-from .runs import grouped
+from .runs import SHARES, grouped
 from .same_data import proven
 from .tables import Record, Table
 
-_BESIDE_THE_MAIN_METRIC = {
-    "verification": ["auc", "eer", "tar_at_far_0.01"],
-    "identification": ["rank_2", "rank_5", "rank_10"],
-    "watchlist": ["fnir_at_fpir_0.1", "fnir_at_fpir_0.01", "rank_1"],
-    "frame_identification": ["frames_kept_share", "frames_right", "frames_wrong"],
-}
 _SECONDS = {"encode_ms_per_frame": 1e-3, "match_ms_per_trial": 1e-3, "match_seconds_per_fold": 1}
 _HEADINGS = {
     "interval": w.INTERVAL,
-    "frames_right": "Right",
-    "frames_wrong": "Wrong",
     "template_bytes": "Template",
     "encode_ms_per_frame": "Encode a frame",
     "match_ms_per_trial": "One comparison",
@@ -32,8 +25,8 @@ _HEADINGS = {
 PROSE = ["Run", "Method", "Tied with", "Supervision", "Marks", "Source"]
 
 
-def heading(key: str) -> str:
-    return _HEADINGS.get(key) or w.metric_title(key)
+def heading(task: Task, key: str) -> str:
+    return _HEADINGS.get(key) or task.metric(key).title
 
 
 def speeds(entry: Entry) -> dict[str, float | None]:
@@ -46,33 +39,33 @@ def speeds(entry: Entry) -> dict[str, float | None]:
     }
 
 
-def figure_cells(metrics: dict[str, float], main: str) -> dict[str, str]:
+def figure_cells(task: Task, metrics: dict[str, float], main: str) -> dict[str, str]:
     """Each figure as a table shows it, by its key."""
     found = {}
     for key, value in metrics.items():
-        if not is_rate(key) and key not in ("frames_kept_share", "failure_to_acquire"):
-            found[key] = w.size(value) if key == "template_bytes" else w.amount(value)
-        elif not key.endswith(("_se", "_sd")):
+        if task.metric(key).is_rate or key in SHARES:
             found[key] = w.with_spread(metrics, key) if key == main else w.percent(value)
+        elif not task.is_spread(key):
+            found[key] = w.size(value) if key == "template_bytes" else w.amount(value)
     return found
 
 
 def cells(entry: Entry) -> dict[str, str]:
     """All that a table can show of a run, by the keys that `--columns` takes."""
     result, bounds = entry.result, entry.interval
-    found = figure_cells(result.metrics, str(result.main_metric))
+    found = figure_cells(task_of(result), result.metrics, str(result.main_metric))
     found["interval"] = " to ".join(map(w.percent, bounds or ()))
     for key, value in speeds(entry).items():
-        found[key] = "cached" * bool(result.cached) if value is None else w.duration(value * _SECONDS[key])
+        if value is None:
+            found[key] = "cached" if result.cached else ""
+        else:
+            found[key] = w.duration(value * _SECONDS[key])
     return found | {"supervision": entry.run.supervision}
 
 
 def rate_keys(board: Board) -> list[str]:
     """The rates that a table of the board shows unless others are chosen, the main one first."""
-    keys = [board.metric]
-    if board.metric != "accuracy":
-        keys += [key for key in board.result.metrics if re.fullmatch(r"tar_at_far_0\.0+1", key)]
-    keys += _BESIDE_THE_MAIN_METRIC[board.result.conditions.task]
+    keys = [board.metric, *board.task.table_metrics(board.main, board.result.metrics)]
     theirs = [insightface.PREFIX + key for key in (board.metric, "rank_1")]
     keys += [key for key in theirs if any(key in entry.result.metrics for entry in board.entries)]
     return list(dict.fromkeys(keys))
@@ -81,27 +74,31 @@ def rate_keys(board: Board) -> list[str]:
 def leaderboard(board: Board, ties: Mapping[str, set[str]], more_notes: Sequence[str]) -> Table:
     """`ties` are those of the paired tests."""
     main, *keys = rate_keys(board)
-    keys += ["failure_to_acquire"] * any(e.result.metrics.get("failure_to_acquire") for e in board.entries)
-    frames = board.result.conditions.task == "frame_identification"
-    matching = "match_seconds_per_fold" if frames else "match_ms_per_trial"
+    if any(entry.result.metrics.get("failure_to_acquire") for entry in board.entries):
+        keys.append("failure_to_acquire")
+    # A method that keeps fewer rows saves comparisons, which the time of one would not show.
+    matching = "match_seconds_per_fold" if board.task.method_chooses_rows else "match_ms_per_trial"
     keys = [main, "tied_with", "interval", *keys, "template_bytes", "encode_ms_per_frame", matching]
     ranks = {entry.label: entry.rank for entry in board.entries}
     rows, records = [], []
     for entry in board.entries:
         tied = [rank for other in ties.get(entry.label, ()) if (rank := ranks[other])]
-        own = cells(entry) | {"tied_with": w.spans(tied), "marks": ", ".join(entry.result.conditions.marks)}
+        shown = cells(entry) | {"tied_with": w.spans(tied), "marks": ", ".join(entry.result.conditions.marks)}
         row = {"#": str(entry.rank or "–"), "Run": entry.label}
-        rows.append(row | {heading(key): own.get(key, "") for key in [*keys, "supervision", "marks"]})
+        rows.append(
+            row | {heading(board.task, key): shown.get(key, "") for key in [*keys, "supervision", "marks"]}
+        )
         records.append(record(entry, {"rank": entry.rank}) | {"tied_with": " ".join(map(str, sorted(tied)))})
     notes = [units(board, rows), *_on_ties(board, ties), *caveats(board), *more_notes]
-    cached = any("cached" in row.values() for row in rows)
-    hints = ["Where the cache did the work there is no timing: run with cache=false to measure it."] * cached
+    hints = []
+    if any("cached" in row.values() for row in rows):
+        hints.append("Where the cache did the work there is no timing: run with cache=false to measure it.")
     return Table(f"{board.name}-leaderboard", f"Ranking: {board.title}", rows, records, PROSE, notes, hints)
 
 
 def record(entry: Entry, first: Record) -> Record:
     result, (low, high) = entry.result, entry.interval or (None, None)
-    own: Record = first | {
+    fields: Record = first | {
         "run": entry.label,
         "method": result.method,
         "preset": entry.run.preset,
@@ -115,18 +112,22 @@ def record(entry: Entry, first: Record) -> Record:
         "interval_low": low,
         "interval_high": high,
     }
-    # It comes twice: first for the columns' order, then to win over a metric of the same name.
-    return {**own, **result.metrics, **speeds(entry), **own}
+    # The fields come twice: first to set the columns' order, then to win over a metric of the same name.
+    return {**fields, **result.metrics, **speeds(entry), **fields}
 
 
 def units(board: Board, rows: Sequence[Mapping[str, str]]) -> str:
     """How to read the figures in these rows."""
-    main = " ".join(row.get(heading(board.metric), "") for row in rows)
+    main = " ".join(row.get(heading(board.task, board.metric), "") for row in rows)
+    percent = "Rates are in percent."
+    if board.main.lower_is_better:
+        name = board.task.miss_title if board.main.false_rate else w.in_a_sentence(board.main)
+        percent = f"Rates are in percent; a lower {name} is better."
     sentences = {
-        f"Rates are in percent{'; a lower FNIR is better' * lower_is_better(board.metric)}.": True,
+        percent: True,
         "± is the standard error over folds.": "±" in main,
         "sd is the spread between overlapping draws, not a standard error.": "sd" in main,
-        f"The interval is that of {w.metric_name(board.metric)}, and resamples people.": any(
+        f"The interval is that of {w.in_a_sentence(board.main)}, and resamples people.": any(
             row.get(w.INTERVAL) for row in rows
         ),
     }
@@ -166,7 +167,7 @@ def caveats(board: Board) -> list[str]:
         "same pictures, since they read the same place.": not proven([entry.run for entry in board.entries]),
         "The list names no people. Its intervals resample the sets of pictures that genuine pairs link, so "
         "they are too narrow if one person is in many such sets.": "people" in conditions.data
-        and conditions.task == "verification",
+        and board.task.compares_pairs,
         "Same-scene: gallery and probe come from one scene, which is far easier than another video.": (
             conditions.same_scene
         ),

@@ -14,10 +14,10 @@ from typing import Any, TypeVar
 
 from ..contracts.result import Result, flattened
 from ..errors import InputError
-from ..metrics import is_rate
 from ..registry.axes import AXES, NAMED
 from ..result_files import RESULT_FILE, load_result
 from ..result_files.records import RunRecord, SweepRecord, sweep_folder
+from ..tasks.lookup import task_of
 from .evidence import Evidence, evidence_of
 from .privacy import without_folders
 
@@ -25,7 +25,8 @@ K = TypeVar("K")
 T = TypeVar("T")
 _NO_EFFECT = {"dataset.root", "dataset.download", "train.download", *(f"{group}.name" for group in NAMED)}
 _AMOUNTS = {"template_bytes", "frames_right", "frames_wrong", "frames_total"}
-_SHARES = {"failure_to_acquire", "frames_kept_share"}
+SHARES = {"failure_to_acquire", "frames_kept_share"}
+"""Fractions that are no rates: they are shown in percent, but have no spread and rank nothing."""
 _MAX_DEPTH = 50
 
 
@@ -177,8 +178,12 @@ def _check(result: Result) -> None:
     """Refuse values of the right type that no run can have."""
     if _too_deep(result.provenance.config, _MAX_DEPTH):
         raise InputError("result.json: its config is nested too deeply")
+    fractions = set(SHARES)
+    if result.metrics:  # A run with no figures is listed even if its task is not loaded.
+        task = task_of(result)
+        fractions |= {name for name in result.metrics if task.metric(name).is_rate or task.is_spread(name)}
     for name, value in [*result.metrics.items(), *result.timings.items()]:
-        fits = 0 <= value <= 1 if is_rate(name) or name in _SHARES else math.isfinite(value)
+        fits = 0 <= value <= 1 if name in fractions else math.isfinite(value)
         amount = name in _AMOUNTS or name in result.timings
         if not fits or (amount and not (value >= 0 and drawable(value))):
             raise InputError(f"result.json: {name} has an impossible value")

@@ -7,22 +7,22 @@ from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from ..plots.charts import Chart, Ruler
-from . import wording as w
 from .board_charts import MAX_SERIES, bars, legend, points
 from .boards import Board, Entry, slug
 from .labels import labels, shown, varying
 from .runs import Run, drawable, grouped
-from .same_data import CUT
 
 # These choose another experiment, not another point of one.
 _NOT_SWEPT = {"protocol.folds", "protocol.splits", "dataset.view", "dataset.manifest", "train.root"}
+# These settings of a data set change how pictures are cut, and not which they are.
+_CUT = {"crop", "margin", "size", "aspect", "detect", "cropped", "faces", "frame_policy"}
 _LOG_FROM_RATIO = 8
 _MAX_TICKS = 7
 
 
 class Line(NamedTuple):
     entries: list[Entry]
-    spared: Entry | None
+    undegraded: Entry | None
     """In a sweep over a `probe.*` setting, the run without it."""
 
     def named(self, key: str) -> Run:
@@ -45,21 +45,21 @@ def sweep_charts(boards: Sequence[Board]) -> dict[str, list[Chart]]:
         swept = set(varying([entry.run for _, entry in entries])) - _NOT_SWEPT
         named = {key: _stems([entry.run.settings.get(key) for _, entry in entries]) for key in swept}
         lines: dict[tuple[str, str], dict[str, tuple[int, Entry]]] = {}
-        spared: dict[tuple[str, str], Entry] = {}
+        undegraded: dict[tuple[str, str], Entry] = {}
         for number, entry in entries:
             for key in swept:
                 if key in entry.run.settings:
                     line = lines.setdefault((key, _all_else(entry, number, key, named[key])), {})
                     line[shown(entry.run.settings[key])] = number, entry
                 elif key.startswith("probe."):
-                    spared[key, _all_else(entry, number, key, named[key])] = entry
+                    undegraded[key, _all_else(entry, number, key, named[key])] = entry
         charts: dict[tuple[int, str], list[Line]] = {}
         for (key, rest), line in lines.items():
             if len(line) > 1:
                 first, its_runs = min(number for number, _ in line.values()), [e for _, e in line.values()]
-                charts.setdefault((first, key), []).append(Line(its_runs, spared.get((key, rest))))
+                charts.setdefault((first, key), []).append(Line(its_runs, undegraded.get((key, rest))))
         for (first, key), its in sorted(charts.items()):
-            its.sort(key=lambda line: min(places[id(e)] for e in (*line.entries, line.spared) if e))
+            its.sort(key=lambda line: min(places[id(e)] for e in (*line.entries, line.undegraded) if e))
             found.setdefault(cell[first].name, []).append(_chart(cell[first], key, its[:MAX_SERIES]))
     return found
 
@@ -73,7 +73,7 @@ def _all_else(entry: Entry, board: int, key: str, named: set[str]) -> str:
         for kind, plugin in provenance.plugins.items()
     }
     clips = "" if node == "dataset" else provenance.data_fingerprint
-    stays = node in ("method", "probe") or (node == "dataset" and name in CUT)
+    stays = node in ("method", "probe") or (node == "dataset" and name in _CUT)
     return json.dumps([entry.result.method, rest, versions, clips, board if stays else None], sort_keys=True)
 
 
@@ -102,10 +102,10 @@ def _chart(board: Board, key: str, lines: Sequence[Line]) -> Chart:
     styles = [colours.get(line.entries[0].run.family, 0) for line in lines]
     if not probe or len(set(styles)) < len(lines):
         styles = list(range(len(lines)))
-    for style, (line, spared), name in zip(styles, lines, names, strict=True):
+    for style, (line, undegraded), name in zip(styles, lines, names, strict=True):
         line = sorted(line, key=place)
         drawn = points(legend(name, line, f"{key} {board.kind}"), list(map(place, line)), line, style)
-        level = 100 * spared.result.metrics[board.metric] if spared else None
+        level = 100 * undegraded.result.metrics[board.metric] if undegraded else None
         series.append(replace(drawn, draw="joined points" if numeric else "points", level=level))
     x_axis = Ruler(key, categories=() if numeric else categories)
     if numeric and 0 < _LOG_FROM_RATIO * min(values) <= max(values):
@@ -117,9 +117,9 @@ def _chart(board: Board, key: str, lines: Sequence[Line]) -> Chart:
     caption = f"{bars(entries)}All other settings, and the plugins' versions, are equal within a series."
     if len({entry.result.conditions.trials for entry in entries}) > 1:
         caption += " The trials differ from point to point."
-    if any(line.spared for line in lines):
+    if any(line.undegraded for line in lines):
         caption += f" A dotted line is the same method without {key}."
     context = board.title if set(map(id, entries)) <= set(map(id, board.entries)) else board.kind
-    metric, name = w.metric_title(board.metric), f"{board.name}-sweep-{slug(key)}"
+    metric, name = board.main.title, f"{board.name}-sweep-{slug(key)}"
     title, large = f"{metric} against {key}", probe or len(categories) > 2
     return Chart(name, title, context, x_axis, Ruler(f"{metric} (%)"), series, caption, large)

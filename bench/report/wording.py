@@ -4,31 +4,14 @@ import math
 from collections.abc import Iterable
 from itertools import groupby
 
-from ..metrics import insightface, is_rate
+from ..metrics import Metric
 from ..metrics.statistics import LEVEL
 
 INTERVAL = f"{LEVEL:.0%} interval"
-_AT_A_RATE = {
-    "tar_at_far_": "TAR at FAR {}%",
-    "fnir_at_fpir_": "FNIR at FPIR {}%",
-    "pr_at_far_": "PR at FAR {}%",
-}
 
 
-def metric_title(metric: str) -> str:
-    if metric.startswith(insightface.PREFIX) and is_rate(metric):
-        return f"{metric_title(metric.removeprefix(insightface.PREFIX))} (InsightFace)"
-    for prefix, pattern in _AT_A_RATE.items():
-        if metric.startswith(prefix):
-            return pattern.format(f"{100 * float(metric.removeprefix(prefix)):.8f}".rstrip("0").rstrip("."))
-    titles = {"auc": "AUC", "eer": "EER", "frames_kept_share": "Frames kept", "failure_to_acquire": "No face"}
-    return titles.get(metric, metric.replace("_", " ").capitalize())
-
-
-def metric_name(metric: str) -> str:
-    """The title, within a sentence."""
-    title = metric_title(metric)
-    return title if title[:2].isupper() else title.lower()
+def in_a_sentence(metric: Metric) -> str:
+    return metric.title if metric.title[:2].isupper() else metric.title.lower()
 
 
 def percent(rate: float | None) -> str:

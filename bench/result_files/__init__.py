@@ -16,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from ..contracts.result import FORMAT, Result
 from ..contracts.scores import FoldScores, spill
 from ..errors import InputError
+from ..tasks.lookup import UnknownTask, task_of
 from . import score_files
 from .listed_trials import set_apart
 from .records import write_json, writing
@@ -123,7 +124,7 @@ def load_result(folder: Path | str, scores: bool = True) -> Result:
         result = _schema().validate_python(fields | {"scores": []})
     if scores and result.status == "finished":
         result = dataclasses.replace(result, scores=_load_scores(path.parent, result))
-    return set_apart(result, result.scores)  # Earlier releases did not.
+    return set_apart(result, result.scores)  # A result of an earlier release has not been set apart yet.
 
 
 def export_scores_csv(folder: Path | str, out: Path | str | None = None) -> Path:
@@ -144,7 +145,7 @@ def _load_scores(folder: Path, result: Result) -> list[FoldScores]:
         if compact:
             folds = score_files.read_arrays(path)
         else:
-            folds = score_files.read_csv(path, pairs=result.conditions.task == "verification")
+            folds = score_files.read_csv(path, pairs=task_of(result).compares_pairs)
         by_number = {fold.fold: fold for fold in folds}
         for expected in result.folds:
             if expected.fold not in by_number:
@@ -166,6 +167,8 @@ def _schema() -> TypeAdapter[Result]:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
+    except UnknownTask as error:
+        raise UnknownTask(f"{path.parent}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror or error}") from error
     except KeyError as error:

@@ -44,6 +44,12 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, "utf-8", errors="backslashreplace", newline="\n")
 
 
+def write_command(folder: Path, command: str) -> None:
+    """Keep the command that repeats a run in its folder. A run from Python has none."""
+    if command:
+        write_text(folder / "command.txt", f"{command}\n")
+
+
 def write_json(path: Path, values: Any) -> None:
     text = json.dumps(values, indent=2, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
     write_text(path, f"{text}\n")

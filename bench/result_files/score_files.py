@@ -43,10 +43,13 @@ def write_csv(folds: Sequence[FoldScores], path: Path) -> None:
             release(fold.scores)
 
 
+def _guarded(name: str) -> str:
+    return f"'{name}" if name.startswith(_GUARDED) else name
+
+
 def _rows(fold: FoldScores) -> Iterator[tuple[Any, ...]]:
     ids, people, ref_ids, ref_people = (
-        Indexed.of(getattr(fold, field)).map(lambda name: "'" * name.startswith(_GUARDED) + name)
-        for field in _NAME_FIELDS
+        Indexed.of(getattr(fold, field)).map(_guarded) for field in _NAME_FIELDS
     )
     number, labels = repeat(fold.fold), np.asarray(fold.labels, bool).view(np.uint8)
     if fold.scores.ndim == 1:
@@ -112,10 +115,13 @@ class ArrayWriter:
         arrays = {"scores": np.ascontiguousarray(fold.scores), "labels": np.packbits(fold.labels)}
         if isinstance(sides["probe_ids"].rows, Triangle):
             arrays["starts"] = sides["probe_ids"].stored
-        for side in () if "starts" in arrays else ("probe", "reference"):
-            ids, people = sides[f"{side}_ids"].rows, sides[f"{side}_people"].rows
-            arrays[f"{side}_ids"] = ids.astype(np.uint16) if len(sides[f"{side}_ids"].items) < 2**16 else ids
-            arrays |= {} if np.array_equal(ids, people) else {f"{side}_people": people}
+        else:
+            for side in ("probe", "reference"):
+                ids, people = sides[f"{side}_ids"].rows, sides[f"{side}_people"].rows
+                few = len(sides[f"{side}_ids"].items) < 2**16
+                arrays[f"{side}_ids"] = ids.astype(np.uint16) if few else ids
+                if not np.array_equal(ids, people):
+                    arrays[f"{side}_people"] = people
         for kind, array in arrays.items():
             with self._archive.open(f"{kind}_{fold.fold}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, version=(1, 0))

@@ -5,16 +5,22 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..contracts.protocol import Entry, Fold, Protocol
 from ..contracts.registration import name_of
-from ..contracts.scores import FoldScores
+from ..contracts.result import Result
+from ..contracts.scores import FoldScores, release
+from ..errors import InputError
 from ..metrics import Metric, average_folds
+from ..metrics.curve import Curve, Steps
 
 if TYPE_CHECKING:
+    from ..metrics.estimates import Leeway
+    from ..metrics.statistics import Estimate
     from ..runner.calls import Calls
     from ..runner.clips import ClipSet
     from .matching import Scored
@@ -49,6 +55,11 @@ class Task(ABC):
     """Whether a probe is scored against one template of each person at once, as some methods need."""
     joins_galleries: bool = False
     """Whether InsightFace's scripts search all of a benchmark's galleries as one."""
+    method_chooses_rows: bool = False
+    """Whether runs of one plan may score different rows, as of the frames that a method keeps."""
+    false_accept_title: str | None = None
+    """What the rate of false accepts at a threshold is called; `None` if the task rejects nobody."""
+    miss_title: str = "Missed at rank 1"
 
     # Before the scores.
 
@@ -97,6 +108,46 @@ class Task(ABC):
         """What the reader of a run must be told."""
         return []
 
+    def table_metrics(self, main: Metric, means: Mapping[str, float]) -> list[str]:
+        """The metrics that a leaderboard shows after the main one. It leaves out those that no run has."""
+        return [metric.name for metric in self.definitions]
+
+    # Intervals and curves.
+
+    def reduce(self, outcome: Outcome, main: Metric) -> Any:
+        """What `estimates`, `curves` and `per_person` get of a fold. Do the work that they share here."""
+        return outcome
+
+    @abstractmethod
+    def estimates(self, outcomes: Sequence[Any], main: Metric) -> Mapping[str, Estimate]:
+        """The main metric, and any other rate, as estimates over people: for intervals and paired tests."""
+
+    def curves(self, outcomes: Sequence[Any], main: Metric) -> list[Curve]:
+        """What a run plots and a leaderboard draws, the most telling first."""
+        return []
+
+    def published_curve(self, name: str, metrics: Mapping[str, float], roc: Steps | None) -> Steps | None:
+        """What a published figure, of these metrics and perhaps an ROC, gives of the curve `name`."""
+        return None
+
+    def per_person(self, outcomes: Sequence[Any]) -> dict[str, tuple[int, int]]:
+        """Each person's right and wrong probes over all folds, if the task reports them."""
+        return {}
+
+    # Errors and groups.
+
+    def split_probe_id(self, probe_id: str) -> tuple[str, int | None]:
+        """The id of the entry that a row of the scores came from, and the row's frame if it is one."""
+        return probe_id, None
+
+    def thresholded(self, trials: FoldScores) -> tuple[NDArray[np.floating], NDArray[np.bool_]]:
+        """The scores that a threshold accepts or rejects, and whether each should be accepted."""
+        return trials.scores, trials.labels
+
+    def leeway(self, folds: Sequence[FoldScores], false_rate: float) -> Leeway:
+        """The uncertainty of thresholds that these trials set for this rate of false accepts."""
+        raise InputError(f"the task {self.name} gives no intervals at a false rate. Give --threshold")
+
     # What follows from the above, and is not meant to be overridden.
 
     @property
@@ -112,6 +163,14 @@ class Task(ABC):
     def average(self, folds: Sequence[Mapping[str, float]], *, overlapping: bool) -> dict[str, float]:
         rates = {metric.name for metric in self.definitions if metric.is_rate}
         return average_folds(folds, rates, overlapping=overlapping)
+
+    def outcomes(self, result: Result) -> list[Any]:
+        """A finished run's folds, as `reduce` gives them."""
+        main, reduced = self.metric(str(result.main_metric)), []
+        for trials, fold in zip(result.scores, result.folds, strict=True):
+            reduced.append(self.reduce(Outcome(trials, fold.threshold), main))
+            release(trials.scores)
+        return reduced
 
     def metric(self, name: str) -> Metric:
         """The definition of any key of a result's metrics. A method's own figure is a plain number."""

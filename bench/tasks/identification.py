@@ -3,9 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from ..contracts.protocol import Entry, Fold, Protocol
 from ..contracts.registration import register
-from ..metrics import Metric, cmc, insightface
+from ..metrics import Metric, cmc, cmc_of_ranks, insightface, thinned
+from ..metrics.curve import FOLD_POINTS, Curve, Steps
+from ..metrics.estimates import Searches, rank_1_estimate
+from ..metrics.statistics import Estimate
 from .base import HasFace, Outcome, Task
 from .matching import score_matrix
 
@@ -60,3 +65,25 @@ class Identification(Task):
     def metrics(self, outcome: Outcome) -> Mapping[str, float | None]:
         curve = cmc(outcome.trials.scores, outcome.trials.labels)
         return {metric.name: curve[rank - 1] for rank, metric in RANKS.items() if rank <= len(curve)}
+
+    def table_metrics(self, main: Metric, means: Mapping[str, float]) -> list[str]:
+        return [metric.name for metric in RANKS.values()]
+
+    def reduce(self, outcome: Outcome, main: Metric) -> Searches:
+        return Searches.of(outcome.trials)
+
+    def estimates(self, outcomes: Sequence[Searches], main: Metric) -> Mapping[str, Estimate]:
+        return {RANKS[1].name: rank_1_estimate(outcomes)}
+
+    def curves(self, outcomes: Sequence[Searches], main: Metric) -> list[Curve]:
+        last = min(len(fold.gallery) for fold in outcomes)
+        ranks = np.arange(1.0, last + 1)
+        folds = [thinned(ranks, cmc_of_ranks(f.ranks[f.mated], last), FOLD_POINTS) for f in outcomes]
+        caption = "The mean over folds. Tied scores count against a method."
+        return [Curve("cmc", "CMC", "Rank", "Probes identified (%)", "count", folds, RANKS[1].name, caption)]
+
+    def published_curve(self, name: str, metrics: Mapping[str, float], roc: Steps | None) -> Steps | None:
+        rates = {rank: metrics[metric.name] for rank, metric in RANKS.items() if metric.name in metrics}
+        if name != "cmc" or not rates:
+            return None
+        return np.array(list(rates), float), np.array(list(rates.values()))

@@ -1,13 +1,19 @@
 """Verification: are these two the same person?"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..contracts.indexed import Indexed, Triangle
 from ..contracts.protocol import Fold, Protocol
 from ..contracts.registration import register
-from ..metrics import Metric, Ranked, accuracy, at_false_rates, insightface, nearest_measured
+from ..contracts.scores import FoldScores
+from ..errors import InputError
+from ..metrics import Metric, Ranked, accuracy, at_false_rates, insightface, nearest_measured, thinned
+from ..metrics.curve import FOLD_POINTS, Curve, Steps
+from ..metrics.estimates import FarCuts, Leeway, far_leeway, tar_estimate, verification_estimates
+from ..metrics.statistics import Estimate
 from .base import HasFace, Outcome, Task
 from .matching import score_pairs
 
@@ -17,10 +23,23 @@ EER = Metric("eer", "EER", lower_is_better=True)
 TARS = at_false_rates("TAR", "FAR")
 
 
+@dataclass(frozen=True)
+class Pairs:
+    """A fold, with all that needs its sorted scores. Those are too large to keep for every fold."""
+
+    trials: FoldScores
+    threshold: float | None
+    roc: Steps
+    impostors: int
+    cuts: FarCuts | None
+    """At the main metric's FAR, if it has one."""
+
+
 @register("verification")
 class Verification(Task):
     definitions = (ACCURACY, AUC, EER, *TARS, *map(insightface.variant, TARS))
     compares_pairs = True
+    false_accept_title, miss_title = "FAR", "FRR"
     run = staticmethod(score_pairs)
 
     def check(self, fold: Fold) -> str | None:
@@ -65,3 +84,63 @@ class Verification(Task):
         if false_rate is None:
             return ACCURACY.name
         return nearest_measured(TARS, means, false_rate or 0.1) or AUC.name
+
+    def table_metrics(self, main: Metric, means: Mapping[str, float]) -> list[str]:
+        _, at_one_percent, *stricter = TARS
+        shown = [AUC, EER, at_one_percent]
+        if main != ACCURACY:
+            shown = [*(tar for tar in (at_one_percent, *stricter) if tar.name in means), *shown]
+        return [metric.name for metric in shown]
+
+    def reduce(self, outcome: Outcome, main: Metric) -> Pairs:
+        ranked = Ranked(outcome.trials.scores, outcome.trials.labels)
+        far, tar, _ = ranked.corners()
+        cuts = FarCuts.of(ranked, main.false_rate) if main.false_rate else None
+        roc = thinned(far, tar, FOLD_POINTS)
+        return Pairs(outcome.trials, outcome.threshold, roc, ranked.impostor.size, cuts)
+
+    def estimates(self, outcomes: Sequence[Pairs], main: Metric) -> Mapping[str, Estimate]:
+        folds = [pairs.trials for pairs in outcomes]
+        if main in TARS:
+            return {main.name: tar_estimate(folds, [pairs.cuts for pairs in outcomes if pairs.cuts])}
+        thresholds = [pairs.threshold for pairs in outcomes if pairs.threshold is not None]
+        if main.needs_threshold and len(thresholds) < len(folds):
+            raise InputError("result.json: a fold has no threshold")
+        return verification_estimates(folds, thresholds)
+
+    def curves(self, outcomes: Sequence[Pairs], main: Metric) -> list[Curve]:
+        roc = Curve(
+            "roc",
+            "ROC",
+            "False accept rate",
+            "True accept rate (%)",
+            "rate",
+            [pairs.roc for pairs in outcomes],
+            metric=AUC.name,
+            caption="Each of our curves is the mean over folds.",
+            lowest_rate=1 / min(pairs.impostors for pairs in outcomes),
+        )
+        det = Curve(
+            "det",
+            "DET",
+            "False accept rate (%)",
+            "False reject rate (%)",
+            "probit",
+            [_as_det(steps) for steps in roc.folds],
+            metric=EER.name,
+            caption="The ROC's curves, on normal-deviate axes.",
+            y_is_error=True,
+            lowest_rate=roc.lowest_rate,
+        )
+        return [roc, det]
+
+    def published_curve(self, name: str, metrics: Mapping[str, float], roc: Steps | None) -> Steps | None:
+        return None if roc is None else {"roc": roc, "det": _as_det(roc)}.get(name)
+
+    def leeway(self, folds: Sequence[FoldScores], false_rate: float) -> Leeway:
+        return far_leeway(folds, [FarCuts.of(Ranked(f.scores, f.labels), false_rate) for f in folds])
+
+
+def _as_det(roc: Steps) -> Steps:
+    far, tar = roc
+    return far, 1 - tar

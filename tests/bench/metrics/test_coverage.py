@@ -11,6 +11,7 @@ from bench.contracts.indexed import Indexed
 from bench.contracts.scores import FoldScores
 from bench.metrics import Ranked
 from bench.metrics.estimates import (
+    FarCuts,
     Searches,
     fnir_estimate,
     rank_1_estimate,
@@ -115,7 +116,7 @@ class World:
         if self.metric in ("accuracy", "auc"):
             return verification_estimates(folds, range(len(folds)))[self.metric]
         if self.metric == "tar":
-            return tar_estimate(folds, (Ranked(fold.scores, fold.labels) for fold in folds), 0.01)
+            return tar_estimate(folds, [FarCuts.of(Ranked(fold.scores, fold.labels), 0.01) for fold in folds])
         searches = [Searches.of(fold) for fold in folds]
         return rank_1_estimate(searches) if self.metric == "rank_1" else fnir_estimate(searches, 0.1)
 

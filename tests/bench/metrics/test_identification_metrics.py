@@ -6,6 +6,7 @@ from sklearn.metrics import top_k_accuracy_score
 
 from bench import metrics
 from bench.contracts.scores import FoldScores
+from bench.metrics.estimates import Searches
 from bench.tasks.base import Outcome
 from bench.tasks.lookup import task_named
 
@@ -58,7 +59,7 @@ def test_frame_counts_and_the_ranks_that_a_small_gallery_has():
     labels = np.array([[True, False], [True, False], [False, True]])
     scores = np.array([[1, 0], [0, 1], [0, 1.0]])
     fold = FoldScores(0, ["a#0", "a#1", "b#0"], ["a", "a", "b"], ["a", "b"], ["a", "b"], scores, labels)
-    assert metrics.per_person(fold) == {"a": (1, 1), "b": (1, 0)}
+    assert task_named("frame_identification").per_person([Searches.of(fold)]) == {"a": (1, 1), "b": (1, 0)}
     expected = {"rank_1": 2 / 3, "rank_2": 1, "frames_right": 2, "frames_wrong": 1, "failure_to_acquire": 0}
     assert task_named("frame_identification").measure(Outcome(fold)) == expected
 

@@ -7,7 +7,6 @@ from sklearn.metrics import roc_curve
 from bench import metrics
 from bench.contracts.scores import FoldScores
 from bench.metrics import insightface
-from bench.report.wording import metric_title
 from bench.tasks.base import Outcome
 from bench.tasks.lookup import task_named
 
@@ -52,5 +51,8 @@ def test_searches_agree_with_plain_loops(monkeypatch):
 
 
 def test_their_titles_name_them():
-    assert metric_title("insightface_tar_at_far_0.0001") == "TAR at FAR 0.01% (InsightFace)"
-    assert metric_title("insightface_rank_1") == "Rank 1 (InsightFace)"
+    assert (
+        task_named("verification").metric("insightface_tar_at_far_0.0001").title
+        == "TAR at FAR 0.01% (InsightFace)"
+    )
+    assert task_named("identification").metric("insightface_rank_1").title == "Rank 1 (InsightFace)"

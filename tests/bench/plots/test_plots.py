@@ -6,12 +6,13 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from bench import Clip, Crop, Dataset, Method, Sample, evaluate, metrics
-from bench.plots import curves, faces
+from bench.plots import faces, scores
 from bench.plots.run import png
 from bench.protocols.frame_identification import FrameIdentification
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
 from bench.protocols.watchlist import Watchlist
+from bench.tasks.lookup import task_of
 
 NAMES = [r"$\oops{$", "李雷", "a#b", "x" * 200, "e", "f", "g", "h", "i"]
 
@@ -57,30 +58,36 @@ class Brightness(Method):
 def test_each_task_has_its_plots_and_faces_stay_in_their_folder(tmp_path, protocol, frames, names):
     evaluate(Brightness(), Greys(frames), protocol, folder=tmp_path)
     found = {path.relative_to(tmp_path).as_posix()[:-4] for path in tmp_path.rglob("*.png")}
-    own = names | {"score_distributions", "faces/contact_sheet"}
-    assert found == own | {"faces/___parts", "faces/contact_sheet_"}
-    assert all(imread(tmp_path / f"{name}.png").std() > 0.05 for name in own)
+    expected = names | {"score_distributions", "faces/contact_sheet"}
+    assert found == expected | {"faces/___parts", "faces/contact_sheet_"}
+    assert all(imread(tmp_path / f"{name}.png").std() > 0.05 for name in expected)
 
 
 def test_a_plot_names_synthetic_and_same_scene_runs():
     result = evaluate(Brightness(), Greys(), FrameIdentification())
-    assert "same-scene · synthetic" in [text.get_text() for text in curves.per_person(result).texts]
+    assert "same-scene · synthetic" in [
+        text.get_text() for text in scores.per_person(result, {"a": (1, 2)}).texts
+    ]
 
 
 def test_the_roc_is_the_exact_step_curve():
     result = evaluate(Brightness(), Greys(), Verification(n_folds=2, folds=[1]))
-    line = curves.roc(result).axes[0].lines[-1]
+    task = task_of(result)
+    roc, _ = task.curves(task.outcomes(result), task.metric("accuracy"))
+    line = scores.curve_plot(result, roc).axes[0].lines[-1]
     assert line.get_drawstyle() == "steps-post"
     (x, y), (far, tar, _) = line.get_data(), metrics.roc(result.scores[0].scores, result.scores[0].labels)
-    drawn = y[np.searchsorted(x, 100 * far, "right") - 1]
-    np.testing.assert_array_equal(drawn, [100 * tar[far <= rate].max() for rate in far])
+    shown = far[100 * far >= x[0]]
+    drawn = y[np.searchsorted(x, 100 * shown, "right") - 1]
+    assert shown.size
+    np.testing.assert_array_equal(drawn, [100 * tar[far <= rate].max() for rate in shown])
 
 
 @pytest.mark.parametrize("value", [0, 1e18, np.nan])
 def test_constant_scores_can_be_drawn(value):
     result = evaluate(Brightness(), Greys(), Identification(draws=1))
     flat = dataclasses.replace(result.scores[0], scores=np.full_like(result.scores[0].scores, value))
-    assert png(curves.score_distributions(dataclasses.replace(result, scores=[flat]))).startswith(b"\x89PNG")
+    assert png(scores.score_distributions(dataclasses.replace(result, scores=[flat]))).startswith(b"\x89PNG")
 
 
 def test_the_sheet_shows_right_and_then_wrong_matches():

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from bench import InputError, evaluate, load_result
+from bench import InputError, evaluate, load_result, metrics
 from bench.analysis.saved import finished, require_same_trials
 from bench.cli import main
 from bench.contracts.result import flattened
@@ -22,8 +22,6 @@ from bench.plots.charts import Drawing
 from bench.protocols.verification import Verification
 from bench.report import write_report
 from bench.result_files import save_result
-from bench.tasks.base import Outcome
-from bench.tasks.lookup import task_named
 
 
 @pytest.fixture
@@ -49,7 +47,7 @@ def test_its_scores_give_its_metrics_and_survive_saving_again(runs, results, tmp
         assert changed == {"format"} | ({"conditions.source"} if result.dataset == "scores" else set())
         assert len(result.scores) == len(recorded["folds"])
         for fold, old, new in zip(result.folds, result.scores, again.scores, strict=True):
-            found = task_named(result.conditions.task).measure(Outcome(old, fold.threshold))
+            found = metrics.fold_metrics(result.conditions.task, old, fold.threshold)
             assert found.items() <= fold.metrics.items()
             assert old.probe_ids[0].startswith(old.probe_people[0])
             for names in ("probe_ids", "probe_people", "reference_ids", "reference_people"):

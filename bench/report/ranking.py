@@ -11,7 +11,6 @@ from .board_tables import machine
 from .boards import Board, Entry
 from .paired import MAX_RUNS
 from .runs import SHARES, grouped
-from .same_data import proven
 from .tables import Record, Table
 
 _SECONDS = {"encode_ms_per_frame": 1e-3, "match_ms_per_trial": 1e-3, "match_seconds_per_fold": 1}
@@ -163,8 +162,6 @@ def caveats(board: Board) -> list[str]:
     """What holds for the board's figures in any table."""
     conditions = board.result.conditions
     remarks = {
-        "Some runs have no digest of their source pictures. They are taken for other crops or frames of the "
-        "same pictures, since they read the same place.": not proven([entry.run for entry in board.entries]),
         "The list names no people. Its intervals resample the sets of pictures that genuine pairs link, so "
         "they are too narrow if one person is in many such sets.": "people" in conditions.data
         and board.task.compares_pairs,

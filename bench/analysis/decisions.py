@@ -54,7 +54,7 @@ def operating_point(
 ) -> OperatingPoint:
     """By default, the one behind the run's main metric."""
     task = task_of(result)
-    main = task.metric(str(result.main_metric))
+    main = task.ranking_metric(result)
     if task.false_accept_title is None and (far, threshold) != (None, None):
         raise InputError(
             f"--far, --threshold: protocol={result.protocol} rejects nobody, so it has no threshold"

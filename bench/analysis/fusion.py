@@ -222,7 +222,7 @@ def fuse(runs: Sequence[Finished], name: str | None, command: str, results_dir: 
         for fuser, parts in zip(learnt, zip(*(r.scores for r in results), strict=True), strict=True):
             if fuser and all(learnt):
                 weights = {f"weight_{i}": weight for i, weight in enumerate(fuser.weights.tolist(), 1)}
-                threshold = fuser.threshold if task.metric(str(first.main_metric)).needs_threshold else None
+                threshold = fuser.threshold if task.ranking_metric(first).needs_threshold else None
                 yield ScoredFold(replace(parts[0], scores=fuser(parts)), threshold, weights)
             else:
                 yield ScoredFold(replace(parts[0], scores=equally_weighted(parts, open_set)))

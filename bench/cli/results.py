@@ -83,12 +83,10 @@ def upload(arguments: Sequence[str]) -> int:
                 sent += tracker.log_run(folder)
         except TrackingError:
             raise
-        except UnknownTask as error:
-            damaged += 1
-            print(f"vfbench: {folder}: {error}", file=sys.stderr)
         except InputError as error:
             damaged += 1
-            print(f"vfbench: {error}", file=sys.stderr)
+            cause = str(error) if str(folder) in str(error) else f"{folder}: {error}"
+            print(f"vfbench: {cause}", file=sys.stderr)
     print(f"Sent {sent} of {len(runs)} runs to {store_name(options.results_dir)}")
     return int(damaged > 0)
 

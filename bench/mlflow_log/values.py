@@ -59,7 +59,7 @@ def score(result: Result) -> float | None:
 
 
 def _is_turned(result: Result) -> bool:
-    return task_of(result).metric(str(result.main_metric)).lower_is_better
+    return result.main_metric is not None and task_of(result).ranking_metric(result).lower_is_better
 
 
 def tags(result: Result) -> dict[str, str]:

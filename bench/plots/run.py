@@ -56,7 +56,7 @@ def save_plots(
     # A user's own style may send text through TeX, and a name may have letters that the font lacks.
     with style.context("default"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        curves = task.curves(outcomes, task.metric(str(result.main_metric)))
+        curves = task.curves(outcomes, task.ranking_metric(result))
         pictures = {f"{curve.name}.png": png(scores.curve_plot(result, curve)) for curve in curves}
         pictures["score_distributions.png"] = png(scores.score_distributions(result))
         if counts := task.per_person(outcomes):

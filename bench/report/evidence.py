@@ -35,10 +35,10 @@ class Evidence:
 
 def evidence_of(result: Result) -> Evidence:
     task = task_of(result)
-    main, outcomes = task.metric(str(result.main_metric)), task.outcomes(result)
+    main, outcomes = task.ranking_metric(result), task.outcomes(result)
     estimates = task.estimates(outcomes, main)
     if main.name not in estimates:
-        raise InputError(f"result.json: main_metric={result.main_metric} is not a rate of its task")
+        raise InputError(f"the task {task.name} gives no estimate of main_metric={main.name}")
     for metric, estimate in estimates.items():
         recorded = result.metrics.get(metric)
         if recorded is None or not abs(estimate.value - recorded) < 1e-9:

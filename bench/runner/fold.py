@@ -147,8 +147,10 @@ def _diagnostics(calls: Calls, probes: Sequence[Any], taken: Sequence[str]) -> D
 
 def _plots(calls: Calls, probes: Sequence[ClipSet]) -> dict[str, bytes]:
     clip, pictures = next((clips[0] for clips in probes if clips), None), {}
+    if clip is None:
+        return {}
     with calls.meter.stage("plots"):
-        for name, figure in calls.method.plots(clip).items() if clip else ():
+        for name, figure in calls.method.plots(clip).items():
             figure.savefig(buffer := io.BytesIO(), format="png")
             pictures[name] = buffer.getvalue()
     return pictures

@@ -166,7 +166,7 @@ class Task(ABC):
 
     def outcomes(self, result: Result) -> list[Any]:
         """A finished run's folds, as `reduce` gives them."""
-        main, reduced = self.metric(str(result.main_metric)), []
+        main, reduced = self.ranking_metric(result), []
         for trials, fold in zip(result.scores, result.folds, strict=True):
             reduced.append(self.reduce(Outcome(trials, fold.threshold), main))
             release(trials.scores)
@@ -178,6 +178,13 @@ class Task(ABC):
             if metric.name == name:
                 return metric
         return Metric(name, name.replace("_", " ").capitalize(), is_rate=False)
+
+    def ranking_metric(self, result: Result) -> Metric:
+        """A finished run's main metric. The task may have been edited since, and no direction is assumed."""
+        main = self.metric(str(result.main_metric))
+        if not main.is_rate:
+            raise InputError(f"result.json: main_metric={result.main_metric} is not a rate of its task")
+        return main
 
     def is_spread(self, name: str) -> bool:
         """Whether a key is a rate's standard error or standard deviation."""

@@ -106,8 +106,10 @@ def test_a_run_arrives_whole_and_once(results):
 
 def test_the_main_score_puts_the_best_first_and_a_run_shows_its_mean_and_command(results):
     provenance = dataclasses.replace(FINISHED.provenance, command="vfbench method=toy")
-    for name, metric, rate in [("a", "accuracy", 0.75), ("b", "fnir_at_fpir_0.1", 0.125)]:
+    runs = [("a", "verification", "accuracy", 0.75), ("b", "watchlist", "fnir_at_fpir_0.1", 0.125)]
+    for name, task, metric, rate in runs:
         fields = {"metrics": {metric: rate}, "main_metric": metric, "provenance": provenance}
+        fields["conditions"] = dataclasses.replace(FINISHED.conditions, task=task)
         Tracker(results).log_run(saved(results, name, dataclasses.replace(FINISHED, **fields)))
     a, b = (runs_in(results)[name].data for name in "ab")
     assert (a.metrics["main_score"], a.tags["main_metric"]) == (0.75, "accuracy")

@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from bench import Diagnostics, InputError, evaluate, load_result
 from bench.cli import main
 from bench.datasets.synthetic import Synthetic
+from bench.mlflow_log import values
 from bench.plots.charts import Drawing
 from bench.registry.discovery import discover
 from bench.registry.plugin_folder import forget_plugins
@@ -103,3 +105,10 @@ def test_a_main_metric_that_is_no_rate_is_refused(plugins, monkeypatch):
     monkeypatch.setattr("bench.plugins.toy_task.Shortlist.metrics", lambda *_: {"unlisted": 40})
     with pytest.raises(InputError, match=r"ranks by unlisted.*from 0 to 1"):
         evaluate(method(), Synthetic(**DATA), protocol())
+
+
+def test_no_direction_is_assumed_for_a_metric_that_the_task_has_lost(plugins):
+    method, protocol = plugins
+    result = replace(evaluate(method(), Synthetic(**DATA), protocol()), main_metric="missed")
+    with pytest.raises(InputError, match="main_metric=missed is not a rate of its task"):
+        values.tags(result)

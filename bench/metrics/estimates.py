@@ -124,10 +124,10 @@ def far_leeway(folds: Sequence[FoldScores], cuts: Sequence[FarCuts]) -> Leeway:
     return Leeway(people, np.array([cut.scores for cut in cuts]), noise)
 
 
-def fpir_leeway(folds: Sequence[Searches], fpir: float, reach: float = 2) -> Leeway:
+def fpir_leeway(folds: Sequence[Searches], fpir: float, reach: float) -> Leeway:
     """Each false positive raises the threshold, and costs misses by the curve's slope.
 
-    That is taken from the FPIR over `reach` to the FPIR times it.
+    The slope is taken between the FPIR divided by `reach` and the FPIR multiplied by it.
     """
     scored_non_mated = [~f.mated & ~np.isnan(f.top_scores) for f in folds]
     non_mated, scores = _weights(scored_non_mated), np.concatenate([fold.top_scores for fold in folds])
@@ -195,7 +195,10 @@ def rank_1_estimate(folds: Sequence[Searches]) -> Estimate:
 
 def fnir_estimate(folds: Sequence[Searches], fpir: float) -> Estimate:
     """FNIR at an FPIR, with the leeway of its thresholds."""
-    leeway, mated = fpir_leeway(folds, fpir), _weights([f.mated for f in folds])
+    # One draw's few scores near the threshold give an unsteady slope, so it is taken over a longer stretch.
+    # Several draws average theirs, and there the longer stretch makes paired tests too ready.
+    reach = 4 if len(folds) == 1 else 2
+    leeway, mated = fpir_leeway(folds, fpir, reach), _weights([f.mated for f in folds])
     scores = np.concatenate([fold.top_scores for fold in folds])
     strict, cut, lax = _for_each_probe(folds, leeway.cuts)
     total = _search_rate(folds, mated, ~(scores > cut), 0)

@@ -71,3 +71,16 @@ def test_values_are_the_metrics_with_ties_and_missing_faces(seed):
     found = verification_estimates([FoldScores(0, a, a, b, b, scores, labels)], [1.0])
     assert found["accuracy"].value == pytest.approx(metrics.accuracy(scores, labels, 1.0))
     assert found["auc"].value == pytest.approx(metrics.auc(scores, labels))
+
+
+def test_one_draw_whose_threshold_rests_on_one_false_positive_is_covered():
+    rng, found = np.random.default_rng(1), []
+    who = np.r_[np.arange(80), np.arange(80).repeat(3), np.arange(80, 180)]
+    for _ in range(700):
+        vectors = rng.normal(size=(180, 16))[who]
+        vectors += 0.65 * np.exp(0.1 * rng.normal(size=180))[who, None] * rng.normal(size=vectors.shape)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        estimate = fnir_estimate([searches(who[80:], vectors[80:] @ vectors[:80].T)], 0.01)
+        found.append((estimate.value, *interval(estimate)))
+    rate, low, high = np.transpose(found)
+    assert np.mean((low <= rate.mean()) & (rate.mean() <= high)) >= 0.945

@@ -11,7 +11,8 @@ _WHOLE = re.compile(r"[-+]?[0-9]+")
 _THING = "(path|img|image|file|name|id|template|video|face)(path|name|id)?"
 _NAMES = {
     "score": ("score", "scores|yscores?|sims?|similarity|similarities|cosine(similarity)?|dists?|distances?"),
-    "label": ("label", "labels|ytrue|(is)?(same|genuine)|target|gt"),
+    # One pattern, so that no name wins: beside `gt`, a column `label` may hold the method's decisions.
+    "label": ("(true|gt)?labels?|ytrue|(is)?(same|genuine)|target|gt|(ground)?truth",),
     "fold": ("fold", "folds|foldid"),
     "probe": ("probetemplateid", "probekey", "probereferenceid", f"probe|{_THING}[1a]"),
     "reference": ("bioreftemplateid", "biorefreferenceid", "biorefkey", f"reference|gallery|{_THING}[2b]"),

@@ -141,6 +141,7 @@ def _bare_columns(path: Path) -> ScoreList:
     every = list(field_rows(path, pairs=False))
     widths = Counter(len(row) for _, row in every if _ends_in_a_value(row) and row[0] != "#")
     width = max(widths, key=widths.__getitem__, default=0)
+    _refuse_numbered_header(path, every, width)
     for line, row in every:
         is_comment = row[0].startswith("#")
         fits = len(row) == width <= 5 and _ends_in_a_value(row) and row[0] != "#"
@@ -153,7 +154,29 @@ def _bare_columns(path: Path) -> ScoreList:
     if not rows:
         return ScoreList(path, np.empty(0))
     roles = bare_roles(list(zip(*(row for _, row in rows), strict=True)), path, [line for line, _ in rows])
-    return replace(_listed(path, rows, roles), notes=_unread(path, "Lines", skipped))
+    notes = _unread(path, "Lines", skipped)
+    if rows[0][1] == ["0"]:  # A single column must be as long as a pair list, which settles the doubt.
+        notes.append(f"The 0 in line {rows[0][0]} of {path.name} is read as a score, and not as a header.")
+    return replace(_listed(path, rows, roles), notes=notes)
+
+
+def _refuse_numbered_header(path: Path, rows: Sequence[Row], width: int) -> None:
+    """pandas names columns 0, 1, 2 and so on, and such a header looks like a trial."""
+    valued = [(line, row) for line, row in rows if _ends_in_a_value(row) and not row[0].startswith("#")]
+    whole = [(line, row) for line, row in valued if all(map(str.isdecimal, row))]
+    if width < 2 or not whole:
+        return
+    line, row = whole[0]
+    is_first = not any(above < line and len(cells) == width for above, cells in valued)
+    counts = set(row) == {str(at) for at in range(len(row))}
+    # If some columns were dropped, the row stands out only as the one without a fraction or a name.
+    stands_out = len(set(row)) == len(row) and all(cells == row for _, cells in whole)
+    if is_first and (counts or stands_out):
+        raise InputError(
+            f"{path}, line {line}: {shown(row)} can be read in several ways: as a trial, or as a header "
+            "that numbers the columns, as pandas writes it. Name the columns in its place or, if it is a "
+            "trial, above it, from probe, reference, score, label and fold"
+        )
 
 
 def _ends_in_a_value(cells: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ _SEPARATORS = "\t;|, "
 _NUMBER = re.compile(r"[-+]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?|nan|inf)", re.IGNORECASE)
 _PATH = re.compile(r"(image|img)?[\W_]?(file[\W_]?)?(paths?|file(name)?s?|images?|img)|file[\W_]name")
 _FORM = "Give a header with `path` and numbered columns, such as path,f0,f1,f2"
+_BOX_COLUMNS = 4
+"""A series of numbered columns that is no longer than a face box's is no rival to the features."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,15 @@ def _is_mostly_numbers(row: Header) -> bool:
     numbers = list(filter(_NUMBER.fullmatch, row.cells))
     if 2 * len(numbers) <= max(len(row.cells), 2):
         return False
-    # pandas names the columns of an array 0, 1, 2 and so on.
-    are_names = any(numbers == [str(i + first) for i in range(len(numbers))] for first in (0, 1))
-    return not are_names and not row.cells[1].startswith("[")
+    return not _are_column_numbers(numbers) and not row.cells[1].startswith("[")
+
+
+def _are_column_numbers(cells: Sequence[str]) -> bool:
+    """pandas counts 0, 1, 2 and so on, with a break where a column was dropped or two tables were joined."""
+    if cells[0] not in ("0", "1") or not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        return False
+    steps = [int(after) - int(before) for before, after in pairwise(cells)]
+    return 4 * steps.count(1) >= 3 * len(steps)
 
 
 def _arrays(
@@ -81,8 +89,7 @@ def _arrays(
         arrays["paths"] = np.array(paths)
     if columns.confidence is not None:
         arrays["confidences"] = table[:, -1]
-    if header is None:
-        _refuse_labels(path, table, columns)
+    _refuse_labels(path, arrays["features"], columns)
     read = {columns.path, *numeric}
     others = [name or f"column {i + 1}" for i, name in enumerate(header or ()) if i not in read]
     return arrays, [*(f"line {line}" for line, _ in above), *others]
@@ -108,7 +115,7 @@ def _plain_columns(where: str, first: Sequence[str]) -> _Columns:
 
 
 def _named_columns(where: str, header: Sequence[str], first: Sequence[str]) -> _Columns:
-    """The features are the largest set of columns whose names differ only in a number."""
+    """The features are the one series of columns whose names differ only in a number."""
     names = [name.casefold() for name in header]
     texts = _text_columns(first)
     paths = [i for i, name in enumerate(names) if _PATH.fullmatch(name)] or texts
@@ -120,15 +127,30 @@ def _named_columns(where: str, header: Sequence[str], first: Sequence[str]) -> _
     if len(paths) > 1 or len(numbers) < 2 or any(len(other) == len(numbers) for other in others):
         unclear = "column holds the paths" if len(paths) > 1 else "columns hold the features"
         raise InputError(f"{where}: the header does not tell which {unclear}. {_FORM}")
+    if others and len(others[0]) > _BOX_COLUMNS:
+        both = " and ".join(f"{header[series[0]]} to {header[series[-1]]}" for series in (numbers, others[0]))
+        raise InputError(f"{where}: each of {both} could be the features. Keep one series of columns")
+    if not _is_one_series([names[i] for i in numbers]):
+        raise InputError(
+            f"{where}: the columns {header[numbers[0]]} to {header[numbers[-1]]} are numbered as several "
+            "series, and each could be the features. Keep one, or number them all as one"
+        )
     confidence = next((i for i, name in enumerate(names) if name in ("confidence", "confidences")), None)
     return _Columns(paths[0] if paths else None, numbers, confidence)
 
 
+def _is_one_series(names: Sequence[str]) -> bool:
+    """Not if a name comes twice, or if two numbers vary, as in `r50_0` and `r100_1`."""
+    numbers = zip(*(re.findall("[0-9]+", name) for name in names), strict=True)
+    return len(set(names)) == len(names) and sum(len(set(place)) > 1 for place in numbers) == 1
+
+
 def _refuse_labels(path: Path, table: NDArray[np.float64], columns: _Columns) -> None:
-    """With no header, a column of labels or row numbers would pass for a feature."""
+    """Unless it has a name of its own, a column of labels or row numbers would pass for a feature."""
     whole = (table == table.round()).all(axis=0)
     if not whole.all() and (labels := np.flatnonzero(whole & (np.ptp(table, axis=0) > 0))).size:
         raise InputError(
             f"{path}: column {columns.numbers[labels[0]] + 1} holds whole numbers, unlike the features. "
-            f"{_FORM}"
+            "If they are labels or row numbers, remove it, or call it `label` in a header such as "
+            "path,label,f0,f1,f2. If they are features, save the file as .npz"
         )

@@ -13,6 +13,8 @@ PATHS = ["Ann/1.jpg", "Bo b, jr/22.jpg", "Zoë/3.jpg"]
 VECTORS = np.random.default_rng(0).normal(size=(3, 5))
 TABLE = pd.DataFrame(VECTORS)
 NAMED = TABLE.add_prefix("emb_").assign(file=PATHS)
+LABELLED = pd.DataFrame([[PATHS[i], i, *VECTORS[i]] for i in range(3)])
+WIDE = pd.DataFrame(np.tile(VECTORS, 2))
 
 
 @pytest.mark.parametrize(
@@ -27,6 +29,7 @@ NAMED = TABLE.add_prefix("emb_").assign(file=PATHS)
         ("f.TSV", lambda f: NAMED.to_csv(f, sep="\t", index=False, header=False), []),
         ("f.txt", lambda f: NAMED.to_csv(f, sep=" ", index=False), []),
         ("f.csv", lambda f: NAMED.assign(label=[4, 5, 6], who="x").to_csv(f), ["column 1", "label", "who"]),
+        ("f.csv", lambda f: NAMED.assign(x1=1, x2=9).to_csv(f, index=False), ["x1", "x2"]),
         ("f.csv", lambda f: f.write_text("Our run\n\n" + NAMED.to_csv(index=False), "utf-8"), ["line 1"]),
     ],
 )
@@ -69,6 +72,15 @@ def torch_file(path):
         ("f.mat", lambda f: f.write_bytes(b"MATLAB 7.3 MAT-file"), "version 7.3.*-v7"),
         ("f.mat", lambda f: f.write_bytes(b"MATLAB 5.0 MAT-file"), "not a whole MATLAB"),
         ("f.csv", lambda f: NAMED.to_csv(f, header=False), "column 1 holds whole numbers"),
+        ("f.csv", lambda f: LABELLED.to_csv(f, index=False), "column 2 holds whole numbers"),
+        ("f.csv", lambda f: LABELLED.add_prefix("f").to_csv(f, index=False), "column 2 holds whole numbers"),
+        ("f.csv", lambda f: NAMED.join(WIDE.add_prefix("lm_")).to_csv(f), "lm_0 to lm_9 and emb_0 to emb_4"),
+        ("f.csv", lambda f: pd.concat([TABLE, WIDE], axis=1).set_axis(PATHS).to_csv(f), "several series"),
+        (
+            "f.csv",
+            lambda f: TABLE.add_prefix("r50_").join(WIDE.add_prefix("r100_")).set_axis(PATHS).to_csv(f),
+            "several series",
+        ),
         (
             "f.csv",
             lambda f: pd.DataFrame({"path": PATHS, "v": VECTORS.tolist()}).to_csv(f),

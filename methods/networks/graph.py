@@ -16,6 +16,20 @@ from .onnx_file import loading
 _TYPES = {"FLOAT": np.float32, "FLOAT16": np.float16, "UINT8": np.uint8}
 _RESHAPING = {"Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
 """These pass on the values of their first input."""
+_KEEPING_RANGE = _RESHAPING | {"Clip", "Floor", "Gather", "Pad", "Relu", "Resize", "Round", "Slice"}
+"""These leave the scale of their first input as it is."""
+
+Numbers = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A graph's first steps make `gain * x + shift` of a pixel. Each is one number, or one a channel."""
+
+    gain: Numbers
+    shift: Numbers
+    statistics: tuple[Numbers, Numbers] | None = None
+    """The mean and standard deviation of the pixels in training, if a batch normalisation comes next."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +42,7 @@ class Graph:
     size: tuple[int, int] | None
     """Height and width; `None` if the model takes any."""
     batch: int | None
-    gain: NDArray[np.float64]
-    shift: NDArray[np.float64]
-    """Its first steps make `gain * x + shift` of a pixel. Each is one number, or one for each channel."""
+    scaling: Scaling
     outputs: tuple[str, ...]
     unscaled: tuple[str, ...]
     """The tensors that an output may be the unit vector of, if there is another output to hold the norm."""
@@ -63,14 +75,12 @@ def describe(path: Path, model: Any) -> Graph:
         )
     outputs, wiring = tuple(entry.name for entry in tensors), _Wiring(model.graph)
     with loading(path):
-        gain, shift = wiring.scaling(name, channels)
+        scaling = wiring.scaling(name, channels)
         unscaled = sorted({tensor for output in outputs for tensor in wiring.unscaled(output)})
     if len(outputs) == 1:
         unscaled = []
     dtype = _TYPES[types[0]]
-    return Graph(
-        path, name, dtype, channels, channels_last, size, shape[0], gain, shift, outputs, (*unscaled,)
-    )
+    return Graph(path, name, dtype, channels, channels_last, size, shape[0], scaling, outputs, (*unscaled,))
 
 
 class _Wiring:
@@ -85,20 +95,33 @@ class _Wiring:
                 for name in node.input:
                     self.readers[name].append(node)
 
-    def scaling(self, name: str, channels: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The gain and shift of the arithmetic with constants that a tensor meets before anything else."""
+    def scaling(self, name: str, channels: int) -> Scaling:
+        """The arithmetic with constants that a tensor meets before anything else."""
         gain, shift = np.ones(1), np.zeros(1)
         for _ in self.maker:  # A damaged graph may go round in a circle.
             if len(self.readers[name]) != 1:
                 break
             (node,) = self.readers[name]
             first = node.input[0] == name
-            if not (first and node.op_type in _RESHAPING | {"Gather", "Resize"}):
+            if first and node.op_type == "BatchNormalization":
+                constants = [value for value in map(self._constant, node.input[1:]) if value is not None]
+                if [value.size for value in constants] != [channels] * 4 or not gain.all():
+                    break
+                scale, bias, mean, variance = constants
+                if not np.allclose(variance, 1, atol=1e-3):
+                    return Scaling(gain, shift, ((mean - shift) / gain, np.sqrt(variance) / np.abs(gain)))
+                # A variance of 1 was not measured: the step only holds a converter's arithmetic.
+                gain, shift = gain * scale, (shift - mean) * scale + bias
+            elif not (first and node.op_type in _KEEPING_RANGE):
                 if node.op_type not in ("Add", "Sub", "Mul", "Div"):
                     break
                 value = self._constant(node.input[1 if first else 0])
-                if value is None or value.size not in (1, channels):
+                if value is None:
                     break
+                if value.size not in (1, channels):
+                    if node.op_type in ("Mul", "Div") and not (value > 0).all():
+                        break
+                    value = value.mean(keepdims=True)  # A mean image, or an image of deviations.
                 if node.op_type == "Add":
                     shift = shift + value
                 elif node.op_type == "Sub":
@@ -110,7 +133,7 @@ class _Wiring:
                 else:
                     break
             name = node.output[0]
-        return gain, shift
+        return Scaling(gain, shift)
 
     def unscaled(self, output: str) -> list[str]:
         """What the output's last step scales, if another step reads that too, as a norm would."""
@@ -127,7 +150,7 @@ class _Wiring:
             name = self.maker[name].input[0]
         return name
 
-    def _constant(self, name: str) -> NDArray[np.float64] | None:
+    def _constant(self, name: str) -> Numbers | None:
         from onnx import TensorProto, helper, numpy_helper
 
         name = self._origin(name)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bench import InputError
 
-from .graph import Graph
+from .graph import Graph, Numbers
 
 PixelsName = Literal[
     "rgb_255",
@@ -46,6 +46,8 @@ class Pixels:
         if max(len(self.mean), len(self.std)) > graph.channels:
             raise InputError(f"method.mean and method.std: {file} takes one grey channel, so give one number")
         if (expected := _expected_range(graph)) is None:
+            if graph.scaling.statistics:
+                self._check_statistics(setting, file, *graph.scaling.statistics)
             return
         top, needs_centring = expected
         black, white = self._scaled(np.array([[0], [255]]))
@@ -63,6 +65,32 @@ class Pixels:
             right += ", and leave out method.mean and method.std"
         raise InputError(f"{setting}: {file} {cause}. Use {right}")
 
+    def _check_statistics(self, setting: str, file: str, mean: Numbers, deviation: Numbers) -> None:
+        """Refuse a range that faces with these statistics cannot have had, or if only another suits them."""
+        if self._suits(mean, deviation):
+            return
+        suited = [name for name in _RANGES if Pixels(self.order, name, (), ())._suits(mean, deviation)]
+        black, white = self._scaled(np.array([[0], [255]]))
+        if not suited and (np.maximum(deviation, np.abs(mean - black)) <= 2 * np.abs(white - black)).all():
+            return
+        right = "the method.pixels, method.mean and method.std that it was trained with"
+        if suited:
+            right = f"method.pixels={self.order}_{suited[0]} alone, or else {right}"
+        if self.mean or self.std:
+            setting += " with method.mean or method.std"
+        raise InputError(
+            f"{setting}: {file} normalises its own input, and expects a mean of {mean.mean():.3g} and a "
+            f"standard deviation of {deviation.mean():.3g}. Use {right}"
+        )
+
+    def _suits(self, mean: Numbers, deviation: Numbers) -> bool:
+        """Whether pictures of faces, dark ones too, may have these statistics in this range."""
+        black, white = self._scaled(np.array([[0], [255]]))
+        brightness, contrast = (mean - black) / (white - black), deviation / (white - black)
+        return bool(
+            ((brightness >= 0.15) & (brightness <= 0.7) & (contrast >= 0.05) & (contrast <= 0.6)).all()
+        )
+
     def _scaled(self, values: NDArray[np.integer]) -> NDArray[np.float32]:
         shift, scale = _RANGES[self.range]
         scaled = (values.astype(np.float32) - shift) / scale
@@ -78,12 +106,13 @@ def _expected_range(graph: Graph) -> tuple[int, bool] | None:
     """
     if graph.dtype == np.uint8:
         return 255, False
-    if not graph.gain.all():
+    gain, shift = graph.scaling.gain, graph.scaling.shift
+    if not gain.all():
         return None
     for top in (255, 1):
-        if _near_middle(-graph.shift / graph.gain / top):
+        if _near_middle(-shift / gain / top):
             return top, False
-    return (255, True) if (np.abs(graph.gain) <= 1 / 32).all() else None
+    return (255, True) if (np.abs(gain) <= 1 / 32).all() else None
 
 
 def _near_middle(shares: NDArray[np.floating]) -> bool:

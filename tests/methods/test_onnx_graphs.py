@@ -58,6 +58,11 @@ def scaling(steps, inputs="float[n,3,16,16] data", **constants):
     return graph(f"{steps}  {LINEAR}", inputs, **constants)
 
 
+def normalising(mean, deviation):
+    constants = {"a": [0.01] * 3, "b": [0.3] * 3, "m": np.full(3, mean), "v": np.full(3, deviation**2)}
+    return scaling("x = BatchNormalization(data, a, b, m, v)", **constants)
+
+
 BYTES = {
     "mxnet": scaling("s = Sub(data, a)  x = Mul(s, b)", a=[127.5], b=[1 / 128]),
     "keras": scaling(
@@ -69,6 +74,10 @@ BYTES = {
     "caffe": scaling("i = Identity(data)  x = Sub(i, a)", a=np.reshape([91.5, 103.9, 131.1], (3, 1, 1))),
     "constant": scaling("c = Cast<to=1>(data)  a = Constant<value=float {255}>()  x = Div(c, a)"),
     "imagenet": scaling("u = Div(data, c)  s = Sub(u, a)  x = Div(s, b)", c=255, **IMAGENET),
+    "mean image": scaling("x = Sub(data, a)", a=np.linspace(40, 200, 768).reshape(1, 3, 16, 16)),
+    "clipped": scaling("c = Clip(data, a, b)  x = Div(c, b)", a=0, b=255),
+    "batch normalisation": normalising(127.5, 128),
+    "batch normalisation that only subtracts": normalising(127.5, 1),
     "uint8": scaling("x = Cast<to=1>(data)", "uint8[n,3,16,16] data"),
 }
 
@@ -79,6 +88,23 @@ def test_a_graph_that_takes_bytes_is_not_scaled_twice(method, name):
     for pixels, settings in ("bgr_unit", {}), ("bgr_signed", {}), ("bgr_255", {"mean": 127.5, "std": 128}):
         with pytest.raises(bench.InputError, match=r"Use method\.pixels=bgr_255"):
             method(BYTES[name], pixels, **settings).input_size()
+
+
+@pytest.mark.parametrize("colour", [(0.485, 0.456, 0.406), (0.6, 0.47, 0.4), (0.45, 0.3, 0.25)])
+@pytest.mark.parametrize(("right", "black", "span"), [("255", 0, 255), ("unit", 0, 1), ("signed", -1, 2)])
+def test_a_batch_normalisation_takes_the_range_of_its_statistics(method, colour, right, black, span):
+    model = normalising(black + span * np.array(colour), span * 0.25)
+    assert method(model, f"rgb_{right}").input_size() == (16, 16)
+    for wrong in {"255", "unit", "signed"} - {right}:
+        with pytest.raises(bench.InputError, match=rf"Use method\.pixels=rgb_{right}"):
+            method(model, f"rgb_{wrong}").input_size()
+
+
+def test_a_batch_normalisation_of_centred_pixels_takes_a_mean(method):
+    assert method(normalising(2, 60), mean=120).input_size() == (16, 16)
+    assert method(normalising(0.1, 1.1), "rgb_unit", mean=0.45, std=0.22).input_size() == (16, 16)
+    with pytest.raises(bench.InputError, match="standard deviation of 60"):
+        method(normalising(2, 60), "rgb_signed").input_size()
 
 
 def test_a_mean_is_subtracted_once(method):

@@ -1,8 +1,9 @@
 """Making a run of scores that were computed elsewhere."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from ..contracts.protocol import Entry, Fold
 from ..contracts.registration import name_of, settings_of
 from ..contracts.result import Conditions, Result
 from ..contracts.scores import FoldScores
-from ..errors import InputError
+from ..errors import InputError, Skip
 from ..resolver import Resolver
 from ..result_files.listed_trials import NAMED_SOURCE, has_unknown_trials, set_apart
 from ..runner.labels import labelled
@@ -49,6 +50,7 @@ def import_scores(
     }
     conditions = Conditions(supervision="unknown", outside_data=outside_data, scores_from="imported")
     if plugins:
+        plugins = {**plugins, "dataset": _readable(plugins["dataset"], listed)}
         plan = plan_folds(plugins["protocol"], source_of(plugins), None, seed, exclude)
         folds = (_by_name if listed.names else _by_place)(listed, plan, plugins["dataset"])
         conditions = plan_conditions(
@@ -105,6 +107,19 @@ def import_scores(
     return save_run(
         with_choices(blank, {}, exclude), map(ScoredFold, folds, thresholds), total, rate, results_dir
     )
+
+
+def _readable(dataset: Dataset, listed: ScoreList) -> Dataset:
+    """If its images are absent, the file's names stand for them, as the paths of a file of features do."""
+    try:
+        dataset.listed_samples()
+    except (InputError, Skip):
+        paths = {name.replace("\\", "/").removeprefix("./") for name in chain(*listed.names or ())}
+        with suppress(InputError, Skip):
+            if (other := dataset.without_images(sorted(paths))).listed_samples():
+                return other
+        raise
+    return dataset
 
 
 def _holds_labels(fold: FoldScores) -> bool:
@@ -179,11 +194,12 @@ def _by_place(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> list[Fo
     blocks = [Pairs.of(official.blocks[i]) for i in official.tested]
     starts = np.cumsum([0, *map(len, blocks)])
     if extra := len(listed.scores) - starts[-1]:
-        raise InputError(
+        reason = (
             f"{listed.path}: it has {len(listed.scores):,} scores, and "
             f"{official.source} has {starts[-1]:,} pairs: "
             f"{abs(extra):,} are {'extra' if extra > 0 else 'missing'}"
         )
+        raise InputError(f"{reason}. {' '.join(listed.notes)}" if listed.notes else reason)
     places = [
         np.arange(*starts[i : i + 2]) if block.places is None else block.places
         for i, block in enumerate(blocks)

@@ -50,7 +50,7 @@ class Folder(MediaDataset):
         manifest: Instead of `root`, a CSV file with the columns `path`, `person` and perhaps `scene`, `role`,
             `start` and `end`, a face box or five landmarks.
         detect: Find and track the face. With false, each frame is taken as a ready face crop. By default,
-            small images of one size that a face fills are taken so.
+            images of one shape that a face fills are taken so.
         margin: The crop's side over the face box's; by default 1.32. For ready crops it states the margin
             that they have, to be compared with that of dataset@train.
         size: The crop's side in pixels.
@@ -87,6 +87,10 @@ class Folder(MediaDataset):
     @property
     def has_unlisted_faces(self) -> bool:  # type: ignore[override]
         return not self._ready and not self.has_landmarks
+
+    @property
+    def has_crops(self) -> bool:  # type: ignore[override]
+        return self._ready
 
     @property
     def has_videos(self) -> bool:  # type: ignore[override]

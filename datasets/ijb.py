@@ -177,7 +177,7 @@ class _TemplateFiles(ImageFiles):
         faces, rows = template
         track = Track(np.arange(len(rows)), faces.boxes_of(rows))
         super().__init__(folder, names, Around(track, crop.margin or 1), crop)
-        self.loose = faces.landmarks is None
+        self.shares_frames = faces.landmarks is None
         self._white = None
         self._media = faces.media[rows].astype(np.intp)
         self._landmarks = None if faces.landmarks is None else faces.landmarks[rows]

@@ -103,11 +103,13 @@ class _Encoded(FrameSource):
 
     def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
         picture = read_image(self.name, data=self.data)
-        if picture.shape[:2] != (_SIDE, _SIDE):
-            raise InputError(
-                f"{self.name}: it is {picture.shape[1]}×{picture.shape[0]}, and a pack's are 112×112"
-            )
-        yield Original.of(picture)._replace(landmarks=ARCFACE, width=_FACE_WIDTH)
+        height, width = picture.shape[:2]
+        if height != width:
+            raise InputError(f"{self.name}: it is {width}×{height}, and a pack's crops are square")
+        scale = width / _SIDE
+        yield Original.of(picture)._replace(
+            landmarks=ARCFACE * scale + (scale - 1) / 2, width=_FACE_WIDTH * scale
+        )
 
     def digest(self, numbers: Sequence[int]) -> str:
         return crop_digest(self.crop, iter([xxhash.xxh3_128_hexdigest(self.data)]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ _QUICK_SIDE = 640
 _SMALLEST_FACE = 24
 # Votes of a close look. Real faces get about 35, and other things seldom over 10.
 _POSSIBLE, _LIKELY, _SURE = 2, 12, 18
-_CASCADE = "haarcascade_frontalface_alt2.xml"
+_FRONTAL, _PROFILE = "frontalface_alt2", "profileface"
 _threads = threading.local()
 
 
@@ -46,6 +47,15 @@ class ViolaJones(Detector):
             for x, y, side in _scan(window(picture, box, 2, pixels), 1.08, 2, 24, 42)
         )
         return [_detection(box, _votes(picture, box)) for box in boxes if box.is_inside(picture.shape)]
+
+    def may_be_face(self, picture: Picture, box: FaceBox) -> bool:
+        """The cascades miss many turned faces, so a box is rejected only beside a face that is sure."""
+        near = window(picture, box, 2, 40)
+        for name, view in ((_FRONTAL, near), (_PROFILE, near), (_PROFILE, near[:, ::-1].copy())):
+            if any(math.dist(hit[:2], (40, 40)) < 16 for hit in _scan(view, 1.08, 0, 22, 64, name)):
+                return True
+        sure = [face.box for face in _search(picture, small=False) if face.confidence == 1]
+        return not sure or any(face.distance(box) < 0.3 for face in sure)
 
 
 def _search(picture: Picture, small: bool) -> list[Detection]:
@@ -78,22 +88,26 @@ def _detection(box: FaceBox, votes: int) -> Detection:
 
 def _votes(grey: Picture, box: FaceBox) -> int:
     """How often the cascade fires around `box`. At one size, so that large and small faces compare."""
-    _, votes = _cascade().detectMultiScale2(window(grey, box, 1.5, 48), 1.08, 1, 0, (38, 38), (62, 62))
+    _, votes = _cascade(_FRONTAL).detectMultiScale2(
+        window(grey, box, 1.5, 48), 1.08, 1, 0, (38, 38), (62, 62)
+    )
     return int(max(votes, default=0))
 
 
-def _scan(grey: Picture, step: float, votes: int, smallest: int, largest: int) -> list[FaceBox]:
-    found = _cascade().detectMultiScale(grey, step, votes, 0, (smallest, smallest), (largest, largest))
+def _scan(
+    grey: Picture, step: float, votes: int, smallest: int, largest: int, name: str = _FRONTAL
+) -> list[FaceBox]:
+    found = _cascade(name).detectMultiScale(grey, step, votes, 0, (smallest, smallest), (largest, largest))
     # Sorted, since OpenCV's threads report in any order.
     return sorted(
         FaceBox(x + w / 2, y + h / 2, float(w)) for x, y, w, h in np.reshape(found, (-1, 4)).tolist()
     )
 
 
-def _cascade() -> Any:
+def _cascade(name: str) -> Any:
     # A classifier keeps state while it runs, so threads cannot share one.
-    if not hasattr(_threads, "cascade"):
-        path = os.path.join(os.path.dirname(cv2.__file__), "data", _CASCADE)
+    if not hasattr(_threads, name):
+        path = os.path.join(os.path.dirname(cv2.__file__), "data", f"haarcascade_{name}.xml")
         if not hasattr(cv2, "CascadeClassifier") or not os.path.isfile(path):
             raise InputError(
                 "The face detector is gone: all OpenCV packages install into one cv2, and another, such as "
@@ -101,5 +115,5 @@ def _cascade() -> Any:
                 "  pip uninstall -y opencv-python opencv-python-headless opencv-contrib-python\n"
                 "  pip install --force-reinstall --no-deps opencv-contrib-python-headless"
             )
-        _threads.cascade = cv2.CascadeClassifier(path)
-    return _threads.cascade
+        setattr(_threads, name, cv2.CascadeClassifier(path))
+    return getattr(_threads, name)

@@ -1,18 +1,18 @@
 """YuNet (Wu, Peng and Yu, 2023): face boxes with five landmarks and a confidence."""
 
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from bench import Detection, Detector, FaceBox, InputError, register
-from bench.contracts.clip import Original
-from bench.contracts.detector import Picture, shrunk, window
+from bench.contracts.detector import Picture, shrunk
 from bench.models import ModelFile
 
 MODEL = ModelFile(
@@ -21,15 +21,23 @@ MODEL = ModelFile(
     "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
     "MIT",
 )
-_FACE, _WINDOW = 150, 256
-"""A face is sought at this size, in a window of this size: YuNet misses one that fills its picture."""
+_SMALL_SIDE, _QUICK_SIDE, _LONGEST_SIDE = 320, 640, 1920
+"""YuNet sees faces of about 10 to 300 px, so a picture is searched at more than one size."""
+_BORDER = 48
+"""For a face that fills its picture."""
+_CLOSE_LOOKS = ((150, 256), (75, 128))
+"""The face's side and the window's. The second is for a face that is too soft to be seen at the first."""
+_SURE = 0.8
+_UPRIGHT, _BETTER_TURNED = 0.91, 0.02
+"""YuNet gives a face that lies on its side or its head upright landmarks, with a confidence under the first
+number. Such a face counts as turned if turning the picture raises the confidence by the second."""
 _threads = threading.local()
 
 
 @register("yunet")
 @dataclass(eq=False, kw_only=True)
 class YuNet(Detector):
-    """OpenCV Zoo's YuNet: faces in any pose. It is downloaded on first use.
+    """OpenCV Zoo's YuNet: faces in any pose, with five landmarks. It is downloaded on first use.
 
     Args:
         confidence: The least confidence of a face.
@@ -37,76 +45,87 @@ class YuNet(Detector):
 
     confidence: Annotated[float, Field(gt=0, lt=1)] = 0.5
 
-    takes_grey = True
+    has_landmarks = True
     thread_safe = True
 
+    def files(self) -> Sequence[Path]:
+        return [MODEL.path()]
+
     def detect(self, pictures: Sequence[Picture]) -> list[list[Detection]]:
-        return [self._search(picture, (320, 640, 1920)) for picture in pictures]
+        return [self._search(picture, quickly=False) for picture in pictures]
 
     def detect_quickly(self, picture: Picture) -> list[Detection]:
-        return self._search(picture, (320, 640))
+        return self._search(picture, quickly=True)
 
     def detect_near(self, picture: Picture, box: FaceBox) -> list[Detection]:
-        return [self._rated(picture, face) for face in self._close_look(picture, box)]
+        for face_side, window_side in _CLOSE_LOOKS:
+            span = max(2, round(window_side * box.side / face_side))
+            left, top = (round(centre - window_side * box.side / face_side / 2) for centre in box[:2])
+            part = cv2.warpAffine(picture, np.array([[1.0, 0, -left], [0, 1, -top]]), (span, span))
+            kind = cv2.INTER_AREA if span > window_side else cv2.INTER_LINEAR
+            window = np.asarray(cv2.resize(part, (window_side, window_side), interpolation=kind), np.uint8)
+            if face := self._central_face_any_way_up(window, face_side):
+                return [face.placed(span / window_side, left, top)]
+        return []
 
-    def _search(self, picture: Picture, sides: Sequence[int]) -> list[Detection]:
-        working_scale = max(1.0, max(picture.shape) / 1920)
-        grey = shrunk(picture, working_scale)
-        # A border, for a face that fills the picture; and a large face must shrink to be seen.
-        for side in sides:
-            scale = max(grey.shape) / side
-            rows = self._squares(np.pad(shrunk(grey, scale), 48))
-            found = [
-                FaceBox((x - 48) * scale, (y - 48) * scale, size * scale) for x, y, size, _ in rows.tolist()
-            ]
-            if scale <= 1.5 or (rows[:, 3] > 0.8).any():
-                break
-        return [self._rated(grey, box).placed(working_scale) for box in found if box.is_inside(grey.shape)]
+    def _search(self, picture: Picture, quickly: bool) -> list[Detection]:
+        side = max(picture.shape)
+        found = self._at_size(picture, _SMALL_SIDE)
+        if side > 1.5 * _SMALL_SIDE and not (
+            quickly and any((face.confidence or 0) > _SURE for face in found)
+        ):
+            found += self._at_size(picture, min(side, _QUICK_SIDE if quickly else _LONGEST_SIDE))
+        faces: list[Detection] = []
+        for face in sorted(found, key=lambda face: -(face.confidence or 0)):
+            if face.box.is_inside(picture.shape) and not any(face.box.coincides(kept.box) for kept in faces):
+                # A close look gives finer landmarks. If it misses the face, the first sighting stands.
+                closer = [
+                    near for near in self.detect_near(picture, face.box) if near.box.coincides(face.box)
+                ]
+                faces.append(closer[0] if closer else face)
+        return faces
 
-    def _rated(self, grey: Picture, box: FaceBox) -> Detection:
-        return Detection.around(box, min(1, max(self._close_look(grey, box).values(), default=0.3) / 0.85))
+    def _at_size(self, picture: Picture, side: int) -> list[Detection]:
+        scale = max(picture.shape) / side
+        bordered = cv2.copyMakeBorder(shrunk(picture, scale), *[_BORDER] * 4, cv2.BORDER_CONSTANT)
+        return [face.placed(scale, -_BORDER * scale, -_BORDER * scale) for face in self._faces(bordered)]
 
-    def _close_look(self, grey: Picture, box: FaceBox) -> dict[FaceBox, float]:
-        pixels = 48
-        unit, rows = box.side / pixels, self._squares(window(grey, box, 2, pixels)).tolist()
-        found = {
-            FaceBox(box.x + (x - pixels) * unit, box.y + (y - pixels) * unit, side * unit): confidence
-            for x, y, side, confidence in rows
-        }
-        return {
-            face: sure for face, sure in found.items() if face.is_inside(grey.shape) and face.coincides(box)
-        }
+    def _central_face_any_way_up(self, window: Picture, side: int) -> Detection | None:
+        best = self._central_face(window, side)
+        if best is None or (best.confidence or 0) >= _UPRIGHT:
+            return best
+        least = (best.confidence or 0) + _BETTER_TURNED
+        for turns in (1, 2, 3):
+            face = self._central_face(np.rot90(window, turns), side)
+            if face is not None and (face.confidence or 0) > least:
+                best, least = _turned_back(face, turns, len(window)), face.confidence or 0
+        return best
 
-    def _squares(self, picture: Picture) -> NDArray[np.float64]:
-        rows = self._rows(picture)
-        return np.column_stack([rows[:, :2] + rows[:, 2:4] / 2, rows[:, 2:4].mean(axis=1), rows[:, 14]])
+    def _central_face(self, window: Picture, side: int) -> Detection | None:
+        """Not a neighbour, and not a speck."""
+        middle = len(window) / 2, len(window) / 2
+        faces = [face for face in self._faces(window) if face.height >= side / 4]
+        nearest = min(faces, key=lambda face: math.dist(face.box[:2], middle), default=None)
+        return nearest if nearest and math.dist(nearest.box[:2], middle) <= side / 2 else None
 
-    def landmarks(self, original: Original) -> NDArray[np.float64] | None:
-        """The ten coordinates and the confidence of the face that the box points to, if there is one."""
-        x, y, side = original.face
-        scale, picture = _FACE / side, original.picture
-        left, top = (round(centre - _WINDOW / scale / 2) for centre in (x, y))
-        span = max(2, round(_WINDOW / scale))
-        window = cv2.warpAffine(picture, np.array([[1.0, 0, -left], [0, 1, -top]]), (span, span))
-        kind = cv2.INTER_AREA if span > _WINDOW else cv2.INTER_LINEAR
-        rows = self._rows(np.asarray(cv2.resize(window, (_WINDOW, _WINDOW), interpolation=kind), np.uint8))
-        apart = np.hypot(*(rows[:, :2] + rows[:, 2:4] / 2 - _WINDOW / 2).T)
-        # Not a neighbour, and not a speck.
-        apart[(apart > 0.5 * _FACE) | (rows[:, 3] < 0.25 * _FACE)] = np.inf
-        if not np.isfinite(apart).any():
-            return None
-        row = rows[apart.argmin()]
-        points = (row[4:14].reshape(5, 2) + 0.5) * span / _WINDOW - 0.5 + (left, top)
-        return np.append(points, row[14])
-
-    def _rows(self, picture: Picture) -> NDArray[np.float64]:
+    def _faces(self, picture: Any) -> list[Detection]:
         detector = _detector()
         detector.setScoreThreshold(self.confidence)
         detector.setInputSize(picture.shape[1::-1])
-        _, rows = detector.detect(
-            cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR if picture.ndim == 2 else cv2.COLOR_RGB2BGR)
-        )
-        return np.zeros((0, 15)) if rows is None else rows.astype(np.float64)
+        _, rows = detector.detect(cv2.cvtColor(np.ascontiguousarray(picture), cv2.COLOR_RGB2BGR))
+        rows = np.zeros((0, 15)) if rows is None else rows.astype(np.float64)
+        rows = rows[np.isfinite(rows).all(axis=1) & (rows[:, 2:4].min(axis=1) >= 4)]
+        return [Detection(*row[:4].tolist(), float(row[14]), row[4:14].reshape(5, 2)) for row in rows]
+
+
+def _turned_back(face: Detection, turns: int, side: int) -> Detection:
+    """From a square window after so many quarter turns anticlockwise, to the window as it was."""
+    for _ in range(turns):
+        assert face.landmarks is not None
+        points = np.column_stack([side - 1 - face.landmarks[:, 1], face.landmarks[:, 0]])
+        left = side - face.top - face.height
+        face = Detection(left, face.left, face.height, face.width, face.confidence, points)
+    return face
 
 
 def _detector() -> Any:
@@ -114,7 +133,7 @@ def _detector() -> Any:
     if not hasattr(_threads, "detector"):
         path = MODEL.path()
         try:
-            _threads.detector = cv2.FaceDetectorYN.create(str(path), "", (_WINDOW, _WINDOW))
+            _threads.detector = cv2.FaceDetectorYN.create(str(path), "", (_SMALL_SIDE, _SMALL_SIDE))
         except cv2.error as error:
             raise InputError(f"{path}: OpenCV cannot load it: {' '.join(str(error).split())}") from None
     return _threads.detector

@@ -1,6 +1,6 @@
 """Warping five landmarks onto a template."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from bench import Clip, Crop, Dataset, Frame, InputError, Sample, register
-from bench.cache import memo_rows
-from bench.contracts.clip import ARCFACE, Original, originals, row_keys
+from bench.contracts.clip import ARCFACE, Original
 from bench.contracts.preprocessor import FaceSearch, Size
 from bench.contracts.sources import Derived
-from bench.detectors.yunet import MODEL, YuNet
+from bench.media.images import cut
 
 from .finding import FindsFaces
 
@@ -25,12 +24,12 @@ Points = NDArray[np.float64]
 @register("align")
 @dataclass(eq=False, kw_only=True)
 class Align(FindsFaces):
-    """Warp the eyes, nose and mouth corners onto a template. They are the data set's, or else YuNet's.
+    """Warp the eyes, nose and mouth corners onto a template. Ready crops are used as they are.
 
     Args:
         size: The crop's side in pixels; by default the method's own size, or 112.
         template: The five points in the crop, as x and y in pixels; by default ArcFace's, scaled to fit.
-        confidence: The least confidence of a face that YuNet finds. A frame without one is left out.
+        confidence: The least confidence of a face: the same as `detector.confidence`.
     """
 
     detector: str = "yunet"
@@ -50,24 +49,9 @@ class Align(FindsFaces):
         return Crop(None, *(size or (self.size or 112,) * 2))
 
     def clip(self, dataset: Dataset, sample: Sample, crop: Crop) -> Clip | None:
-        detector = YuNet(confidence=self.confidence)
-        clip = dataset.clip(sample)
-        if clip is None:
-            return None
-        target = self._template(crop)
+        clip, target = dataset.clip(sample), self._template(crop)
         recipe = f"aligned to {target.tolist()} in {crop.height}x{crop.width}"
-        if dataset.has_landmarks:
-            return Derived.of(clip, recipe, partial(_warped, target, crop, detector, {}))
-        (rows,) = memo_rows(partial(_landmarks, detector), [clip], row_keys, Clip.select)
-        found = {number: row for number, row in zip(clip.numbers, rows, strict=True) if row is not None}
-        if not found:
-            return None
-        clip = clip.select(i for i, number in enumerate(clip.numbers) if number in found)
-        warp = partial(_warped, target, crop, detector, found)
-        confidences = {number: row[10] for number, row in found.items()}
-        return Derived.of(
-            clip, f"{recipe} by {MODEL.sha256} {self.confidence}", warp, confidences=confidences
-        )
+        return clip and Derived.of(clip, recipe, partial(_warped, target, crop))
 
     def _template(self, crop: Crop) -> Points:
         if self.template is not None:
@@ -84,18 +68,8 @@ def similarity(source: Points, target: Points) -> Points:
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
-def _landmarks(detector: YuNet, clips: Sequence[Clip]) -> list[list[Points | None]]:
-    return [list(map(detector.landmarks, originals(clip))) for clip in clips]
-
-
-def _warped(
-    target: Points, crop: Crop, detector: YuNet, known: Mapping[int, Points], original: Original, number: int
-) -> Frame:
-    points = original.landmarks
-    if points is None:
-        # A frame that the frame policy left out may be read too, and may show no face.
-        row = known[number] if number in known else detector.landmarks(original)
-        x, y, side = original.face
-        points = (ARCFACE - 56) * side / 112 + (x, y) if row is None else row[:10].reshape(5, 2)
-    matrix = similarity(points, target)
+def _warped(target: Points, crop: Crop, original: Original, number: int) -> Frame:
+    if original.landmarks is None:  # A ready crop.
+        return cut(original.picture, None, crop, "")
+    matrix = similarity(original.landmarks, target)
     return np.asarray(cv2.warpAffine(original.picture, matrix, (crop.width, crop.height)), np.uint8)

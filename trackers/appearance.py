@@ -20,7 +20,8 @@ from .following.face import ALIKE, SAME, STILL_SAME, Face
 
 _SEARCH_EVERY = 10
 """Frames between searches of the whole picture, while a face is being followed."""
-_MEMORY_PIXELS = 50_000_000
+_MEMORY_BYTES = 50_000_000
+"""For the frames through which a new face is followed backwards. At least one search's worth is kept."""
 _MOST_LOST = 16
 """How many lost faces may be known again."""
 _NEW_FRAMES = 5
@@ -93,6 +94,8 @@ class _Following:
         fitting = [
             face for face in found if face.box.distance(box) < 0.3 and 0.5 < face.box.side / box.side < 2
         ]
+        if not fitting and self._detector.has_landmarks:
+            fitting = list(self._detector.detect_near(frame.for_detector, box))
         detection = min(fitting, key=lambda face: face.box.distance(box), default=None)
         face = Face.at(frame.grey, detection.box if detection else box)
         face.boxes, face.appearance_templates, face.is_marked = {0: face.box}, [face.detected_template], True
@@ -118,7 +121,7 @@ class _Following:
     def _remember(self, frame: WorkingCopy) -> None:
         self._scales.append(frame.scale)
         self._shot.append(frame)
-        if len(self._shot) * frame.grey.size > _MEMORY_PIXELS:
+        if len(self._shot) > _SEARCH_EVERY and len(self._shot) * frame.for_detector.size > _MEMORY_BYTES:
             self._shot.popleft()
 
     def _search(self, frame: WorkingCopy) -> Iterable[Detection]:

@@ -13,12 +13,10 @@ import numpy as np
 from ..contracts.clip import Clip, Original, originals, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.indexed import distinct
-from ..contracts.preprocessor import FaceSearch
 from ..contracts.protocol import Entry, Fold
 from ..contracts.result import Result
 from ..errors import InputError
 from ..faces.finder import Finder
-from ..faces.pipeline import Pipeline
 from ..runner.degrading import Degradation, degraded
 from ..runner.planning import plan_folds
 from ..runner.preparing import Source, chosen_preprocessor, declared_preprocessor
@@ -64,15 +62,20 @@ class Footage:
         return list(self._entry(fold, name, probe).samples)
 
     def clip(self, sample: Sample, degrade: bool = False) -> Clip | None:
-        """The frames that show its face. Landmarks are sought only where the tracker needs them anyway."""
+        """The frames that show its face. In boxes that the data set lists, no landmarks are sought."""
         source = degraded(self.source, self.probe, self.seed) if degrade else self.source
-        return source.faces.clip(sample) if source.dataset.has_images else source.clip(sample)
+        if not source.dataset.has_images:
+            return source.clip(sample)
+        faces = source.faces
+        if faces.only_adds_landmarks:
+            faces = replace(faces, finder=replace(faces.finder, needs="box"))
+        return faces.clip(sample)
 
     def pictures(self, fold: int, name: str, probe: bool, degrade: bool) -> list[str]:
         """A JPEG in base 64 for each of a template's first samples."""
         entry, found = self._entry(fold, name, probe), []
         for sample in entry.samples[:_MOST_PICTURES] if self.source.dataset.has_images else ():
-            if clip := self.clip(sample, degrade) or self._whole_pictures.clip(sample):
+            if clip := self.clip(sample, degrade) or self.source.faces.all_frames(sample):
                 clip, at = whole_of(clip), clip.numbers[len(clip) // 2]
                 if isinstance(entry.part, int) and entry.part in clip.numbers:
                     at = entry.part
@@ -85,10 +88,6 @@ class Footage:
             return entries[name]
         clip, _, frame = name.rpartition("#")
         return replace(entries[clip], part=int(frame))
-
-    @cached_property
-    def _whole_pictures(self) -> Pipeline:
-        return Pipeline(self.source.dataset, Finder.of(FaceSearch("picture")))
 
     @cached_property
     def _entries(self) -> dict[tuple[int, bool], dict[str, Entry]]:

@@ -48,7 +48,7 @@ class Original(NamedTuple):
 class FrameSource(ABC):
     """Where a clip's pixels come from. It must pickle, and may be read by several threads at once."""
 
-    loose: bool = False
+    shares_frames: bool = False
     """Whether other clips have some of the same frames. Each frame's vector then gets its own cache entry."""
 
     @abstractmethod
@@ -167,7 +167,7 @@ def row_keys(clip: Clip) -> tuple[object, list[tuple[str, str]]]:
     """For `memo_rows`: the code behind the clip, and each frame's entry and key. Selections share one."""
     source = clip._source
     shared, keys = source.digest(whole_of(clip).numbers[:1]), [source.digest([n]) for n in clip.numbers]
-    return source.code(), [(key if source.loose else shared, key) for key in keys]
+    return source.code(), [(key if source.shares_frames else shared, key) for key in keys]
 
 
 class _MemorySource(FrameSource):

@@ -64,6 +64,14 @@ class Detection(NamedTuple):
     def box(self) -> FaceBox:
         return FaceBox(self.left + self.width / 2, self.top + self.height / 2, (self.width + self.height) / 2)
 
+    @property
+    def is_upside_down(self) -> bool:
+        """Whether its landmarks have the mouth above the eyes, give or take 60 degrees."""
+        if self.landmarks is None:
+            return False
+        across, down = self.landmarks[3:].mean(axis=0) - self.landmarks[:2].mean(axis=0)
+        return bool(down < -0.5 * math.hypot(across, down))
+
     def weight(self, shape: Sequence[int]) -> float:
         """Its prominence, lowered so far by doubt that a sure face of a fraction of its size goes first."""
         return self.box.prominence(shape) * (self.confidence or 0) ** 3
@@ -108,6 +116,10 @@ class Detector(ABC):
         (found,) = self.detect([window(picture, box, 2, _NEAR_PIXELS)])
         faces = (face.placed(scale, box.x - box.side, box.y - box.side) for face in found)
         return [face for face in faces if face.box.distance(box) < 0.5 and face.box.side > box.side / 3]
+
+    def may_be_face(self, picture: Picture, box: FaceBox) -> bool:
+        """Whether a box that a user gave may hold a face. By default, whether `detect_near` finds one."""
+        return len(self.detect_near(picture, box)) > 0
 
     def files(self) -> Sequence[Path]:
         """The files that results depend on besides source code, such as weights. They go into cache keys."""

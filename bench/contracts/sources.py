@@ -9,15 +9,51 @@ import xxhash
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .clip import Clip, Details, Frame, FrameSource, Original
+from .clip import Clip, Details, Frame, FrameSource, Original, whole_of
 from .scores import release
 
 
 @dataclass(frozen=True, eq=False)
-class Derived(FrameSource):
-    """Crops that are made, frame by frame, from another clip."""
+class Wrapper(FrameSource):
+    """Another source, some of whose answers a subclass changes."""
 
     inner: FrameSource
+
+    @property
+    def shares_frames(self) -> bool:  # type: ignore[override]
+        return self.inner.shares_frames
+
+    def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        return self.inner.read(numbers)
+
+    def digest(self, numbers: Sequence[int]) -> str:
+        return self.inner.digest(numbers)
+
+    def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
+        return self.inner.originals(numbers)
+
+    def cut(self, picture: Frame, number: int) -> Frame:
+        return self.inner.cut(picture, number)
+
+    def details(self, numbers: Sequence[int]) -> Details:
+        return self.inner.details(numbers)
+
+    def code(self) -> object:
+        return self.inner.code()
+
+
+def sources_behind(clip: Clip) -> Iterator[FrameSource]:
+    """The clip's source, and each that it wraps."""
+    source = clip._source
+    yield source
+    while isinstance(source, Wrapper):
+        yield (source := source.inner)
+
+
+@dataclass(frozen=True, eq=False)
+class Derived(Wrapper):
+    """Crops that are made, frame by frame, from another clip."""
+
     recipe: str
     """All that `make` depends on besides the frame, the same in every process."""
     make: Callable[[Any, int], Frame]
@@ -29,18 +65,11 @@ class Derived(FrameSource):
     def of(cls, clip: Clip, recipe: str, make: Callable[[Any, int], Frame], **options: Any) -> Clip:
         return clip.over(cls(clip._source, recipe, make, **options))
 
-    @property
-    def loose(self) -> bool:  # type: ignore[override]
-        return self.inner.loose
-
     def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
         return map(self.make, self.inner.read(numbers) if self.cropped else self.originals(numbers), numbers)
 
     def digest(self, numbers: Sequence[int]) -> str:
         return xxhash.xxh3_128_hexdigest(f"{self.inner.digest(numbers)} {self.recipe}".encode())
-
-    def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
-        return self.inner.originals(numbers)
 
     def details(self, numbers: Sequence[int]) -> Details:
         confidences, media = self.inner.details(numbers)
@@ -116,6 +145,13 @@ def stored_rows(clip: Clip) -> tuple[FeatureTable, NDArray[np.intp]]:
     """The table behind such a clip, and the row of each of its frames."""
     source: Any = clip._source
     return source.table, source.rows_of(clip.numbers)
+
+
+def rows_of_zeros(clip: Clip) -> list[int]:
+    """The numbers of such a clip's frames that were left out, since their maker found no face."""
+    source: Any = clip._source
+    kept = whole_of(clip).numbers
+    return [] if len(kept) == len(source.numbers) else np.setdiff1d(source.numbers, kept).tolist()
 
 
 def stored_vectors(clips: Sequence[Clip]) -> Iterator[NDArray[Any]]:

@@ -9,8 +9,9 @@ import numpy as np
 import xxhash
 from pydantic import Field
 
-from ..contracts.clip import Clip, Details, Frame, FrameSource, Original, originals
+from ..contracts.clip import Clip, Frame, FrameSource, Original, originals
 from ..contracts.settings import check_arguments
+from ..contracts.sources import Wrapper, sources_behind
 from ..errors import InputError
 
 
@@ -48,7 +49,7 @@ class Degradation:
     def of_clip(self, clip: Clip, seed: int) -> Clip:
         """The same frames, cut from degraded pictures."""
         inner = clip._source
-        has_no_cut = type(inner).cut is FrameSource.cut
+        has_no_cut = any(type(source).cut is FrameSource.cut for source in sources_behind(clip))
         if has_no_cut and not np.array_equal(next(originals(clip)).picture, next(clip.frames())):
             raise InputError(f"{type(inner).__name__} has `originals` and no `cut`, which probe.* needs")
         return clip.over(_Degraded(inner, self, seed))
@@ -73,14 +74,9 @@ class Degradation:
 
 
 @dataclass(frozen=True, eq=False)
-class _Degraded(FrameSource):
-    inner: FrameSource
+class _Degraded(Wrapper):
     degradation: Degradation
     seed: int
-
-    @property
-    def loose(self) -> bool:  # type: ignore[override]
-        return self.inner.loose
 
     def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
         return map(self.inner.cut, (original.picture for original in self.originals(numbers)), numbers)
@@ -93,9 +89,6 @@ class _Degraded(FrameSource):
     def digest(self, numbers: Sequence[int]) -> str:
         recipe = self.degradation, self.seed if self.degradation.noise else None
         return xxhash.xxh3_128_hexdigest(f"{self.inner.digest(numbers)} {recipe}".encode())
-
-    def details(self, numbers: Sequence[int]) -> Details:
-        return self.inner.details(numbers)
 
     def code(self) -> object:
         return self.inner.code(), _Degraded

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from ..contracts.clip import Clip, Original, originals, whole_of
+from ..contracts.sources import Wrapper, sources_behind
 from ..parallel import map_threads
 from ..progress import progress
 
@@ -22,6 +23,10 @@ _LARGE_FACE = 0.3
 """From this share of the picture's width, the picture's own thumbnail shows whose face it is."""
 
 
+Thumbnail = tuple[NDArray[np.generic], ...]
+"""One frame's row of `Thumbnails`: its picture, its face and its place."""
+
+
 @dataclass(frozen=True)
 class Thumbnails:
     """Of some frames, a row each."""
@@ -32,6 +37,13 @@ class Thumbnails:
     faces: NDArray[np.uint8]
     places: NDArray[np.float32]
     """Each face's centre and side, as shares of its picture's width and height."""
+
+
+@dataclass(frozen=True, eq=False)
+class WithThumbnail(Wrapper):
+    """A source with the thumbnail of an early frame, which spares decoding its video again."""
+
+    thumbnail: Thumbnail
 
 
 def copies_within(clips: Mapping[str, Clip]) -> list[tuple[str, str]]:
@@ -74,20 +86,22 @@ def detail(grey: NDArray[np.generic]) -> NDArray[np.float32]:
     return np.asarray(edges / (np.linalg.norm(edges) + 1e-2), np.float32)
 
 
+def thumbnail_of(original: Original) -> Thumbnail:
+    height, width = original.picture.shape[:2]
+    place = np.array(original.face, np.float32) / np.array([width, height, width], np.float32)
+    return *(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY) for view in views(original, _SIDE)), place
+
+
 def _thumbnails(clips: Sequence[Clip], frames: int) -> Thumbnails:
-    chosen = [spread(clip, frames) for clip in clips]
-    rows = list(chain(*map_threads(_rows, progress(chosen, "comparing pictures"))))
-    owners = np.repeat(np.arange(len(chosen)), [len(clip) for clip in chosen])
+    def of_clip(clip: Clip) -> list[Thumbnail]:
+        for source in sources_behind(clip):
+            if frames == 1 and isinstance(source, WithThumbnail):
+                return [source.thumbnail]
+        return list(map(thumbnail_of, originals(spread(clip, frames))))
+
+    found = map_threads(of_clip, progress(clips, "comparing pictures"))
+    rows, owners = list(chain(*found)), np.repeat(np.arange(len(clips)), list(map(len, found)))
     return Thumbnails(owners, *(np.array([row[i] for row in rows]) for i in range(3)))
-
-
-def _rows(clip: Clip) -> list[tuple[NDArray[np.generic], ...]]:
-    def row(original: Original) -> tuple[NDArray[np.generic], ...]:
-        height, width = original.picture.shape[:2]
-        place = np.array(original.face, np.float32) / np.array([width, height, width], np.float32)
-        return *(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY) for view in views(original, _SIDE)), place
-
-    return list(map(row, originals(clip)))
 
 
 def _outlines(pictures: NDArray[np.uint8]) -> NDArray[np.float64]:

@@ -1,18 +1,14 @@
-"""The detector and the tracker of a run, with every answer of theirs checked."""
+"""The detector and the tracker of a run."""
 
 from __future__ import annotations
 
 import copy
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ..contracts.clip import Frame
-from ..contracts.detector import Detection, Detector, FaceBox, Picture, in_grey
+from ..contracts.detector import Detection, Detector, FaceBox, Picture
 from ..contracts.named_files import named_files
 from ..contracts.preprocessor import FaceSearch, Needs
 from ..contracts.registration import name_of, settings_of
@@ -20,8 +16,7 @@ from ..contracts.settings import settings_in
 from ..contracts.tracker import Track, Tracker
 from ..errors import InputError
 from ..registry.discovery import plugin_class
-
-_one_call_at_a_time = threading.RLock()
+from .checks import CheckedDetector, checked_track
 
 
 @dataclass(frozen=True)
@@ -30,6 +25,8 @@ class Finder:
     detector: Detector
     tracker: Tracker
     detect_every: int
+    landmark_detector: Detector | None = None
+    """Where landmarks are needed, and the detector gives none."""
 
     @classmethod
     def of(
@@ -39,11 +36,21 @@ class Finder:
         detector = detector or plugin_class("detector", search.detector)()
         if search.confidence is not None:
             detector = _with_confidence(detector, search.confidence)
-        return cls(search.needs, detector, tracker or plugin_class("tracker", search.tracker)(), search.every)
+        tracker = tracker or plugin_class("tracker", search.tracker)()
+        lacks_landmarks = search.needs == "landmarks" and not detector.has_landmarks
+        other = plugin_class("detector", "yunet")() if lacks_landmarks else None
+        return cls(search.needs, detector, tracker, search.every, other)
 
     @property
     def checked_detector(self) -> Detector:
-        return CheckedDetector(self.detector)
+        if self.landmark_detector is None:
+            return CheckedDetector(self.detector)
+        return AddingLandmarks(CheckedDetector(self.detector), CheckedDetector(self.landmark_detector))
+
+    @property
+    def landmark_source(self) -> Detector:
+        """What finds the landmarks in a box that is given."""
+        return CheckedDetector(self.landmark_detector or self.detector)
 
     def tracks(self, frames: Iterable[Frame], start: FaceBox | None = None) -> list[Track]:
         """Every face's track or, with `start`, that of the face which is there in the first frame."""
@@ -62,70 +69,45 @@ class Finder:
             tracks = [] if marked is None else [marked]
         call = f"{type(tracker).__name__}.{'follow' if start else 'track'}"
         tracks = list(tracks) if isinstance(tracks, Iterable) else [tracks]
-        return [_checked_track(track, count, call) for track in tracks]
+        return [checked_track(track, count, call) for track in tracks]
 
     def __cache_key__(self) -> object:
-        plugins = self.detector, self.tracker
+        plugins = [plugin for plugin in (self.detector, self.tracker, self.landmark_detector) if plugin]
         files = [list(named_files(plugin).values()) for plugin in plugins]
         return self.needs, self.detect_every, plugins, files
 
 
-class CheckedDetector(Detector):
-    """Gives a detector the pictures that it asks for, one call at a time unless it is thread-safe."""
+class AddingLandmarks(Detector):
+    """One detector's faces, with the landmarks that another finds in them, if any."""
 
-    thread_safe = True
+    has_landmarks = thread_safe = True
 
-    def __init__(self, detector: Detector) -> None:
-        self._detector = detector
-        self.has_landmarks, self.takes_grey = detector.has_landmarks, detector.takes_grey
+    def __init__(self, faces: Detector, landmarks: Detector) -> None:
+        self._faces, self._landmarks = faces, landmarks
 
     def detect(self, pictures: Sequence[Picture]) -> list[list[Detection]]:
-        found = self._call(self._detector.detect, list(map(self._prepared, pictures)))
-        if not hasattr(found, "__len__") or len(found) != len(pictures) or isinstance(found, Detection):
-            raise self._fault(
-                "detect", f"must return a list of faces for each of its {len(pictures)} pictures"
-            )
-        return [
-            self._checked(faces, "detect", picture) for faces, picture in zip(found, pictures, strict=True)
-        ]
+        return list(map(self._added, pictures, self._faces.detect(pictures)))
 
     def detect_quickly(self, picture: Picture) -> list[Detection]:
-        if type(self._detector).detect_quickly is Detector.detect_quickly:
-            return self.detect([picture])[0]
-        found = self._call(self._detector.detect_quickly, self._prepared(picture))
-        return self._checked(found, "detect_quickly", picture)
+        return self._added(picture, self._faces.detect_quickly(picture))
 
-    def detect_near(self, picture: Picture, box: FaceBox) -> Sequence[Detection]:
-        if type(self._detector).detect_near is Detector.detect_near:
-            return super().detect_near(picture, box)
-        found = self._call(self._detector.detect_near, self._prepared(picture), box)
-        return self._checked(found, "detect_near", picture)
+    def detect_near(self, picture: Picture, box: FaceBox) -> list[Detection]:
+        return self._added(picture, self._faces.detect_near(picture, box))
 
-    def _prepared(self, picture: Picture) -> Picture:
-        prepared = (in_grey(picture) if self.takes_grey else picture).view()
-        prepared.flags.writeable = False  # The tracker and the crops need it unchanged.
-        return prepared
+    def may_be_face(self, picture: Picture, box: FaceBox) -> bool:
+        return self._faces.may_be_face(picture, box)
 
-    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        with nullcontext() if self._detector.thread_safe else _one_call_at_a_time:
-            return function(*arguments)
+    def _added(self, picture: Picture, faces: Sequence[Detection]) -> list[Detection]:
+        found = (nearest_face(self._landmarks, picture, face.box) for face in faces)
+        return [
+            face._replace(landmarks=other.landmarks if other else None)
+            for face, other in zip(faces, found, strict=True)
+        ]
 
-    def _checked(self, faces: Any, call: str, picture: Picture) -> list[Detection]:
-        if not isinstance(faces, Iterable) or isinstance(faces, Detection):
-            raise self._fault(
-                call, "must return a list of bench.Detection for a picture, empty if it has no face"
-            )
-        checked = [_checked_face(face, f"{type(self._detector).__name__}.{call}") for face in faces]
-        for face in checked:
-            if face.confidence is None:
-                raise self._fault(call, "must give each face a confidence from 0 to 1")
-            if (face.landmarks is not None) != self.has_landmarks:
-                given = "no landmarks" if self.has_landmarks else "landmarks"
-                raise self._fault(call, f"gave {given}, and its has_landmarks is {self.has_landmarks}")
-        return [face for face in checked if face.box.is_inside(picture.shape)]
 
-    def _fault(self, call: str, text: str) -> InputError:
-        return InputError(f"{type(self._detector).__name__}.{call} {text}.")
+def nearest_face(detector: Detector, picture: Picture, box: FaceBox) -> Detection | None:
+    """The face that a box points to."""
+    return min(detector.detect_near(picture, box), key=lambda face: face.box.distance(box), default=None)
 
 
 def _with_confidence(detector: Detector, confidence: float) -> Detector:
@@ -135,37 +117,3 @@ def _with_confidence(detector: Detector, confidence: float) -> Detector:
     if settings["confidence"] not in (declared.default, confidence):
         raise InputError("preprocess.confidence and detector.confidence are one setting. Give one of them")
     return type(detector)(**settings | {"confidence": confidence})
-
-
-def _checked_track(track: Any, count: int, call: str) -> Track:
-    if not isinstance(track, Track) or not track.faces:
-        raise InputError(f"{call} must return bench.Track objects, each with at least one face.")
-    if not all(isinstance(position, int | np.integer) and 0 <= position < count for position in track.faces):
-        raise InputError(f"{call} must number a track's frames by their positions, from 0 to {count - 1}.")
-    faces = {int(position): _checked_face(track.faces[position], call) for position in sorted(track.faces)}
-    return Track(faces, track.weight)
-
-
-def _checked_face(face: Any, call: str) -> Detection:
-    """With plain numbers."""
-    if not isinstance(face, Detection):
-        raise InputError(f"{call} gave a {type(face).__name__} for a face. It must be a bench.Detection.")
-    try:
-        left, top, width, height = map(float, face[:4])
-        confidence = None if face.confidence is None else float(face.confidence)
-        landmarks = None if face.landmarks is None else np.array(face.landmarks, np.float64).reshape(5, 2)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"{call} must give numbers: a box, a confidence, and 5 × 2 landmarks or none."
-        ) from None
-    if not np.isfinite([left, top, width, height]).all() or min(width, height) < 2:
-        raise InputError(f"{call} gave a box of {width:.3g}×{height:.3g}. Give its size in pixels.")
-    if confidence is not None and not 0 <= confidence <= 1:
-        raise InputError(f"{call} gave a confidence of {confidence:.3g}. It must be from 0 to 1.")
-    checked = Detection(left, top, width, height, confidence, landmarks)
-    if (
-        landmarks is not None
-        and not np.abs(landmarks.mean(axis=0) - checked.box[:2]).max() <= checked.box.side
-    ):
-        raise InputError(f"{call} gave landmarks outside their box. Give both in the picture's pixels.")
-    return checked

@@ -28,8 +28,12 @@ class FramePolicy:
             )
         return cls(match[1], int(match[2]))
 
+    def count_of(self, frames: int) -> int:
+        """How many it keeps of so many."""
+        return frames if self.kind == "all" else min(frames, self.count)
+
     def apply(self, clip: Clip) -> Clip:
-        if self.kind == "all" or len(clip) <= self.count:
+        if self.count_of(len(clip)) == len(clip):
             return clip
         if self.kind == "first":
             return clip.select(range(self.count))

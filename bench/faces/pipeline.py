@@ -2,8 +2,8 @@
 
     media → degrading → detector → tracker → frame policy → crop
 
-A data set says where a sample's frames are. If it lists their faces too, the detector and the tracker have
-nothing to do. The preprocessor then takes the clip from here, and makes the method's crops of it.
+A data set says where a sample's frames are. If it lists their faces too, the tracker has nothing to do, and
+the detector at most adds landmarks. The preprocessor takes the clip from here, and makes the method's crops.
 """
 
 from __future__ import annotations
@@ -14,20 +14,180 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
-import numpy as np
-
 from ..cache import memo
-from ..contracts.clip import Clip, Frame, originals
+from ..contracts.clip import Clip, originals, whole_of
 from ..contracts.dataset import Dataset, Sample
 from ..contracts.preprocessor import FaceSearch, Needs
 from ..contracts.registration import name_of
 from ..media.footage import Footage
-from ..media.images import Around, FaceBoxes, Marked, Region, Whole
+from ..media.images import Around, Whole
+from ..parallel import map_threads
+from ..progress import progress
+from . import listed
 from .degrading import Degradation
+from .duplicates import WithThumbnail
 from .finder import Finder
+from .found import WithLandmarks
 from .frame_policy import FramePolicy
-from .main_face import Survey, survey
 from .scenes import recordings_among
+from .survey import Change, Survey, survey
+
+Media = Footage | Clip | None
+"""Footage to search, or a clip of the face that a data set lists; `None` if it lists none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    dataset: Dataset
+    finder: Finder
+    degradation: Degradation = field(default_factory=Degradation)
+    """Of the pictures. Its `frames` is left to the runner."""
+    seed: int = 0
+    frames_without_face: dict[str, list[int]] = field(default_factory=dict)
+    """Their numbers, by the id of each sample that has been through the pipeline and has any."""
+    _surveys: dict[object, Survey] = field(default_factory=dict)
+
+    def clip(self, sample: Sample) -> Clip | None:
+        """The sample's face in the data set's own crop, or `None` if no frame shows it."""
+        return self.clip_of(sample, self.media(sample))
+
+    def media(self, sample: Sample) -> Media:
+        # A data set that has a `clip` of its own lists its faces, and chooses its frames.
+        if isinstance(self.dataset, MediaDataset) and type(self.dataset).clip is MediaDataset.clip:
+            return self.dataset.media(sample)
+        return self.dataset.clip(sample)
+
+    def clip_of(self, sample: Sample, media: Media) -> Clip | None:
+        if media is None:
+            return None
+        clip = self._tracked(media) if isinstance(media, Footage) else self._listed(media)
+        found = set(whole_of(clip).numbers if clip else ())
+        if lost := [number for number in self._all_numbers(media) if number not in found]:
+            self.frames_without_face[sample.id] = lost
+        return clip and self.policy.apply(clip)
+
+    def _tracked(self, footage: Footage) -> Clip | None:
+        clip = self._cut(footage, self._survey(footage))
+        if clip is None or not self.degradation.changes_pictures:
+            return clip
+        if not (footage.is_crop or footage.landmarks or self.finder.needs == "picture"):
+            change = partial(self.degradation.apply, self.seed, next(originals(clip)).face_width)
+            clip = self._cut(footage, self._survey(footage, change))
+        return clip and self.degradation.of_clip(clip, self.seed)
+
+    def _listed(self, clip: Clip) -> Clip | None:
+        found = listed.without_blanks(clip) if self.dataset.crop.margin is None else clip
+        if found and self.degradation.changes_pictures:
+            found = self.degradation.of_clip(found, self.seed)
+        if found and _seeks_landmarks(self.dataset, self.finder.needs):
+            found = listed.with_landmarks_found(found, self.finder)
+        return found
+
+    def _survey(self, footage: Footage, change: Change = None) -> Survey:
+        """Even without the cache, a run goes through each piece of footage once."""
+        key = footage.__cache_key__(), change and self.degradation
+        if key not in self._surveys:
+            needs_look = self.dataset.needs_recordings and change is None
+            self._surveys[key] = memo(survey, footage, self.finder, change, needs_look)
+        return self._surveys[key]
+
+    def _cut(self, footage: Footage, found: Survey) -> Clip | None:
+        if not found.with_face:
+            return None
+        crop = self.dataset.crop
+        source = footage.source(Around(found.boxes, crop.margin or 1) if found.boxes else Whole(), crop)
+        if found.landmarks:
+            source = WithLandmarks(source, found.landmarks)
+        if found.thumbnail:
+            source = WithThumbnail(source, found.thumbnail)
+        return Clip(source, found.with_face)
+
+    @property
+    def policy(self) -> FramePolicy:
+        return self.dataset.policy if isinstance(self.dataset, MediaDataset) else MediaDataset.policy
+
+    def all_frames(self, sample: Sample) -> Clip | None:
+        """The sample's frames whether they show a face or not, which are the same for every detector."""
+        media = self.media(sample)
+        if isinstance(media, Footage):
+            media = Clip(media.source(Whole(), self.dataset.crop), self._all_numbers(media))
+        return media and self.policy.apply(media)
+
+    def _all_numbers(self, media: Footage | Clip) -> Sequence[int]:
+        return self._survey(media).numbers if isinstance(media, Footage) else whole_of(media).numbers
+
+    def recordings(self) -> Sequence[Sequence[Sample]]:
+        """The sets of samples that look like one scene. A copy of a clip is refused."""
+        if not (
+            isinstance(self.dataset, MediaDataset)
+            and self.dataset.needs_recordings
+            and self.dataset.has_images
+        ):
+            return []
+        media = {sample: self.dataset.media(sample) for sample in self.dataset.listed_samples()}
+        footage = {sample: one for sample, one in media.items() if isinstance(one, Footage)}
+        found = map_threads(self._survey, progress(footage.values(), "finding faces"))
+        surveys = dict(zip(footage, found, strict=True))
+        looks = {sample: one.look for sample, one in surveys.items() if one.look}
+        clips = {sample: clip for sample in footage if (clip := self._cut(footage[sample], surveys[sample]))}
+        return recordings_among(footage, looks, clips)
+
+    def degraded(self, degradation: Degradation, seed: int) -> Pipeline:
+        return replace(self, degradation=replace(degradation, frames=None), seed=seed, frames_without_face={})
+
+    def conditions(self) -> dict[str, str]:
+        """The plugins that have work to do, by name."""
+        finder, idle, found = self.finder, idle_parts(self.dataset, self.finder.needs), {}
+        if "detector" not in idle:
+            found["detector"] = name_of(finder.detector)
+        if "detector" not in idle and finder.landmark_detector:
+            found["landmarks"] = name_of(finder.landmark_detector)
+        if "tracker" not in idle:
+            found |= {"tracker": name_of(finder.tracker), "detect_every": str(finder.detect_every)}
+        return found
+
+    @property
+    def only_adds_landmarks(self) -> bool:
+        is_searched = isinstance(self.dataset, MediaDataset) and self.dataset.has_unlisted_faces
+        return not is_searched and _seeks_landmarks(self.dataset, self.finder.needs)
+
+    @cached_property
+    def as_dataset(self) -> Dataset:
+        """For the preprocessor: the data set, with `clip` going through this pipeline."""
+        return self.dataset if self.finder.needs == "nothing" else with_clips(self.dataset, self.clip)
+
+
+def with_clips(dataset: Dataset, clip: Callable[[Sample], Clip | None]) -> Dataset:
+    """A copy of the data set that has this `clip`."""
+    other = copy.copy(dataset)
+    vars(other)["clip"] = clip
+    return other
+
+
+def idle_parts(dataset: Dataset, needs: Needs) -> dict[str, str]:
+    """Why the `detector` or the `tracker` has nothing to do on this data set, if so."""
+    if needs in ("nothing", "picture"):
+        return dict.fromkeys(("detector", "tracker"), "the preprocessor seeks no faces")
+    if isinstance(dataset, MediaDataset) and dataset.has_unlisted_faces:
+        return {} if dataset.has_videos else {"tracker": "every clip is a still"}
+    if has_ready_crops(dataset):
+        return dict.fromkeys(
+            ("detector", "tracker"), "the pictures are ready crops, which are used as they are"
+        )
+    idle = dict.fromkeys(("detector", "tracker"), "the data set says where its faces are")
+    if _seeks_landmarks(dataset, needs):
+        del idle["detector"]
+    return idle
+
+
+def has_ready_crops(dataset: Dataset) -> bool:
+    """Whether its pictures are face crops without landmarks, which are used as they are."""
+    are_crops = dataset.crop.margin is None or (isinstance(dataset, MediaDataset) and dataset.has_crops)
+    return are_crops and not (dataset.has_landmarks or dataset.has_loose_crops)
+
+
+def _seeks_landmarks(dataset: Dataset, needs: Needs) -> bool:
+    return needs == "landmarks" and not dataset.has_landmarks and not has_ready_crops(dataset)
 
 
 class MediaDataset(Dataset):
@@ -36,6 +196,8 @@ class MediaDataset(Dataset):
     policy = FramePolicy.parse("all")
     has_unlisted_faces: bool = False
     """Whether the detector has to find them."""
+    has_crops: bool = False
+    """Whether its footage is of ready face crops."""
     has_videos: bool = True
     """False if every sample is a still, which leaves the tracker nothing to do."""
 
@@ -43,12 +205,12 @@ class MediaDataset(Dataset):
         self.policy = FramePolicy.parse(frame_policy)
 
     @abstractmethod
-    def media(self, sample: Sample) -> Footage | Clip | None:
-        """Footage to search; or a clip of the face that the data set lists, which may be `None`."""
+    def media(self, sample: Sample) -> Media:
+        """All the sample's frames."""
 
     def clip(self, sample: Sample) -> Clip | None:
         """By the default detector and tracker. A run has a pipeline of its own."""
-        return self._default_pipeline.clip_of(self.media(sample))
+        return self._default_pipeline.clip_of(sample, self.media(sample))
 
     @cached_property
     def recordings(self) -> Sequence[Sequence[Sample]]:
@@ -63,111 +225,3 @@ class MediaDataset(Dataset):
     @cached_property
     def _default_pipeline(self) -> Pipeline:
         return Pipeline(self, Finder.of(FaceSearch()))
-
-
-def idle_parts(dataset: Dataset, needs: Needs) -> dict[str, str]:
-    """Why the `detector` or the `tracker` has nothing to do on this data set, if so."""
-    if needs in ("nothing", "picture"):
-        return dict.fromkeys(("detector", "tracker"), "the preprocessor seeks no faces")
-    if isinstance(dataset, MediaDataset) and dataset.has_unlisted_faces:
-        return {} if dataset.has_videos else {"tracker": "every clip is a still"}
-    idle = dict.fromkeys(("detector", "tracker"), "the data set says where its faces are")
-    if needs == "landmarks" and not dataset.has_landmarks:
-        del idle["detector"]
-    return idle
-
-
-@dataclass(frozen=True, eq=False)
-class Pipeline:
-    dataset: Dataset
-    finder: Finder
-    degradation: Degradation = field(default_factory=Degradation)
-    """Of the pictures. Its `frames` is left to the runner."""
-    seed: int = 0
-    _surveys: dict[tuple[object, bool, bool], Survey] = field(default_factory=dict)
-
-    def clip(self, sample: Sample) -> Clip | None:
-        """The sample's face in the data set's own crop, or `None` if no frame shows it."""
-        return self.clip_of(self.media(sample))
-
-    def media(self, sample: Sample) -> Footage | Clip | None:
-        # A data set that has only `clip` lists its faces, and chooses its own frames.
-        if isinstance(self.dataset, MediaDataset) and type(self.dataset).clip is MediaDataset.clip:
-            return self.dataset.media(sample)
-        return self.dataset.clip(sample)
-
-    def clip_of(self, media: Footage | Clip | None) -> Clip | None:
-        clip = self.chosen_frames(self.faces_in(media))
-        if clip is not None and self.degradation.changes_pictures:
-            if isinstance(media, Footage) and self._seeks_face_in(media):
-                change = partial(self.degradation.apply, self.seed, next(originals(clip)).face_width)
-                clip = self.chosen_frames(self.faces_in(media, change))
-            clip = clip and self.degradation.of_clip(clip, self.seed)
-        return clip
-
-    def faces_in(
-        self, media: Footage | Clip | None, change: Callable[[Frame], Frame] | None = None
-    ) -> Clip | None:
-        """The frames that show the face, which is sought in the pictures as `change` leaves them."""
-        if not isinstance(media, Footage):
-            return media
-        found, crop = self.survey(media, change), self.dataset.crop
-        region: Region = Whole()
-        numbers = found.numbers
-        if media.landmarks and media.box and not media.is_crop:
-            region = Around(FaceBoxes.of({0: media.box}), crop.margin or 1)
-        elif self._seeks_face_in(media):
-            region, numbers = Around(found.face, crop.margin or 1), found.face.numbers.tolist()
-        if media.landmarks:
-            region = Marked(region, np.array(media.landmarks))
-        return Clip(media.source(region, crop), numbers) if len(numbers) else None
-
-    def chosen_frames(self, clip: Clip | None) -> Clip | None:
-        if clip is None or not isinstance(self.dataset, MediaDataset):
-            return clip
-        return self.dataset.policy.apply(clip)
-
-    def survey(self, footage: Footage, change: Callable[[Frame], Frame] | None = None) -> Survey:
-        """Even without the cache, a run goes through each piece of footage once."""
-        finder = self.finder if self._seeks_face_in(footage) else None
-        key = footage.__cache_key__(), change is None, finder is None
-        if key not in self._surveys:
-            self._surveys[key] = memo(survey, footage, finder, change)
-        return self._surveys[key]
-
-    def recordings(self) -> Sequence[Sequence[Sample]]:
-        """The sets of samples that look like one scene. A copy of a clip is refused."""
-        if not (self.dataset.needs_recordings and self.dataset.has_images):
-            return []
-        tracking, whole = (
-            Pipeline(self.dataset, Finder.of(FaceSearch(needs))) for needs in ("box", "picture")
-        )
-        assert isinstance(self.dataset, MediaDataset)
-        footage = {sample: self.dataset.media(sample) for sample in self.dataset.listed_samples()}
-        # Another detector may find a face where ours does not.
-        return recordings_among(footage, lambda media: tracking.faces_in(media) or whole.faces_in(media))
-
-    def degraded(self, degradation: Degradation, seed: int) -> Pipeline:
-        clean = {key: found for key, found in self._surveys.items() if key[1]}
-        return replace(self, degradation=replace(degradation, frames=None), seed=seed, _surveys=clean)
-
-    def conditions(self) -> dict[str, str]:
-        """The plugins that have work to do, by name."""
-        finder, idle, found = self.finder, idle_parts(self.dataset, self.finder.needs), {}
-        if "detector" not in idle:
-            found["detector"] = name_of(finder.detector)
-        if "tracker" not in idle:
-            found |= {"tracker": name_of(finder.tracker), "detect_every": str(finder.detect_every)}
-        return found
-
-    @cached_property
-    def as_dataset(self) -> Dataset:
-        """For the preprocessor: the data set, with `clip` going through this pipeline."""
-        if self.finder.needs == "nothing":
-            return self.dataset
-        dataset = copy.copy(self.dataset)
-        vars(dataset)["clip"] = self.clip
-        return dataset
-
-    def _seeks_face_in(self, footage: Footage) -> bool:
-        return not (footage.is_crop or footage.landmarks or self.finder.needs == "picture")

@@ -17,12 +17,10 @@ import xxhash
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
-from ..cache import memo
-from ..contracts.clip import Clip, originals
+from ..contracts.clip import Original
 from ..contracts.dataset import Sample
 from ..parallel import map_threads
-from ..progress import progress
-from .duplicates import detail, spread, views
+from .duplicates import detail, views
 
 _SIDE, _BLOCK = 48, 8
 _SAME_FACE = 0.88
@@ -34,32 +32,22 @@ Alike = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Look:
-    """A clip's first, middle and last frame."""
+    """An early, a middle and a late frame of a clip."""
 
     pictures: Pictures
     faces: Pictures
     shape: tuple[int, ...]
     digest: str
-    """Of the decoded pixels, the faces' places and the clip's length."""
+    """Of the decoded pixels, any face that the user marked, and the clip's length."""
 
 
-def looks_of(clips: Mapping[Sample, Clip]) -> dict[Sample, Look]:
-    listed = list(clips.values())
-    starts = progress(range(0, len(listed), 256), "comparing clips")
-    found = (look for start in starts for look in memo(_looks, listed[start : start + 256]))
-    return dict(zip(clips, found, strict=True))
-
-
-def _looks(clips: Sequence[Clip]) -> list[Look]:
-    def look(clip: Clip) -> Look:
-        digest, small = xxhash.xxh3_128(str(len(clip)).encode()), []
-        for original in originals(spread(clip, 3)):
-            digest.update(original.picture.tobytes() + repr(original.face).encode())
-            small.append(views(original, _SIDE))
-        pictures, faces = np.swapaxes(small, 0, 1)
-        return Look(pictures, faces, original.picture.shape, digest.hexdigest())
-
-    return map_threads(look, clips)
+def look_of(frames: Sequence[Original], count: int, marked: object) -> Look:
+    """From some frames of a clip of `count`. `marked` is what tells its face from others in the same frames."""
+    digest = xxhash.xxh3_128(f"{count} {marked}".encode())
+    for original in frames:
+        digest.update(original.picture.tobytes())
+    pictures, faces = np.swapaxes([views(original, _SIDE) for original in frames], 0, 1)
+    return Look(pictures, faces, frames[-1].picture.shape, digest.hexdigest())
 
 
 def recordings(looks: Mapping[Sample, Look], stretches: Container[Sample] = ()) -> list[list[Sample]]:
@@ -72,11 +60,11 @@ def recordings(looks: Mapping[Sample, Look], stretches: Container[Sample] = ()) 
         people[sample.person].append(sample)
     everyone = list(looks)[:: -(-len(looks) // _WINDOW) or 1]
 
-    def of_person(own: list[Sample]) -> list[list[Sample]]:
-        others = [looks[sample].pictures[0] for sample in everyone if sample.person != own[0].person]
-        joined = _joined_by_look(own, looks, np.array(others, np.uint8).reshape(-1, _SIDE, _SIDE, 3))
-        _join_series([sample for sample in own if sample not in stretches], looks, joined)
-        order = {sample: i for i, sample in enumerate(own)}
+    def of_person(clips: list[Sample]) -> list[list[Sample]]:
+        others = [looks[sample].pictures[0] for sample in everyone if sample.person != clips[0].person]
+        joined = _joined_by_look(clips, looks, np.array(others, np.uint8).reshape(-1, _SIDE, _SIDE, 3))
+        _join_series([sample for sample in clips if sample not in stretches], looks, joined)
+        order = {sample: i for i, sample in enumerate(clips)}
         return [sorted(group, key=order.__getitem__) for group in joined.subsets() if len(group) > 1]
 
     return [
@@ -84,9 +72,9 @@ def recordings(looks: Mapping[Sample, Look], stretches: Container[Sample] = ()) 
     ]
 
 
-def _joined_by_look(own: Sequence[Sample], looks: Mapping[Sample, Look], others: Pictures) -> DisjointSet:
-    joined = DisjointSet(own)
-    rows = [(sample, i) for sample in own for i in range(len(looks[sample].faces))]
+def _joined_by_look(clips: Sequence[Sample], looks: Mapping[Sample, Look], others: Pictures) -> DisjointSet:
+    joined = DisjointSet(clips)
+    rows = [(sample, i) for sample in clips for i in range(len(looks[sample].faces))]
     for start in range(0, max(len(rows) - _WINDOW, 1), _WINDOW):
         window = rows[start : start + 2 * _WINDOW]
         pictures = np.array([looks[sample].pictures[i] for sample, i in window])
@@ -132,13 +120,13 @@ def _same_view(pictures: Pictures) -> Alike:
     return np.asarray((shared > 0.15 * cells**2) | ((coarse @ coarse.T > 0.9) & filled[:, None] & filled))
 
 
-def _join_series(own: Sequence[Sample], looks: Mapping[Sample, Look], joined: DisjointSet) -> None:
+def _join_series(clips: Sequence[Sample], looks: Mapping[Sample, Look], joined: DisjointSet) -> None:
     """Numbered files of one size, a quarter of which follow on from the one before, are frames of a video.
 
     Where two of them differ, the head or the camera has moved, and the recording is still the same.
     """
     series = defaultdict(list)
-    for sample in own:
+    for sample in clips:
         series[re.sub("[0-9]+(?=[^0-9]*$)", "", sample.id.rpartition(".")[0]), looks[sample].shape].append(
             sample
         )

@@ -1,29 +1,26 @@
 """Giving scenes to the clips of a user's own footage, and refusing copies among them."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from ..cache import memo
 from ..contracts.clip import Clip
 from ..contracts.dataset import Sample
 from ..errors import InputError
-from ..parallel import map_threads
-from ..progress import progress
+from ..media.footage import Footage
 from .duplicates import copies_within
-from .recordings import looks_of, recordings
+from .recordings import Look, recordings
 
 
 def recordings_among(
-    footage: Mapping[Sample, Any], clip_of: Callable[[Any], Clip | None]
+    footage: Mapping[Sample, Footage], looks: Mapping[Sample, Look], clips: Mapping[Sample, Clip]
 ) -> list[list[Sample]]:
-    found = map_threads(clip_of, progress(footage.values(), "finding faces"))
-    clips = {sample: clip for sample, clip in zip(footage, found, strict=True) if clip is not None}
-    looks, first = looks_of(clips), dict[str, Sample]()
+    """The sets of samples that look like one scene. Of the `clips`, which show a face, a copy is refused."""
+    first: dict[str, Sample] = {}
     by_id = {sample.id: sample for sample in footage}
     # A clip that was given no scene has a clip's id for one.
     given = {sample for sample in footage if sample.scene not in by_id}
-    stretches = {sample for sample in footage if getattr(footage[sample], "stretch", None)}
-    copies = [(first.setdefault(look.digest, sample), sample) for sample, look in looks.items()]
+    stretches = {sample for sample in footage if footage[sample].stretch}
+    copies = [(first.setdefault(looks[sample].digest, sample), sample) for sample in clips]
     for ids in memo(copies_within, {sample.id: clip for sample, clip in clips.items()}):
         a, b = (by_id[name] for name in ids)
         # Frames of one recording can be as alike as copies are.

@@ -109,24 +109,6 @@ class Around:
         return repr((*self.track.box(number), float(self.margin)))
 
 
-@dataclass(frozen=True, eq=False)
-class Marked:
-    """Another region, of a still whose face has these landmarks."""
-
-    region: Region
-    landmarks: NDArray[np.float64]
-
-    @property
-    def margin(self) -> float:
-        return self.region.margin
-
-    def locate(self, number: int, height: int, width: int) -> Box | None:
-        return self.region.locate(number, height, width)
-
-    def describe(self, number: int) -> str:
-        return f"{self.region.describe(number)} {self.landmarks.tolist()}"
-
-
 def cut(image: Frame, box: Box | None, crop: Crop, path: str | Path) -> Frame:
     """Cut out `box` on whole pixels, repeating the picture's edge where it juts out, and scale it.
 
@@ -153,8 +135,6 @@ def cut(image: Frame, box: Box | None, crop: Crop, path: str | Path) -> Frame:
 
 
 def original(image: Frame, region: Region, number: int) -> Original:
-    if isinstance(region, Marked):
-        return original(image, region.region, number)._replace(landmarks=region.landmarks)
     if isinstance(region, Around):
         return Original.of(image, region.track.box(number))
     box = region.locate(number, *image.shape[:2])

@@ -17,6 +17,7 @@ from ..contracts.indexed import distinct
 from ..contracts.protocol import Entry, Fold
 from ..contracts.result import Result
 from ..contracts.scores import release
+from ..media.kept_crops import cached
 from .canvas import HEADING_INCHES, RIGHT, WRONG, canvas, headed, shortened
 
 A = TypeVar("A")
@@ -51,13 +52,13 @@ def preview_sheet(title: str, clips: Mapping[str, Clip | None]) -> Figure:
 def _clip_rows(clips: Sequence[tuple[str, Clip | None]]) -> list[list[_Tile]]:
     if all(clip is None or len(clip) == 1 for _, clip in clips):
         tiles = [
-            _Tile(next(clip.frames()) if clip else None, shortened(name, 16) + "\nno face" * (not clip))
+            _Tile(_picture([clip] if clip else []), shortened(name, 16) + ("" if clip else "\nno face"))
             for name, clip in clips
         ]
         return [tiles[start : start + _COLUMNS] for start in range(0, len(tiles), _COLUMNS)]
     rows = []
     for name, clip in spread(clips, _ROWS):
-        shown = clip and clip.select(spread(range(len(clip)), _COLUMNS))
+        shown = clip and cached(clip.select(spread(range(len(clip)), _COLUMNS)))
         captions = [f"frame {number}" for number in shown.numbers] if shown else ["no face"]
         captions[0] += "\n" + shortened(name, 60)
         rows.append(list(map(_Tile, shown.frames() if shown else [None], captions)))
@@ -97,9 +98,8 @@ def _picture(clips: Sequence[Clip], number: int | None = None) -> Frame | None:
     """The frame with this number, or else the middle one of the first clip."""
     for clip in clips:
         if number is None or number in clip.numbers:
-            return next(
-                clip.select([len(clip) // 2 if number is None else clip.numbers.index(number)]).frames()
-            )
+            position = len(clip) // 2 if number is None else clip.numbers.index(number)
+            return next(cached(clip.select([position])).frames())
     return None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import xxhash
@@ -12,17 +12,17 @@ from ..contracts.clip import Clip, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.method import TrainingSet
 from ..contracts.protocol import Entry, Training
+from ..contracts.sources import is_stored, rows_of_zeros
 from ..errors import InputError
 from ..parallel import map_threads
 from ..progress import progress
 
+if TYPE_CHECKING:
+    from .preparing import Source
+
 A = TypeVar("A")
 ClipSet = tuple[Clip, ...]
 """What one template is made from. It is empty if no clip shows a face."""
-
-
-class HasClips(Protocol):
-    def clip(self, sample: Sample) -> Clip | None: ...
 
 
 def chunks(items: Sequence[A], size: int, label: str) -> Iterator[Sequence[A]]:
@@ -33,7 +33,7 @@ def chunks(items: Sequence[A], size: int, label: str) -> Iterator[Sequence[A]]:
 class Clips:
     """The clips behind some entries. Making this reads every file, so a missing one stops the run early."""
 
-    def __init__(self, source: HasClips, entries: Iterable[Entry]) -> None:
+    def __init__(self, source: Source, entries: Iterable[Entry]) -> None:
         def find(sample: Sample) -> tuple[Clip | None, str]:
             clip = source.clip(sample)
             return clip, "no face" if clip is None else clip.key
@@ -45,7 +45,12 @@ class Clips:
             for sample, (clip, key) in zip(chunk, map_threads(find, chunk), strict=True):
                 self._clips[sample.id] = clip
                 digest.update(ascii((sample.id, sample.person, key)).encode())
-        self.fingerprint = digest.hexdigest()
+        self.fingerprint, self._source = digest.hexdigest(), source
+        lost = source.faces.frames_without_face
+        self.frames_without_face = {name: lost[name] for name in self._clips if name in lost}
+        for name, clip in self.acquired().items():
+            if is_stored(clip) and (zeros := rows_of_zeros(clip)):
+                self.frames_without_face[name] = zeros
 
     def of(self, entry: Entry) -> ClipSet:
         """The entry's clips that show a face."""
@@ -55,13 +60,32 @@ class Clips:
         if isinstance(entry.part, int):
             wholes = map(whole_of, found)
             return tuple(c.select([c.numbers.index(entry.part)]) for c in wholes if entry.part in c.numbers)
-        if any(len(whole_of(clip)) < 3 for clip in found):
+        has_lost_none = not any(sample.id in self.frames_without_face for sample in entry.samples)
+        if has_lost_none and any(len(whole_of(clip)) < 3 for clip in found):
             raise InputError(f"{entry.id}: a clip needs three frames to be cut into thirds")
         found = tuple(clip for clip in found if len(clip) >= 3)
         thirds = (
             range(len(c) // 3) if entry.part == "first_third" else range(-(len(c) // 3), 0) for c in found
         )
         return tuple(clip.select(third) for clip, third in zip(found, thirds, strict=True))
+
+    def lost_frames(self, entry: Entry) -> list[int]:
+        """The numbers of its frames without a face. If it uses a share of its frames, that share of them."""
+        numbers: list[int] = []
+        for sample in entry.samples:
+            if lost := self.frames_without_face.get(sample.id):
+                clip = self._clips[sample.id]
+                total = len(lost) + (len(whole_of(clip)) if clip else 0)
+                count = round(len(lost) * self._frames_used(entry, total) / total)
+                numbers += [lost[i * len(lost) // count] for i in range(count)]
+        return numbers
+
+    def _frames_used(self, entry: Entry, total: int) -> float:
+        """How many of a clip's frames the entry would use if all showed a face."""
+        chosen = self._source.faces.policy.count_of(total)
+        if entry.part == "whole":
+            return chosen
+        return 0 if isinstance(entry.part, int) else chosen / 3
 
     def failures(self) -> list[str]:
         """The ids of the failures to acquire: the clips in which no face was found."""

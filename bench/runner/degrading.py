@@ -35,6 +35,9 @@ class DegradedClips(Clips):
     def of(self, entry: Entry) -> ClipSet:
         return tuple(clip for sample in entry.samples if (clip := self._one(sample, entry)))
 
+    def _frames_used(self, entry: Entry, total: int) -> float:
+        return min(super()._frames_used(entry, total), self._frames or total)
+
     def _one(self, sample: Sample, entry: Entry) -> Clip | None:
         if (clip := self._clips[sample.id]) is None:
             return None

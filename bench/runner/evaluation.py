@@ -37,6 +37,7 @@ from .fold import Fitter, FoldJob, RawScores, run_fold
 from .joining import joined_fold
 from .labels import label
 from .loading import ClipTable, load_clips
+from .lost_frames import with_lost_frames
 from .measuring import Measured, measure
 from .meter import Meter
 from .planning import CheckedPlan, plan_folds
@@ -170,10 +171,13 @@ def _run_folds(
         illustrate = not folds and keeper.folder is not None and overrides(method, "plots")
         raw = score(number, fold, illustrate)
         with meter.stage("metrics"):
-            outcome = Outcome(label(number, fold, raw, clips.probes), raw.threshold, as_insightface)
-            folds.append(measure(task, outcome, keeper, raw.figures, raw.notes))
+            trials, figures = with_lost_frames(
+                label(number, fold, raw, clips.probes), fold, raw, clips.probes
+            )
+            outcome = Outcome(trials, raw.threshold, as_insightface)
+            folds.append(measure(task, outcome, keeper, figures, raw.notes))
         plots |= raw.plots
-        del raw, outcome
+        del raw, trials, outcome
     joined = joined_fold(plan, clips, method.learns) if as_insightface else None
     if joined is None:
         return folds, {}, plots

@@ -90,9 +90,7 @@ def unmasked(
 ) -> dict[str, tuple[str, str]]:
     """The people of `train` who have a picture in the test clips, each with the ids of such a copy."""
     samples = {sample.id: sample for sample in train.dataset.samples()}
-    # Its own crops will do, which spares aligning pictures that are not trained on.
-    crops = train.dataset if train.crop.height else train
-    ours, theirs = tested.acquired(), Clips(crops, map(Entry.of, samples.values())).acquired()
+    ours, theirs = tested.acquired(), Clips(train, map(Entry.of, samples.values())).acquired()
     names = {clip.key: name for name, clip in ours.items()}
     copies = [(names[clip.key], name) for name, clip in theirs.items() if clip.key in names]
     if _has_pictures(train) and _has_pictures(test):

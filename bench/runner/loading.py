@@ -13,6 +13,7 @@ from .clips import Clips, ClipSet
 from .cross_training import cross_training
 from .degrading import Degradation, DegradedClips
 from .leaks import copies_in, unmasked
+from .lost_frames import lost_share
 from .planning import CheckedPlan
 from .preparing import Source
 
@@ -108,7 +109,11 @@ def load_clips(
         )
     if failures := sorted({*tested.failures(), *probes.failures()}):
         notes.append(f"Clips in which no face was found: {some_of(failures)}.")
-    notes += source.preprocessor.notes()
+    notes += source.notes()
+    lost, share = lost_share(probes if probe.changes_pictures else tested)
+    if lost:
+        figures["frames_without_face"] = share
+        notes.append(f"Frames in which no face was found: {lost:,} ({share:.1%}).")
     scenes = {name: (sample.person, sample.scene) for name, sample in samples.items()}
     copies = [(a, b) for a, b in copies_in(source, tested, known) if scenes.get(a, a) != scenes.get(b, b)]
     if copies:
@@ -119,6 +124,8 @@ def load_clips(
     for number, fold in folds.items() if failures else ():
         if lost := plan.task.lost_to_failures(fold, probes.of, tested.of):
             advice = "If the frames are already cropped faces, set dataset.detect=false."
+            if source.dataset.conditions().get("faces", "").startswith("listed"):
+                advice = "Are the boxes or landmarks those of these very pictures, at this size and way up?"
             if probe.settings:
                 advice = "Degrade the probes less."
             elif not source.crop.height:

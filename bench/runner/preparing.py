@@ -1,7 +1,7 @@
 """Joining a method with its aggregator, and a data set with its preprocessor."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, get_args
 
@@ -15,7 +15,8 @@ from ..contracts.registration import name_of, settings_of
 from ..contracts.settings import settings_in
 from ..errors import IdleSetting, InputError, Skip
 from ..faces.finder import Finder
-from ..faces.pipeline import Pipeline, idle_parts
+from ..faces.pipeline import MediaDataset, Pipeline, has_ready_crops, idle_parts, with_clips
+from ..media.kept_crops import KeptCrops
 from ..registry.discovery import plugin_class
 
 
@@ -26,6 +27,7 @@ class Source:
     faces: Pipeline
     preprocessor: Preprocessor
     crop: Crop
+    _kept: KeptCrops = field(default_factory=KeptCrops)
 
     @classmethod
     def of(
@@ -46,6 +48,10 @@ class Source:
             for part, reason in idle_parts(faces.dataset, faces.finder.needs).items():
                 plugin = getattr(faces.finder, part)
                 refuse_idle_settings(part, plugin, dict.fromkeys(settings_of(plugin), reason))
+        if key == "dataset" and faces.finder.landmark_detector and faces.only_adds_landmarks:
+            raise Skip(
+                f"The data set lists its faces' boxes, and {name_of(faces.finder.detector)} gives no landmarks."
+            )
         crop = preprocessor.crop(faces.as_dataset, size)
         if size and size != (crop.height, crop.width):
             raise InputError(
@@ -62,12 +68,29 @@ class Source:
 
     @cached_property
     def dataset(self) -> Dataset:
-        """With its scenes. Where those are told by the clips' look, this reads all the footage."""
+        """What protocols plan on, which is the same for every method and detector.
+
+        Where scenes are told by the clips' look, this reads all the footage.
+        """
         dataset = self.faces.dataset
-        return dataset.with_recordings(self.faces.recordings()) if dataset.needs_recordings else dataset
+        if dataset.needs_recordings:
+            dataset = dataset.with_recordings(self.faces.recordings())
+        return with_clips(dataset, self.faces.all_frames) if self._has_footage else dataset
 
     def clip(self, sample: Sample) -> Clip | None:
-        return self.preprocessor.clip(self.faces.as_dataset, sample, self.crop)
+        clip = self.preprocessor.clip(self.faces.as_dataset, sample, self.crop)
+        return clip and self._kept.keeping(clip, self.crop)
+
+    def notes(self) -> list[str]:
+        notes = list(self.preprocessor.notes())
+        if self.faces.finder.needs == "landmarks" and has_ready_crops(self.faces.dataset):
+            notes.append("The pictures are ready face crops, and are used as they are, without alignment.")
+        return notes
+
+    @property
+    def _has_footage(self) -> bool:
+        dataset = self.faces.dataset
+        return isinstance(dataset, MediaDataset) and (dataset.has_unlisted_faces or dataset.has_crops)
 
 
 def refuse_idle_settings(key: str, plugin: Any, idle: Any) -> None:

@@ -28,7 +28,9 @@ from ..contracts.named_files import named_files
 from ..contracts.registration import settings_of
 from ..errors import InputError, described
 from ..faces.finder import Finder
+from ..faces.survey import survey
 from ..media.footage import Footage
+from ..media.kept_crops import cached
 from ..parallel import using_cluster
 from .calls import fresh_copy
 from .preparing import Source
@@ -91,8 +93,12 @@ def rehearsing_data(*sources: Source | None) -> Iterator[None]:
     made_of = _made_of(plugins)
     if outside and cache.folder_in_use():
         pictured = [source for source in outside if source.crop.height]
-        digests = rehearse(lambda: [next(c.frames()) for source in pictured for c in _first_clips(source, 1)])
-        digests = {name: made_of + digest for name, digest in digests.items()}
+        # Only an outside data set can change the footage in which faces were found.
+        trusted = [] if any(_outside(source.faces.dataset) for source in outside) else [survey.__qualname__]
+        digests = rehearse(
+            lambda: [next(c.frames()) for source in pictured for c in _first_clips(source, 1)], trusted
+        )
+        digests = {name: digest and made_of + digest for name, digest in digests.items()}
     _count_earlier_reads(plugins)
     with with_output_digests(digests):
         yield
@@ -171,7 +177,7 @@ def _rehearsed(method: Method[Any], source: Source, trusted: list[str]) -> Diges
     """The clips are the same under every protocol and frame policy, so that those can share their work."""
 
     def on(frames: int) -> Digests:
-        clips = _first_clips(source, frames)
+        clips = list(map(cached, _first_clips(source, frames)))
         with using_cluster(None):
             return rehearse(partial(_outputs, method, clips), trusted)
 

@@ -59,6 +59,7 @@ class Face:
         if fit < ALIKE or (fit < _STEADY and similarity(grey, moved, self.latest_template) < STILL_SAME):
             return None
         near = detector.detect_near(frame.for_detector, moved) if detector else ()
+        near = [face for face in near if face.box.coincides(moved)]
         nearest = min(near, key=lambda face: face.box.distance(moved), default=None)
         if nearest is not None and nearest.box.distance(moved) < 0.25:
             return Step(nearest.box, fit - nearest.box.distance(moved), nearest)

@@ -120,9 +120,11 @@ class Resolver(Generic[T]):
         """The leading folders that leave a whole path when they are taken off."""
         starts = []
         for folder in _FOLDER.finditer(name):
-            # One of the data's own folders is part of the path, and no mere way to it.
-            is_own_folder = _caseless(folder[1]) in self._top_folders
-            if not is_own_folder and self._fits(name[folder.end() :], frames, ends=False):
+            # One of the data's own folders is part of the path, unless it has folders on both sides.
+            rest = name[folder.end() :]
+            is_nested = folder.start() > 0 and _FOLDER.search(rest)
+            is_own_folder = not is_nested and _caseless(folder[1]) in self._top_folders
+            if not is_own_folder and self._fits(rest, frames, ends=False):
                 starts.append(name[: folder.end()])
         return starts
 

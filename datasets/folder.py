@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -30,7 +31,7 @@ from bench.resolver import Resolver
 
 from . import settings
 from .folder_imageless import imageless_folder
-from .folder_index import Place, frame_names, read_tree, unread_files
+from .folder_index import Place, frame_names, numbered_frames, read_tree, unread_files
 from .folder_pairs import listed_clips, paths_under, unpaired
 from .manifest import Manifest, parse_manifest
 from .pair_file import read_pairs, with_partner
@@ -119,7 +120,10 @@ class Folder(MediaDataset):
         return list(self._listed)
 
     def paths(self, sample: Sample) -> Sequence[str]:
-        place, paths = self._places[sample.id], super().paths(sample)
+        place, paths = self._places[sample.id], list(super().paths(sample))
+        # What a manifest finds above its own folder, other lists may name from there.
+        if (from_above := re.sub(r"^(\.\./)+", "", sample.id)) not in self._places:
+            paths.append(from_above)
         return [f"{path}/" for path in paths] if place.is_folder and not place.stretch else paths
 
     def media(self, sample: Sample) -> Footage:
@@ -132,6 +136,11 @@ class Folder(MediaDataset):
         given |= {"box": place.face, "landmarks": place.landmarks}
         if place.is_video:
             return Video(**given)
+        if place.stretch and numbered_frames(place.path) is None:
+            raise InputError(
+                f"{place.stretch.where}: start_frame and end_frame need frames whose names differ in their last "
+                f"number alone, and those in {place.path.name} do not. Rename them"
+            )
         return Images(**given, names=frame_names(place.path) if place.path.is_dir() else {})
 
     def official_pairs(self) -> OfficialPairs | None:

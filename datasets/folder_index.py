@@ -119,12 +119,17 @@ def holds_frames(folder: Path) -> bool:
 
 def frame_names(folder: Path) -> dict[int, str]:
     """A folder's images by frame number: the names' last number if only it differs, else their order."""
+    return numbered_frames(folder) or {position: path.name for position, path in enumerate(_contents(folder))}
+
+
+def numbered_frames(folder: Path) -> dict[int, str] | None:
+    """A folder's images by the last number in their names; `None` unless that alone tells them apart."""
     paths = _contents(folder)
     matches = [match for path in paths if (match := _FRAME_NUMBER.fullmatch(path.stem))]
     names = {int(match[2]): path.name for match, path in zip(matches, paths, strict=False)}
     if len(names) == len(paths) and len({(match[1].lower(), match[3].lower()) for match in matches}) == 1:
         return dict(sorted(names.items()))
-    return {position: path.name for position, path in enumerate(paths)}
+    return None
 
 
 def read_tree(root: Path) -> dict[Sample, Place]:

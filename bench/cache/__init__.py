@@ -104,7 +104,9 @@ def memo_rows(
     """
     name, walk, compute = _name(fn), Key(), call or fn
     store = _store_for(name) if items else None
-    code = store and walk.of((fn, output_digest(name, lambda: compute([select(items[0], [0])]))))
+    code = store and walk.of(
+        (fn, output_digest(name, lambda: compute([select(items[0], [0])]), each_time=True))
+    )
     if not (store and code):
         return [noted(name, rows) for rows in compute(list(items))] if items else []
     places = []

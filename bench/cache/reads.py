@@ -10,12 +10,12 @@ import stat
 import sys
 import threading
 import uuid
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-from .files import LARGE_BYTES, current_pins, file_digest
+from .files import LARGE_BYTES, Role, current_pins, file_digest
 from .sources import is_outside
 from .store import MISSING, Store
 
@@ -55,6 +55,11 @@ class Reads:
         """Count what these modules read before the run, as when they were imported."""
         self.add({(name, path): digest for name in modules for path, digest in _read_by(name).items()})
 
+    def add_mentioned(self, module: str, paths: Iterable[str]) -> None:
+        """Count the files that a module's text names, and that it may read or look for unseen."""
+        unseen = set(paths) - _written_by(module) - _read_by(module).keys()
+        self.add({(module, path): _digest(path, "named") for path in unseen})
+
     def stored(self, store: Store) -> str | None:
         """The key of the list of all that has been read; `None` if nothing has."""
         with self._lock:
@@ -77,7 +82,9 @@ class Reads:
                     key = entry[0]
             holding = self._holding[key]
             for key, files in reversed(chain):
-                holding = holding and all(_digest(path) == digest for (_, path), digest in files.items())
+                holding = holding and all(
+                    _digest(path, "named") == digest for (_, path), digest in files.items()
+                )
                 self._holding[key] = holding
                 if holding:
                     self.add(files)
@@ -107,6 +114,10 @@ def _read_by(module: str) -> dict[str, str]:
     return getattr(sys.modules.get(module), "__dict__", {}).setdefault("__files_read__", {})
 
 
+def _written_by(module: str) -> set[str]:
+    return getattr(sys.modules.get(module), "__dict__", {}).setdefault("__files_written__", set())
+
+
 @functools.cache
 def _listen() -> None:
     sys.addaudithook(_audit)
@@ -119,17 +130,22 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if frame is None or (frame.f_globals.get("__name__") or "").startswith("bench.cache."):
         return
     path, pins, module = os.path.abspath(os.fsdecode(name)), current_pins(), _plugin_module(frame, _modules)
-    is_reading = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    if pins is not None and path in pins.pins:
-        if is_reading:
-            pins.learn(path, "read" if module else "input")
-            pins.check([path])
-        elif module:
-            pins.learn(path, "output")
-    if is_reading and module and (digest := _digest(path)) is not None:
-        _read_by(module)[path] = digest
+    flags = arguments[2] if event == "open" else os.O_WRONLY
+    may_write = bool(flags & (os.O_WRONLY | os.O_RDWR))
+    may_read = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)
+    if pins is not None and path in pins.pins and not may_write:
+        pins.learn(path, "read" if module else "input")
+        pins.check([path])
+    if not module:
+        return
+    if may_read:
+        digest = _read_by(module)[path] = _digest(path, "output" if may_write else "read")
         if _run is not None and module in _modules:
             _run.add({(module, path): digest})
+    if may_write:
+        _written_by(module).add(path)
+        if pins is not None and path in pins.pins:
+            pins.learn(path, "output")
 
 
 def _plugin_module(frame: FrameType | None, modules: Collection[str]) -> str | None:
@@ -144,15 +160,15 @@ def _plugin_module(frame: FrameType | None, modules: Collection[str]) -> str | N
     return None
 
 
-def _digest(path: str) -> str | None:
-    """`None` for anything but an ordinary file that can be read."""
+def _digest(path: str, role: Role) -> str:
+    """Empty for anything but an ordinary file that can be read. That a file is absent may matter too."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
-        return None
+        return ""
     if path.startswith(_SYSTEM) or not stat.S_ISREG(status.st_mode) or not os.access(path, os.R_OK):
-        return None
+        return ""
     if status.st_size > _MOST_BYTES:
         return f"{status.st_size} bytes at {status.st_mtime_ns}"
     # A large file may be mapped, or read bit by bit.
-    return file_digest(path, "read", watch=status.st_size >= LARGE_BYTES)
+    return file_digest(path, role, watch=status.st_size >= LARGE_BYTES)

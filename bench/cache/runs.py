@@ -26,7 +26,8 @@ class Run:
     """By a function's name, a digest of what it gave in a rehearsal. It joins the function's keys, which so
     follow what no key can see, such as weights that the function fetches itself."""
     unrehearsed: bool = False
-    """Whether a function with no digest of its own must earn one: its first call is then always computed."""
+    """Whether a function with no digest of its own must earn one: its first call is then always computed.
+    So is the first after each fit, which may have left its model anywhere."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class _Rehearsal:
 
 _run = Run()
 _first_calls: dict[str, str] = {}
+_first_calls_in_fit: dict[str, str] = {}
 _rehearsal: _Rehearsal | None = None
 
 
@@ -69,22 +71,41 @@ def with_output_digests(digests: Mapping[str, str], unrehearsed: bool = False) -
 
 @contextmanager
 def _changed_to(run: Run) -> Iterator[None]:
-    global _run, _first_calls
-    before = _run, _first_calls
-    _run, _first_calls = run, {}
+    global _run, _first_calls, _first_calls_in_fit
+    before = _run, _first_calls, _first_calls_in_fit
+    _run, _first_calls, _first_calls_in_fit = run, {}, {}
     try:
         yield
     finally:
-        _run, _first_calls = before
+        _run, _first_calls, _first_calls_in_fit = before
 
 
-def output_digest(name: str, first_call: Callable[[], Any]) -> str:
-    """What joins the keys of the function of this name. `first_call` computes a little of its work."""
+@contextmanager
+def fitting() -> Iterator[None]:
+    """The context of a `fit`. Only the calls within fits keep their digests from one to the next."""
+    global _first_calls
+    _first_calls = _first_calls_in_fit
+    try:
+        yield
+    finally:
+        _first_calls = {}
+
+
+def output_digest(name: str, first_call: Callable[[], Any], each_time: bool = False) -> str:
+    """What joins the keys of the function of this name. `first_call` computes a little of its work.
+
+    `each_time` is for a network, which a fit may train between one call and the next.
+    """
     if name in _run.output_digests:
         return _run.output_digests[name]
-    if _run.unrehearsed and name not in _first_calls:
+    others = _run.output_digests.get(OTHERS, "")
+    if not _run.unrehearsed:
+        return others
+    if each_time:
+        return others + digest(first_call())
+    if name not in _first_calls:
         _first_calls.setdefault(name, digest(first_call()))
-    return _run.output_digests.get(OTHERS, "") + _first_calls.get(name, "")
+    return others + _first_calls[name]
 
 
 def rehearse(work: Callable[[], Any], trusted: Collection[str] = ()) -> dict[str, str]:

@@ -121,6 +121,18 @@ def outside_modules(cls: type) -> set[str]:
     return {cls.__module__, *authored_sources(cls)}
 
 
+def literals_of(module: str) -> set[str]:
+    """The short texts in a loaded module's source. They may name files or environment variables."""
+    path = getattr(sys.modules.get(module), "__file__", None) or ""
+    with suppress(OSError, SyntaxError, ValueError):
+        nodes = ast.walk(ast.parse(Path(path).read_bytes()))
+        texts = {
+            node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        }
+        return {text for text in texts if 0 < len(text) < 256 and text.isprintable()}
+    return set()
+
+
 def library_versions(cls: type) -> dict[str, str]:
     """The installed libraries that a plugin's code imports, by the names that pip knows them by."""
     modules: set[str] = set()

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import parallel
+from ..cache.runs import fitting
 from ..contracts.clip import Clip
 from ..contracts.method import FrameTemplates, Method, TrainingSet, overrides
 from ..errors import InputError
@@ -56,7 +57,7 @@ class Calls:
         copied = TrainingSet(
             list(train.clips), train.pairs.copy(), train.groups.copy(), identities, train.seed
         )
-        with self.meter.stage("fit"):
+        with self.meter.stage("fit"), fitting():
             self.method.fit_all(copied)
         self._trained_on = {clip.key for clip in train.clips}
         return self

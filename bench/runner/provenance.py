@@ -97,7 +97,7 @@ def with_files_read(result: Result, plugins: Mapping[str, Any]) -> Result:
         files = {
             path: digest
             for (module, path), digest in sorted(current_reads().files.items())
-            if module in modules and path not in named
+            if digest and module in modules and path not in named
         }
         if len(files) > _MOST_FILES:
             files = {"the files that it read": xxhash.xxh3_128_hexdigest("".join(files.values()).encode())}

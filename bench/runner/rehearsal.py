@@ -5,6 +5,9 @@ first gives it a few fixed clips, and a digest of its output joins the keys. `fi
 it may be slow and may save its model. The folds of an outside plugin that learns are therefore not reused.
 """
 
+import os
+import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -19,7 +22,7 @@ from .. import cache
 from ..cache.files import changed_error, current_pins
 from ..cache.reads import current_reads
 from ..cache.runs import OTHERS, rehearse, with_output_digests
-from ..cache.sources import authored_sources, is_outside, outside_modules
+from ..cache.sources import authored_sources, is_outside, literals_of, outside_modules
 from ..contracts.clip import Clip, originals, whole_of
 from ..contracts.detector import shrunk
 from ..contracts.embedding import EmbeddingMethod
@@ -38,6 +41,7 @@ from .preparing import Source
 _CLIPS = 3
 _FRAMES = (4, 32)
 """Of each clip. The second number is for a method that cannot work on so few."""
+_FILE_NAME = re.compile(r".*\w\.[A-Za-z]\w{0,10}")
 _NETWORK = EmbeddingMethod.frame_vectors.__qualname__
 
 Digests = dict[str, str]
@@ -134,7 +138,9 @@ def rehearsing_method(method: Method[Any], source: Source) -> Iterator[Rehearsal
             digests = outputs | {OTHERS: digests[OTHERS] + outputs[OTHERS]}
             if rehearsal.covers_folds:
                 rehearsal.is_unchanged = lambda: _rehearsed(unfitted, source, trusted) == outputs
-    _count_earlier_reads(plugins)
+    if _outside(method):
+        digests = {name: digest + _environment([method]) for name, digest in digests.items()}
+    _count_earlier_reads(plugins, mentioned=rehearsal.covers_folds)
     with with_output_digests(digests, unrehearsed=not rehearsal.covers_folds):
         yield rehearsal
 
@@ -157,7 +163,7 @@ def _outside(*plugins: object) -> list[object]:
 
 def _made_of(plugins: list[object]) -> str:
     """A digest of their source, their settings and the files that they name."""
-    return cache.digest(
+    return _environment(plugins) + cache.digest(
         [
             (
                 [(source.digest, source.doubt) for source in authored_sources(type(plugin)).values()],
@@ -169,8 +175,25 @@ def _made_of(plugins: list[object]) -> str:
     )
 
 
-def _count_earlier_reads(plugins: list[object]) -> None:
-    current_reads().add_earlier({name for plugin in plugins for name in outside_modules(type(plugin))})
+def _environment(plugins: list[object]) -> str:
+    """A digest of the environment variables that their source mentions."""
+    names = {text for module in _modules_of(plugins) for text in literals_of(module)}
+    return cache.digest(sorted((name, os.environ[name]) for name in names if name in os.environ))
+
+
+def _count_earlier_reads(plugins: list[object], mentioned: bool = True) -> None:
+    """With `mentioned`, also the files that their source names, from here or from its own folder."""
+    reads, modules = current_reads(), _modules_of(plugins)
+    reads.add_earlier(modules)
+    for module in modules if mentioned and cache.folder_in_use() else ():
+        names = filter(_FILE_NAME.fullmatch, literals_of(module))
+        folders = os.getcwd(), os.path.dirname(getattr(sys.modules.get(module), "__file__", None) or ".")
+        paths = (os.path.join(folder, os.path.expanduser(name)) for name in names for folder in folders)
+        reads.add_mentioned(module, map(os.path.abspath, paths))
+
+
+def _modules_of(plugins: list[object]) -> set[str]:
+    return {name for plugin in plugins for name in outside_modules(type(plugin))}
 
 
 def _rehearsed(method: Method[Any], source: Source, trusted: list[str]) -> Digests:

@@ -39,6 +39,7 @@ def test_a_missing_file_passes_for_no_other(others, missing, start):
     "spell",
     [
         lambda path: f"./{path}",
+        lambda path: f"data/1/{path}",
         lambda path: f"/home/ann/data/{path}",
         lambda path: "C:\\data\\" + path.replace("/", "\\"),
         lambda path: path.replace(".jpg", ".PNG"),

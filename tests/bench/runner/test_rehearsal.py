@@ -9,6 +9,7 @@ import pytest
 from bench import Aggregator, EmbeddingMethod, Method, evaluate, memo
 from bench.cache import using_cache
 from bench.protocols.identification import Identification
+from bench.protocols.identification_unseen import IdentificationUnseen
 from bench.protocols.verification import Verification
 
 calls = []
@@ -71,6 +72,36 @@ class CountingPool(Aggregator):
         return features.scaled.mean(axis=(0, 1))
 
 
+checkpoint = {}
+
+
+class Checkpointed(EmbeddingMethod):
+    """Its `fit` leaves the model where no key sees it."""
+
+    def fit(self, train):
+        checkpoint["mean"] = np.mean([next(clip.frames()) for clip in train.clips], axis=0)
+
+    def embed(self, frames):
+        return (frames - checkpoint["mean"]).reshape(len(frames), -1)
+
+
+class Capped(Aggregator):
+    """The cap has no effect on clips as short as a rehearsal's."""
+
+    def __init__(self, place):
+        self.place = place
+
+    def pool(self, features):
+        cap = 99
+        if self.place == "variable":
+            cap = int(os.environ.get("FRAME_CAP", cap))
+        elif self.place == "optional" and os.path.exists("cap.txt"):
+            cap = int(Path("cap.txt").read_text())
+        elif self.place == "mapped":
+            cap = np.memmap(os.environ["CAP_FILE"], np.uint8)[0]
+        return features.scaled[:cap].mean(axis=(0, 1))
+
+
 class Named(Network):
     def __init__(self, weights=None):
         super().__init__()
@@ -95,6 +126,39 @@ def test_new_weights_give_new_scores(toy, method, monkeypatch):
     changed = run()
     with using_cache(None):
         assert changed.folds == run().folds != first.folds
+
+
+def test_no_fold_gets_the_vectors_of_another_folds_model(toy):
+    def scores():
+        result = evaluate(Checkpointed(), toy.People(), IdentificationUnseen(draws=3))
+        return [fold.scores.tolist() for fold in result.scores]
+
+    with using_cache(None):
+        right = scores()
+    assert scores() == scores() == right
+
+
+@pytest.mark.parametrize("place", ["variable", "optional", "mapped"])
+def test_a_change_that_no_rehearsal_meets_gives_new_scores(toy, place, tmp_path, monkeypatch):
+    def run():
+        return evaluate(
+            Thumbnail(), toy.People(6, frames=20), Identification(draws=1), aggregate=Capped(place)
+        )
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CAP_FILE", str(mapped := tmp_path / "cap"))
+    mapped.write_bytes(bytes([99]))
+    before = run()
+    assert "score" in run().cached
+    if place == "variable":
+        monkeypatch.setenv("FRAME_CAP", "10")
+    elif place == "optional":
+        Path("cap.txt").write_text("10")
+    else:
+        mapped.write_bytes(bytes([10]))
+    after = run().scores[0].scores.tolist()
+    with using_cache(None):
+        assert after == run().scores[0].scores.tolist() != before.scores[0].scores.tolist()
 
 
 def test_a_rehearsal_leaves_work_to_be_shared(toy):

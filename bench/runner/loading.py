@@ -113,6 +113,7 @@ def load_clips(
     lost, share = lost_share(probes if probe.changes_pictures else tested)
     if lost:
         figures["frames_without_face"] = share
+    if lost > len(failures):  # Otherwise they are the stills that were just named.
         notes.append(f"Frames in which no face was found: {lost:,} ({share:.1%}).")
     scenes = {name: (sample.person, sample.scene) for name, sample in samples.items()}
     copies = [(a, b) for a, b in copies_in(source, tested, known) if scenes.get(a, a) != scenes.get(b, b)]

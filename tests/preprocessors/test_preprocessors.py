@@ -8,12 +8,10 @@ from hypothesis import strategies as st
 from skimage import transform
 
 import bench
-from bench.contracts.clip import ARCFACE, Original, originals
+from bench.contracts.clip import ARCFACE, originals
 from bench.datasets.folder import Folder
-from bench.datasets.lfw import LFW
 from bench.datasets.synthetic import Synthetic
 from bench.datasets.ytc import YTC
-from bench.detectors.yunet import YuNet
 from bench.preprocessors.align import Align, similarity
 from bench.preprocessors.box import Box
 from bench.preprocessors.none import Untouched
@@ -95,28 +93,6 @@ def test_none_leaves_pictures_untouched_and_wants_one_size(tmp_path, layouts):
     assert np.array_equal(next(crops(Untouched(), Folder(tmp_path)).frames()), pictures[0])
     with pytest.raises(bench.InputError, match=r"B/1.*80×80.*96×96"):
         next(crops(Untouched(), Folder(tmp_path), at=1).frames())
-
-
-@pytest.fixture(scope="module")
-def portrait(real_data):
-    return next(originals(crops(Box(), LFW(real_data / "lfw"))))
-
-
-@pytest.mark.parametrize("scale", [0.3, 1, 6])
-def test_landmarks_are_found_at_any_size_and_in_a_tight_crop(portrait, scale):
-    expected = YuNet().landmarks(portrait)[:10]
-    tight = cv2.resize(
-        portrait.picture[70:190, 65:185], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA
-    )
-    found = (YuNet().landmarks(Original.of(tight))[:10].reshape(5, 2) + 0.5) / scale - 0.5 + (65, 70)
-    assert np.abs(found.ravel() - expected).max() < 6
-
-
-def test_the_face_is_the_one_that_the_box_points_to(portrait):
-    twice, (x, y, side) = np.hstack([portrait.picture[:, 50:200]] * 2), portrait.face
-    for left in (0, 150):
-        assert left < YuNet().landmarks(Original(twice, (x - 50 + left, y, side)))[4] < left + 150
-    assert YuNet().landmarks(Original(np.zeros_like(twice), portrait.face)) is None
 
 
 @pytest.mark.parametrize("preprocessor", [Align(), Box(detector="yunet")])

@@ -11,8 +11,9 @@ from bench.contracts.detector import in_grey
 from bench.contracts.preprocessor import FaceSearch
 from bench.detectors import viola_jones
 from bench.detectors.viola_jones import ViolaJones
-from bench.faces.finder import CheckedDetector, Finder
-from bench.faces.main_face import survey
+from bench.faces.checks import CheckedDetector
+from bench.faces.finder import Finder
+from bench.faces.survey import survey
 from bench.media.footage import Footage
 
 
@@ -31,7 +32,7 @@ class InMemory(Footage):
 
 def follow_face(frames, start=None, is_continuous=True, **search):
     footage = InMemory(path=Path("memory"), pictures=frames, box=start, is_continuous=is_continuous)
-    return survey(footage, Finder.of(FaceSearch(**search)), None).face
+    return survey(footage, Finder.of(FaceSearch(**search)), None, False).boxes
 
 
 def main_faces(pictures):

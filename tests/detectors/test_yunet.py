@@ -1,0 +1,48 @@
+"""YuNet's own file and real faces are needed, so these run only with VFBENCH_DATA."""
+
+import cv2
+import numpy as np
+import pytest
+
+from bench import FaceBox
+from bench.detectors.yunet import YuNet
+
+BOX = FaceBox(125, 125, 150)
+
+
+@pytest.fixture(scope="module")
+def portrait(real_data):
+    return cv2.imread(str(min(real_data.glob("lfw/*/Aaron_Eckhart/*.jpg"))), cv2.IMREAD_COLOR_RGB)
+
+
+def landmarks(picture, box):
+    (face,) = YuNet().detect_near(picture, box)
+    return face.landmarks
+
+
+@pytest.mark.parametrize("scale", [0.3, 1, 6])
+def test_landmarks_are_found_at_any_size_and_in_a_tight_crop(portrait, scale):
+    tight = cv2.resize(portrait[70:190, 65:185], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    (face,) = YuNet().detect([tight])[0]
+    assert np.abs(face.placed(1 / scale, 65, 70).landmarks - landmarks(portrait, BOX)).max() < 6
+
+
+def test_the_face_is_the_one_that_the_box_points_to(portrait):
+    twice = np.hstack([portrait[:, 50:200]] * 2)
+    for left in (0, 150):
+        assert left < landmarks(twice, BOX._replace(x=75 + left))[2, 0] < left + 150
+    assert YuNet().detect_near(np.zeros_like(twice), BOX) == []
+
+
+def test_a_face_on_its_head_gets_its_true_landmarks(portrait):
+    (face,) = YuNet().detect([portrait[::-1, ::-1].copy()])[0]
+    assert face.is_upside_down
+    assert np.abs(249 - face.landmarks - landmarks(portrait, BOX)).max() < 8
+
+
+def test_a_large_dim_face_and_a_small_one_are_both_found(portrait):
+    picture = np.full((1080, 1920, 3), 40, np.uint8)
+    picture[:, :1080] = cv2.GaussianBlur(cv2.resize(portrait[50:200, 50:200], (1080, 1080)), (0, 0), 8) * 0.35
+    picture[500:600, 1500:1600] = cv2.resize(portrait, (100, 100), interpolation=cv2.INTER_AREA)
+    centres = sorted(face.box.x for face in YuNet().detect([picture])[0])
+    assert centres == pytest.approx([540, 1550], abs=60)

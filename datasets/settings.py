@@ -11,6 +11,7 @@ from typing import Annotated, TypeVar
 from pydantic import Field
 
 from bench import Crop, InputError, Use
+from bench.paths import user_path as user_path
 
 D = TypeVar("D")
 Margin = Annotated[float, Field(ge=0.2, le=4)]
@@ -19,11 +20,6 @@ Size = Annotated[int, Field(ge=8, le=1024)]
 
 def square_crop(margin: float | None, size: int) -> Crop:
     return Crop(None if margin is None else float(margin), int(size), int(size))
-
-
-def user_path(value: str | Path) -> Path:
-    # Absolute, since workers elsewhere start in other folders. str() is for a folder named like a number.
-    return Path(os.path.abspath(os.path.expanduser(str(value))))
 
 
 def root_path(root: str | Path | None, default: str) -> Path:

@@ -21,13 +21,13 @@ from ..analysis.score_lists import read_scores
 from ..cache import using_cache
 from ..errors import InputError, Skip, suggest
 from ..parallel import using_threads
-from .arguments import Parser, user_path
+from .arguments import Parser, real_path
 from .cell import Cell
+from .command_line import keys_of
 from .execute import execute, track
 from .overrides import key_of, typed
 from .results import load_tasks_of
 from .run import check_writable, load_catalog, typed_cell
-from .spelling import keys_of
 from .tables import columns, near, outcome, run_table
 
 
@@ -60,7 +60,7 @@ def groups(arguments: Sequence[str]) -> int:
     given = [key for key in keys if key_of(key) == "dataset.attributes"]
     recorded = run.result.provenance.config.get("attributes")
     file = (
-        user_path(given[-1].partition("=")[2])
+        real_path(given[-1].partition("=")[2])
         if given
         else recorded and Path(run.result.provenance.directory, recorded)
     )
@@ -98,7 +98,7 @@ def groups(arguments: Sequence[str]) -> int:
 
 def import_(arguments: Sequence[str]) -> int:
     parser = Parser("import-scores")
-    parser.add_argument("file", type=user_path, metavar="FILE")
+    parser.add_argument("file", type=real_path, metavar="FILE")
     parser.add_argument("keys", nargs="*", metavar="KEY=VALUE", help="name=, and the data set and protocol")
     parser.add_argument("--distances", action="store_true", help="a lower score means a better match")
     parser.add_argument(
@@ -195,8 +195,8 @@ def _deciding(command: str, words: str) -> Parser:
 def _runs_and_keys(
     parser: Parser, words: Sequence[str], least: int, most: int
 ) -> tuple[list[Finished], list[str]]:
-    keys = [word for word in words if "=" in word and not user_path(word).is_dir()]
-    folders = Counter(user_path(word) for word in words if word not in keys)
+    keys = [word for word in words if "=" in word and not real_path(word).is_dir()]
+    folders = Counter(real_path(word) for word in words if word not in keys)
     if not least <= len(folders) <= most or max(folders.values()) > 1:
         parser.error(
             f"give {' to '.join(dict.fromkeys(map(str, (least, most))))} run "

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import NoReturn
 
-from .. import paths
 from ..errors import InputError
+from ..paths import user_path
 from . import COMMANDS
 
 
@@ -31,7 +31,4 @@ class Parser(argparse.ArgumentParser):
 
 def real_path(text: str) -> Path:
     """With links followed, so that a results folder or a run has one path, however it was reached."""
-    return paths.user_path(text).resolve()
-
-
-user_path = real_path
+    return user_path(text).resolve()

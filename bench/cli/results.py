@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..result_files import export_scores_csv, load_result
 from ..tasks.lookup import UnknownTask, task_of
-from .arguments import Parser, user_path
+from .arguments import Parser, real_path
 
 
 def load_tasks_of(runs: Iterable[Path]) -> None:
@@ -29,8 +29,8 @@ def load_tasks_of(runs: Iterable[Path]) -> None:
 def report(arguments: Sequence[str]) -> int:
     parser = Parser("report")
     parser.add_results_dir()
-    parser.add_argument("--out", type=user_path, help="the folder to write (default: RESULTS_DIR/report)")
-    parser.add_argument("--runs", type=user_path, nargs="+", metavar="RUN", help="only these run folders")
+    parser.add_argument("--out", type=real_path, help="the folder to write (default: RESULTS_DIR/report)")
+    parser.add_argument("--runs", type=real_path, nargs="+", metavar="RUN", help="only these run folders")
     parser.add_argument(
         "--name",
         nargs=2,
@@ -93,8 +93,8 @@ def upload(arguments: Sequence[str]) -> int:
 
 def export_scores(arguments: Sequence[str]) -> int:
     parser = Parser("export-scores")
-    parser.add_argument("run", type=user_path, metavar="RUN", help="a folder under RESULTS_DIR/runs")
-    parser.add_argument("--out", type=user_path, help="the file to write (default: RUN/scores.csv)")
+    parser.add_argument("run", type=real_path, metavar="RUN", help="a folder under RESULTS_DIR/runs")
+    parser.add_argument("--out", type=real_path, help="the file to write (default: RUN/scores.csv)")
     options = parser.parse_args(arguments)
     if options.out is not None and options.out.exists():
         raise InputError(f"--out {options.out}: it exists already. Remove it, or choose another name.")

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from ..contracts.aggregator import Aggregator
 from ..contracts.clip import Clip
 from ..contracts.dataset import Crop, Dataset, Sample
-from ..contracts.embedding import EmbeddingMethod
+from ..contracts.embedding import EmbeddingMethod, inherits
 from ..contracts.method import Method, Supervision
 from ..contracts.preprocessor import Preprocessor
 from ..contracts.registration import name_of, settings_of
@@ -129,7 +129,7 @@ def pooling(method: Method[Any], aggregator: Aggregator | None) -> Method[Any]:
     """The method, pooling frames with the aggregator."""
     if aggregator is None or name_of(aggregator) == "mean":
         return method
-    if not isinstance(method, EmbeddingMethod) or type(method).encode is not EmbeddingMethod.encode:
+    if not isinstance(method, EmbeddingMethod) or not inherits(method, "encode"):
         raise Skip(
             f"{name_of(method)} pools its frames itself, so aggregate={name_of(aggregator)} cannot apply."
         )

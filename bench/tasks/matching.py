@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contracts.clip import Clip
-from ..contracts.embedding import EmbeddingMethod
+from ..contracts.embedding import inherits
 from ..contracts.indexed import Indexed, Triangle
 from ..contracts.method import overrides
 from ..progress import chunks
@@ -51,8 +51,7 @@ def score_pairs(
     left, right = Indexed.of(probes), Indexed.of(references)
     if isinstance(left.rows, Triangle):
         return _score_triangle(calls, left.items, right.items, left.rows, rng)
-    kind = type(calls.method)
-    plain = (kind.score, kind.score_pairs) == (EmbeddingMethod.score, EmbeddingMethod.score_pairs)
+    plain = inherits(calls.method, "score", "score_pairs")
     if plain and len(left) >= max(_LONG_LIST, len(left.items) * len(right.items) / _MOST_CELLS_A_PAIR):
         return _score_from_matrix(calls, left, right, rng)
     order = rng.permutation(len(left))

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from .contracts.method import FrameTemplates as FrameTemplates
     from .contracts.method import Method as Method
     from .contracts.method import TrainingSet as TrainingSet
+    from .contracts.preprocessor import FaceSearch as FaceSearch
     from .contracts.preprocessor import Preprocessor as Preprocessor
     from .contracts.protocol import Entry as Entry
     from .contracts.protocol import Fold as Fold
@@ -49,6 +50,8 @@ if TYPE_CHECKING:
     from .errors import Skip as Skip
     from .faces.degrading import Degradation as Degradation
     from .faces.pipeline import MediaDataset as MediaDataset
+    from .media.footage import Images as Images
+    from .media.footage import Video as Video
     from .parallel import map_clips as map_clips
     from .parallel import map_threads as map_threads
     from .result_files import load_result as load_result

@@ -86,15 +86,15 @@ class Resolver(Generic[T]):
     ) -> list[T | None]:
         """As `resolve`, with `None` for a name that fits nothing. The caller must account for those."""
         matches = self.matches(list(names), frames)
-        ambiguous = {name: own for name, own in zip(names, matches, strict=True) if len(own) > 1}
+        ambiguous = {name: fitting for name, fitting in zip(names, matches, strict=True) if len(fitting) > 1}
         if ambiguous:
-            name, own = next(iter(ambiguous.items()))
-            paths = some_of(list(dict.fromkeys(path for path, item in self._items if item in own[:3])), 3)
-            message = f"{names[name]}: {name} fits {len(own):,} {noun}s in {among}, such as {paths}. "
+            name, fitting = next(iter(ambiguous.items()))
+            paths = some_of(list(dict.fromkeys(path for path, item in self._items if item in fitting[:3])), 3)
+            message = f"{names[name]}: {name} fits {len(fitting):,} {noun}s in {among}, such as {paths}. "
             if len(ambiguous) > 1:
                 message += f"In all, {len(ambiguous):,} names fit several: {some_of(list(ambiguous), 3)}. "
             raise InputError(message + "Give its whole path")
-        return [own[0] if own else None for own in matches]
+        return [fitting[0] if fitting else None for fitting in matches]
 
     def matches(self, names: Sequence[str], frames: bool = False) -> list[list[T]]:
         """All that each name fits. With `frames`, an image in one of the folders stands for that folder."""
@@ -104,7 +104,7 @@ class Resolver(Generic[T]):
             return whole
         # The way that explains the most names is the list's.
         starts = Counter(start for name in rest for start in self._possible_starts(name, frames))
-        start, with_start = min(starts.items(), key=lambda own: (-own[1], len(own[0])), default=("", 0))
+        start, with_start = min(starts.items(), key=lambda pair: (-pair[1], len(pair[0])), default=("", 0))
         ends = {name: self._fits(name, frames, ends=True) for name in rest}
         as_ends = sum(map(bool, ends.values()))
         if len(names) - len(rest) >= max(with_start, as_ends):

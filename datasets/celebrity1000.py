@@ -14,7 +14,7 @@ from pydantic import Field
 from bench import Clip, Crop, InputError, MediaDataset, OfficialGallery, Sample, Use, register
 from bench.lists import integer
 from bench.media.files import footage_digest, numbered, subfolders
-from bench.media.images import Around, ImageFiles, Track
+from bench.media.images import Around, FaceBoxes, ImageFiles
 
 from . import settings
 from .accounting import ANY_IMAGE, FrameFolders, files_under, missing_error, unread_notes
@@ -75,7 +75,7 @@ class Celebrity1000(MediaDataset):
         boxes = {number: box for number, name in detections.items() if (box := read_face(folder / name))}
         if not boxes:
             return None
-        region = Around(Track.of(boxes), self._margin)
+        region = Around(FaceBoxes.of(boxes), self._margin)
         return Clip(ImageFiles(folder, frames, region, self._crop), boxes)
 
     def official_galleries(self, kind: str) -> Sequence[OfficialGallery] | None:

@@ -8,9 +8,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench import InputError, OfficialGallery, Sample
+from bench import FaceBox, InputError, OfficialGallery, Sample
 from bench.lists import csv_rows, integer, read_text, shown
-from bench.media.images import Box
 from bench.names import composed, name_fault, plain_name
 from bench.resolver import Resolver
 
@@ -43,7 +42,7 @@ def read_names(path: Path) -> dict[int, str]:
     return names
 
 
-def read_face(path: Path) -> Box | None:
+def read_face(path: Path) -> FaceBox | None:
     """The face with the best score in a frame's detector output, if there is any."""
     lines = read_text(path).split("\n")
 
@@ -62,7 +61,7 @@ def read_face(path: Path) -> Box | None:
         x, y, width, height = numbers(start + 8, 4, "a face's `[x y width height]`")
         if min(width, height) < 1:
             raise InputError(f"{path}, line {start + 9}: the face box has no size")
-        faces.append((numbers(start + 4, 1, "a face's score"), Box(x + width / 2, y + height / 2, width)))
+        faces.append((numbers(start + 4, 1, "a face's score"), FaceBox(x + width / 2, y + height / 2, width)))
     return max(faces)[1] if faces else None
 
 

@@ -138,8 +138,8 @@ class Folder(MediaDataset):
             return Video(**given)
         if place.stretch and numbered_frames(place.path) is None:
             raise InputError(
-                f"{place.stretch.where}: start_frame and end_frame need frames whose names differ in their last "
-                f"number alone, and those in {place.path.name} do not. Rename them"
+                f"{place.stretch.where}: start_frame and end_frame need frames whose names differ in their "
+                f"last number alone, and those in {place.path.name} do not. Rename them"
             )
         return Images(**given, names=frame_names(place.path) if place.path.is_dir() else {})
 

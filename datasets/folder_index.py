@@ -10,11 +10,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import InputError, Sample
+from bench import FaceBox, InputError, Sample
 from bench.errors import reading, some_of
 from bench.media.files import entries, is_litter, natural
-from bench.media.footage import Landmarks
-from bench.media.images import Box
+from bench.media.footage import FivePoints
 from bench.media.stretch import Stretch
 from bench.names import composed, name_fault, plain_name
 from bench.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
@@ -30,12 +29,12 @@ class Place(NamedTuple):
     """A video, an image or a folder of frames, perhaps with the face's box in its first frame."""
 
     path: Path
-    box: Box | None = None
+    box: FaceBox | None = None
     role: str = ""
     """`gallery`, `probe`, `train` or `test`, if a manifest says."""
     stretch: Stretch | None = None
     """The part that is the clip. The box is then of this part's first frame."""
-    landmarks: Landmarks | None = None
+    landmarks: FivePoints | None = None
     """Of a still: the eyes, nose and mouth corners, each from the picture's left."""
 
     @property
@@ -52,15 +51,15 @@ class Place(NamedTuple):
         return not self.is_video and not self.is_still
 
     @property
-    def face(self) -> Box | None:
+    def face(self) -> FaceBox | None:
         """The box that was given, or else that of the landmarks."""
         return self.box or (box_around(self.landmarks) if self.landmarks else None)
 
 
-def box_around(landmarks: Sequence[Sequence[float]]) -> Box:
+def box_around(landmarks: Sequence[Sequence[float]]) -> FaceBox:
     x, y = (sum(values) / len(landmarks) for values in zip(*landmarks, strict=True))
     spread = math.sqrt(sum(math.dist(point, (x, y)) ** 2 for point in landmarks) / len(landmarks))
-    return Box(x, y, _FACE_SIDE * spread)
+    return FaceBox(x, y, _FACE_SIDE * spread)
 
 
 def is_footage(path: Path) -> bool:

@@ -22,7 +22,7 @@ from bench.cache.files import file_digest
 from bench.contracts.clip import Details, Original
 from bench.contracts.dataset import GalleryKind, Listing
 from bench.contracts.indexed import Indexed
-from bench.media.images import Around, ImageFiles, Track
+from bench.media.images import Around, FaceBoxes, ImageFiles
 from bench.resolver import Resolver
 
 from . import settings
@@ -98,7 +98,7 @@ class IJB(MediaDataset):
         faces, rows = self._lists.templates[sample.id]
         paths: Sequence[str] = Indexed(faces.files, rows)  # type: ignore[arg-type]
         if isinstance(self._lists, IjbA):
-            paths = [path + f"#{sample.person}" * (path in self._lists.crowded) for path in paths]
+            paths = [f"{path}#{sample.person}" if path in self._lists.crowded else path for path in paths]
         return Listing(
             paths, rows, None if faces.confidences is None else faces.confidences[rows], faces.media[rows]
         )
@@ -118,8 +118,8 @@ class IJB(MediaDataset):
         return unread_notes(self._images, unread, "no list names them")
 
     def conditions(self) -> dict[str, str]:
-        own = {"extent": self._lists.extent} if isinstance(self._lists, IjbA) else UNNAMED
-        return {"benchmark": self._lists.name, "frame_policy": str(self.policy), **own}
+        particular = {"extent": self._lists.extent} if isinstance(self._lists, IjbA) else UNNAMED
+        return {"benchmark": self._lists.name, "frame_policy": str(self.policy), **particular}
 
     @cached_property
     def _lists(self) -> Lists:
@@ -175,7 +175,7 @@ def _lists_in(root: Path) -> Lists:
 class _TemplateFiles(ImageFiles):
     def __init__(self, folder: Path, names: dict[int, str], template: Template, crop: Crop) -> None:
         faces, rows = template
-        track = Track(np.arange(len(rows)), faces.boxes_of(rows))
+        track = FaceBoxes(np.arange(len(rows)), faces.boxes_of(rows))
         super().__init__(folder, names, Around(track, crop.margin or 1), crop)
         self.shares_frames = faces.landmarks is None
         self._white = None
@@ -195,5 +195,5 @@ class _TemplateFiles(ImageFiles):
     def digest(self, numbers: Sequence[int]) -> str:
         confidences, media = self.details(numbers)
         points = None if self._landmarks is None else self._landmarks[list(numbers)].tolist()
-        own = confidences.tolist(), np.unique(media, return_inverse=True)[1].tolist(), points
-        return xxhash.xxh3_128_hexdigest(f"{super().digest(numbers)}{own}".encode())
+        listed = confidences.tolist(), np.unique(media, return_inverse=True)[1].tolist(), points
+        return xxhash.xxh3_128_hexdigest(f"{super().digest(numbers)}{listed}".encode())

@@ -15,10 +15,21 @@ from typing import Annotated
 from filelock import FileLock
 from pydantic import Field
 
-from bench import Clip, Crop, Dataset, InputError, OfficialGallery, OfficialPairs, Sample, Use, register
+from bench import (
+    Clip,
+    Crop,
+    Dataset,
+    FaceBox,
+    InputError,
+    OfficialGallery,
+    OfficialPairs,
+    Sample,
+    Use,
+    register,
+)
 from bench.cache.files import file_digest
 from bench.media.files import natural, subfolders
-from bench.media.images import Box, Centre, ImageFiles, Region, Whole, image_size
+from bench.media.images import Centre, ImageFiles, Region, Whole, image_size
 from bench.resolver import Resolver
 
 from . import settings
@@ -236,7 +247,7 @@ class _OfSize:
     def margin(self) -> float:
         return self.region.margin
 
-    def locate(self, number: int, height: int, width: int) -> Box | None:
+    def locate(self, number: int, height: int, width: int) -> FaceBox | None:
         if (width, height) != self.size:
             first = "{}×{}".format(*self.size)
             raise InputError(f"{self.path}: it is {width}×{height}, and the first image {first}. {_WHICH}")

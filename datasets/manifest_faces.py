@@ -9,10 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import InputError
+from bench import FaceBox, InputError
 from bench.contracts.clip import ARCFACE
-from bench.media.footage import Landmarks
-from bench.media.images import Box
+from bench.media.footage import FivePoints
 
 from .folder_index import box_around
 
@@ -62,7 +61,7 @@ def landmark_columns(manifest: Path, columns: Collection[str]) -> list[str]:
     return [column for _, column in found]
 
 
-def read_landmarks(rows: Sequence[tuple[str, Row]], columns: Sequence[str]) -> list[Landmarks | None]:
+def read_landmarks(rows: Sequence[tuple[str, Row]], columns: Sequence[str]) -> list[FivePoints | None]:
     """For each row, with its file and line. Eyes and mouth corners come from the picture's left."""
     if not any(row[column] for _, row in rows for column in columns):
         return [None] * len(rows)
@@ -99,7 +98,7 @@ def box_columns(where: str, columns: Collection[str]) -> dict[str, str]:
     return {}
 
 
-def read_box(where: str, row: Row, columns: Mapping[str, str]) -> Box | None:
+def read_box(where: str, row: Row, columns: Mapping[str, str]) -> FaceBox | None:
     form, names = tuple(columns), list(columns.values())
     if not any(row[name] for name in names[:2]):
         return None
@@ -109,7 +108,7 @@ def read_box(where: str, row: Row, columns: Mapping[str, str]) -> Box | None:
         width, height = width - x, height - y
     if min(width, height) < _LEAST_SIDE:
         raise InputError(f"{where}: the face box is {width:g}×{height:g}. Give {', '.join(form)} in pixels")
-    return Box(x + width / 2, y + height / 2, (width + height) / 2)
+    return FaceBox(x + width / 2, y + height / 2, (width + height) / 2)
 
 
 def _numbers(row: Row, columns: Sequence[str], fault: str) -> list[float]:

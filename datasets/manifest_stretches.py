@@ -66,6 +66,8 @@ def _seconds(where: str, name: str, cell: str) -> float:
 def check_overlaps(manifest: Path, rows: Sequence[tuple[int, str, Place]]) -> None:
     """`rows` has the line, person and place of each row of one video or folder."""
     units = {place.stretch.in_frames: line for line, _, place in rows if place.stretch}
+    if not units:
+        return
     if len(units) > 1:
         raise InputError(
             f"{manifest}, line {units[True]}: gives frame numbers, and line {units[False]} gives seconds of "
@@ -76,7 +78,7 @@ def check_overlaps(manifest: Path, rows: Sequence[tuple[int, str, Place]]) -> No
         return place.stretch.bounds if place.stretch else (0, math.inf)
 
     running: list[tuple[int, str, Place]] = []
-    for line, person, place in sorted(rows, key=lambda row: bounds(row[2])) if units else ():
+    for line, person, place in sorted(rows, key=lambda row: bounds(row[2])):
         running = [row for row in running if bounds(row[2])[1] > bounds(place)[0]]
         for other_line, other_person, other in running:
             fault = f"{manifest}, line {line}: shares frames of {place.path.name} with line {other_line}"

@@ -23,7 +23,7 @@ from bench import (
 )
 from bench.errors import some_of
 from bench.media.files import entries, footage_digest, natural, subfolders
-from bench.media.images import Around, Centre, ImageFiles, Region, Track
+from bench.media.images import Around, Centre, FaceBoxes, ImageFiles, Region
 from bench.resolver import Resolver
 
 from . import settings
@@ -86,7 +86,7 @@ class YTF(MediaDataset):
         self.root, self.pairs_file = root, pairs_file
         self._source, self.labels, self.margin, self.size = source, labels, margin, size
         super().__init__(frame_policy)
-        self._tracks: dict[str, dict[str, Track]] = {}
+        self._tracks: dict[str, dict[str, FaceBoxes]] = {}
         self._folders = FrameFolders(_FRAME, "<clip>.<number>.jpg")
 
     @property
@@ -119,7 +119,7 @@ class YTF(MediaDataset):
             return self._kaggle.clip(sample, self._margin, self.crop)
         folder = self._images / sample.id
         names = self._folders.frames(folder)
-        track = self._listed(sample.person).get(folder.name, Track.of({}))
+        track = self._listed(sample.person).get(folder.name, FaceBoxes.of({}))
         listed = set(track.numbers.tolist())
         if missing := listed - names.keys():
             raise self._missing(folder / self._frame_name(sample.id, min(missing)))
@@ -187,16 +187,16 @@ class YTF(MediaDataset):
         return unread_notes(self._images, outside, reason) + self._folders.notes(self._images)
 
     def conditions(self) -> dict[str, str]:
-        return {
+        found = {
             "source": self.source,
             "labels": self.labels,
             "frame_policy": str(self.policy),
             "extent": settings.extent(len(self._samples), _WHOLE_SET),
-        } | (
-            {"benchmark": self._trials[1] + ", video to still" * (self.gallery == "still")}
-            if self.trials
-            else {}
-        )
+        }
+        if self.trials:
+            name = self._trials[1]
+            found["benchmark"] = f"{name}, video to still" if self.gallery == "still" else name
+        return found
 
     @cached_property
     def _trials(self) -> tuple[list[OfficialGallery], str]:
@@ -241,7 +241,7 @@ class YTF(MediaDataset):
     def _boxes_file(self, person: str) -> Path:
         return self._images.with_name(_FOLDERS["frames"]) / f"{person}{_BOXES}"
 
-    def _listed(self, person: str) -> dict[str, Track]:
+    def _listed(self, person: str) -> dict[str, FaceBoxes]:
         """A person's boxes by clip. Aligned frames need none, but where there are some they show a loss."""
         if person not in self._tracks:
             path = self._boxes_file(person)
@@ -278,7 +278,9 @@ class YTF(MediaDataset):
         """Each clip that has boxes, with their frames' numbers and the frames on disk."""
         for person in dict.fromkeys(entry.name.removesuffix(_BOXES) for entry in entries(self._images)):
             path = self._boxes_file(person)
-            for clip, track in read_boxes(path, person).items() if path.is_file() else ():
+            if not path.is_file():
+                continue
+            for clip, track in read_boxes(path, person).items():
                 folder = self._images / person / clip
                 names = self._folders.frames(folder) if folder.is_dir() else {}
                 yield f"{person}/{clip}", set(track.numbers.tolist()), names

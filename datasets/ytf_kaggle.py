@@ -18,7 +18,7 @@ from bench.contracts.clip import Original
 from bench.errors import reading, some_of
 from bench.lists import csv_rows
 from bench.media.files import natural
-from bench.media.images import Around, Track, crop_digest, cut, original
+from bench.media.images import Around, FaceBoxes, crop_digest, cut, original
 from bench.resolver import Resolver
 
 from .accounting import files_under, unread_notes
@@ -75,7 +75,9 @@ class KaggleCopy:
         numbers = np.flatnonzero(np.isfinite(boxes).all(axis=1) & (boxes[:, 2] >= 1))
         if not len(numbers):
             return None
-        return Clip(_Archive(path, len(boxes), Around(Track(numbers, boxes[numbers]), margin), crop), numbers)
+        return Clip(
+            _Archive(path, len(boxes), Around(FaceBoxes(numbers, boxes[numbers]), margin), crop), numbers
+        )
 
     def notes(self) -> list[str]:
         notes = ["This is Kaggle's copy of YouTube Faces, with other frames and boxes than the makers'."]

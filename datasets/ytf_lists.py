@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import InputError
+from bench import FaceBox, InputError
 from bench.lists import integer, read_mat, shown, word_rows
-from bench.media.images import Box, Track
+from bench.media.images import FaceBoxes
 from bench.names import composed
 
 from .accounting import ANY_IMAGE
@@ -21,9 +21,9 @@ _FRAME = re.compile(r"(.+)[\\/]([^\\/]+)[\\/][0-9]+\.([0-9]{1,9})" + ANY_IMAGE, 
 _CLIP = re.compile(r".+[\\/][0-9]+")
 
 
-def read_boxes(path: Path, person: str) -> dict[str, Track]:
+def read_boxes(path: Path, person: str) -> dict[str, FaceBoxes]:
     """Each clip's boxes, from rows of: frame, unused, centre x, centre y, width, height, unused, unused."""
-    clips: dict[str, dict[int, Box]] = defaultdict(dict)
+    clips: dict[str, dict[int, FaceBox]] = defaultdict(dict)
     for line, row in word_rows(path):
         if not clips and not any(re.search(ANY_IMAGE, field, re.IGNORECASE) for field in row):
             continue  # a title or header
@@ -39,10 +39,10 @@ def read_boxes(path: Path, person: str) -> dict[str, Track]:
             )
         if composed(frame[1]).casefold() != composed(person).casefold():
             raise InputError(f"{path}, line {line}: the frame is of {frame[1]}, not of {person}")
-        box = Box(x, y, (width + height) / 2)
+        box = FaceBox(x, y, (width + height) / 2)
         if clips[frame[2]].setdefault(int(frame[3]), box) != box:
             raise InputError(f"{path}, line {line}: a second, different box for {row[0]}")
-    return {clip: Track.of(boxes) for clip, boxes in clips.items()}
+    return {clip: FaceBoxes.of(boxes) for clip, boxes in clips.items()}
 
 
 def read_text_splits(path: Path, corrected: bool) -> list[list[ListedPair]]:

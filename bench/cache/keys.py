@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 
 from .files import file_digest
-from .sources import Source, UnknownSource, remembering, sources_of
+from .sources import ModuleSource, UnknownSource, remembering, sources_of
 
 _SCALARS = (type(None), bool, int, float, complex, str)
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # A class written in Python has the first flag alone.
@@ -30,7 +30,7 @@ class Key:
     """One walk over a value. A class can say what stands for its objects in a method `__cache_key__`."""
 
     def __init__(self) -> None:
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, ModuleSource] = {}
         """The modules met on the way."""
         self.files: set[str] = set()
         """The absolute paths of the files met on the way."""

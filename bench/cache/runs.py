@@ -18,7 +18,7 @@ OTHERS = ""
 
 
 @dataclass(frozen=True)
-class Run:
+class RunState:
     id: str = ""
     modules: frozenset[str] = frozenset()
     """Those of its outside plugins."""
@@ -36,18 +36,18 @@ class _Rehearsal:
     outputs: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
 
-_run = Run()
+_run = RunState()
 _first_calls: dict[str, str] = {}
 _first_calls_in_fit: dict[str, str] = {}
 _rehearsal: _Rehearsal | None = None
 
 
-def current_run() -> Run:
+def current_run() -> RunState:
     return _run
 
 
 @contextmanager
-def running(run: Run, pins: Pins, reads: Reads) -> Iterator[None]:
+def running(run: RunState, pins: Pins, reads: Reads) -> Iterator[None]:
     """The context of a run, or of a worker's part in it."""
     with _changed_to(run), pinning(pins), recording(run.modules, reads):
         yield
@@ -56,7 +56,7 @@ def running(run: Run, pins: Pins, reads: Reads) -> Iterator[None]:
 @contextmanager
 def new_run(modules: Collection[str] = ()) -> Iterator[None]:
     """Start a run, whose outside plugins have these modules."""
-    with running(Run(uuid.uuid4().hex, frozenset(modules)), Pins(), Reads()):
+    with running(RunState(uuid.uuid4().hex, frozenset(modules)), Pins(), Reads()):
         yield
 
 
@@ -70,7 +70,7 @@ def with_output_digests(digests: Mapping[str, str], unrehearsed: bool = False) -
 
 
 @contextmanager
-def _changed_to(run: Run) -> Iterator[None]:
+def _changed_to(run: RunState) -> Iterator[None]:
     global _run, _first_calls, _first_calls_in_fit
     before = _run, _first_calls, _first_calls_in_fit
     _run, _first_calls, _first_calls_in_fit = run, {}, {}

@@ -57,7 +57,7 @@ class UnknownSource(Exception):
 
 
 @dataclass(frozen=True)
-class Source:
+class ModuleSource:
     """One module's part in a cache key."""
 
     digest: str
@@ -67,16 +67,18 @@ class Source:
     shares the value, so neither version's results are ever served for the other."""
 
 
-_sources: dict[str, tuple[object, object, Source]] = {}
+_sources: dict[str, tuple[object, object, ModuleSource]] = {}
 
 
-def sources_of(name: str, look_up: Callable[[str], Source | None] | None = None) -> dict[str, Source]:
+def sources_of(
+    name: str, look_up: Callable[[str], ModuleSource | None] | None = None
+) -> dict[str, ModuleSource]:
     """A loaded module and all that it imports, directly or not. A library counts by its version."""
     module, look_up = sys.modules.get(name), look_up or _source
     # A script's globals may come from its command line, so its file does not tell what it does.
     if module is None or name in ("__main__", "__mp_main__") or look_up(name) is None:
         raise UnknownSource(name)
-    found: dict[str, Source] = {}
+    found: dict[str, ModuleSource] = {}
     waiting = [name]
     if _library(name) is None:
         # Modules that it loaded under computed names, which its text does not show.
@@ -94,7 +96,7 @@ def sources_of(name: str, look_up: Callable[[str], Source | None] | None = None)
     return dict(sorted(found.items()))
 
 
-def remembering() -> Callable[[str], Source | None]:
+def remembering() -> Callable[[str], ModuleSource | None]:
     """A `look_up` that looks at each file once, for the modules of one key."""
     return functools.cache(_source)
 
@@ -104,9 +106,9 @@ def is_outside(module: str) -> bool:
     return not f"{module}.".startswith("bench.") or module.startswith("bench.plugins.")
 
 
-def authored_sources(cls: type) -> dict[str, Source]:
+def authored_sources(cls: type) -> dict[str, ModuleSource]:
     """A plugin's own modules: no library's, and vfbench's only if it is built in."""
-    found: dict[str, Source] = {}
+    found: dict[str, ModuleSource] = {}
     for base in cls.__mro__:
         with suppress(UnknownSource):
             found |= sources_of(base.__module__)
@@ -154,11 +156,11 @@ def _stamp(path: Path) -> tuple[object, ...]:
     return path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _source(name: str) -> Source | None:
+def _source(name: str) -> ModuleSource | None:
     if name in PLUMBING:
-        return Source("")
+        return ModuleSource("")
     if (version := _library(name)) is not None:
-        return Source(version)
+        return ModuleSource(version)
     # The spec stands for one loading of the module: a reload makes another.
     loading = getattr(sys.modules.get(name), "__spec__", None)
     known_loading, known_stamp, known = _sources.get(name, (None, None, None))
@@ -174,7 +176,9 @@ def _source(name: str) -> Source | None:
         earliest_load = psutil.Process().create_time() if name in _LOADED_EARLIER else _STARTED
         changed = earliest_load <= path.stat().st_ctime <= time.time()
         imports = tuple(_imports(text, spec.parent or "")) if path.suffix == ".py" else ()
-        known = Source(xxhash.xxh3_128_hexdigest(text), imports, f"{_THIS_PROCESS}{stamp}" if changed else "")
+        known = ModuleSource(
+            xxhash.xxh3_128_hexdigest(text), imports, f"{_THIS_PROCESS}{stamp}" if changed else ""
+        )
     _sources[name] = loading, stamp, known
     return known
 

@@ -53,8 +53,8 @@ class Fixture:
 
     def __init__(self, method: Method[Any], dataset: Dataset) -> None:
         self.method = method
-        people = [own[:4] for own in by_person(dataset.samples()).values() if len(own) > 1]
-        chosen = [list(map(Entry.of, own)) for own in people[: REFERENCES + TRAINED]]
+        people = [samples[:4] for samples in by_person(dataset.samples()).values() if len(samples) > 1]
+        chosen = [list(map(Entry.of, samples)) for samples in people[: REFERENCES + TRAINED]]
         source = Source.of(dataset, declared_preprocessor(method), method)
         clips = Clips(source, [entry for entries in chosen for entry in entries])
         chosen = [found for entries in chosen if len(found := list(filter(clips.of, entries))) > 1]
@@ -63,8 +63,8 @@ class Fixture:
                 f"checking takes {2 * REFERENCES} people with two or more clips each, not {len(chosen)}"
             )
         self.people = [[clips.of(entry)[0] for entry in entries] for entries in chosen[:REFERENCES]]
-        self.probes = [[own[-1]] for own in self.people[:PROBES]]
-        self.references = [[own[0]] for own in self.people]
+        self.probes = [[person[-1]] for person in self.people[:PROBES]]
+        self.references = [[person[0]] for person in self.people]
         others = [entry for entries in chosen[REFERENCES:] for entry in entries]
         self.train = clips.training_set(training_from_people(others, Random(0), 160), 0)
         if method.supervision != "identities":

@@ -42,7 +42,7 @@ class Look:
 
 
 def look_of(frames: Sequence[Original], count: int, marked: object) -> Look:
-    """From some frames of a clip of `count`. `marked` is what tells its face from others in the same frames."""
+    """From some frames of a clip of `count`. `marked` tells its face from others in those frames."""
     digest = xxhash.xxh3_128(f"{count} {marked}".encode())
     for original in frames:
         digest.update(original.picture.tobytes())

@@ -20,7 +20,7 @@ from .images import ImageFiles, Region
 from .stretch import Stretch
 from .video import KeyFrame, Timeline, VideoFile, read_timeline, video_frames
 
-Landmarks = tuple[tuple[float, float], ...]
+FivePoints = tuple[tuple[float, float], ...]
 _timeline_locks: dict[Path, Lock] = {}
 
 
@@ -34,7 +34,7 @@ class Footage(ABC):
     """Whether each frame is a face crop already."""
     box: FaceBox | None = None
     """Around the face to take, in the upright first frame."""
-    landmarks: Landmarks | None = None
+    landmarks: FivePoints | None = None
     """Of a still's face."""
 
     @abstractmethod

@@ -27,9 +27,6 @@ from .image_file import shared_white
 CUT_VERSION = 1
 
 
-Box = FaceBox
-
-
 class Region(Protocol):
     """Says where a frame's crop lies."""
 
@@ -37,7 +34,7 @@ class Region(Protocol):
     def margin(self) -> float:
         """The crop's width over the face's."""
 
-    def locate(self, number: int, height: int, width: int) -> Box | None:
+    def locate(self, number: int, height: int, width: int) -> FaceBox | None:
         """The crop's centre and width in this frame, of this size; `None` for the whole frame."""
 
     def describe(self, number: int) -> str:
@@ -65,8 +62,8 @@ class Centre:
     share: float = 0
     margin: float = field(default=1.0, repr=False)
 
-    def locate(self, number: int, height: int, width: int) -> Box:
-        return Box(width / 2, height / 2, self.pixels or self.share * width)
+    def locate(self, number: int, height: int, width: int) -> FaceBox:
+        return FaceBox(width / 2, height / 2, self.pixels or self.share * width)
 
     def describe(self, number: int) -> str:
         return repr(self)
@@ -79,19 +76,16 @@ class FaceBoxes:
     numbers: NDArray[np.int64]
     """The rising numbers of the frames that show the face."""
     boxes: NDArray[np.float64]
-    """A `Box` in each row."""
+    """A `FaceBox` in each row."""
 
     @classmethod
-    def of(cls, boxes: Mapping[int, Box]) -> FaceBoxes:
+    def of(cls, boxes: Mapping[int, FaceBox]) -> FaceBoxes:
         numbers = sorted(boxes)
         rows = np.array([boxes[number] for number in numbers], np.float64).reshape(-1, 3)
         return cls(np.array(numbers, np.int64), rows)
 
-    def box(self, number: int) -> Box:
-        return Box(*self.boxes[self.numbers.searchsorted(number)].tolist())
-
-
-Track = FaceBoxes
+    def box(self, number: int) -> FaceBox:
+        return FaceBox(*self.boxes[self.numbers.searchsorted(number)].tolist())
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,22 +95,22 @@ class Around:
     track: FaceBoxes
     margin: float
 
-    def locate(self, number: int, height: int, width: int) -> Box:
+    def locate(self, number: int, height: int, width: int) -> FaceBox:
         box = self.track.box(number)
-        return Box(box.x, box.y, box.side * self.margin)
+        return FaceBox(box.x, box.y, box.side * self.margin)
 
     def describe(self, number: int) -> str:
         return repr((*self.track.box(number), float(self.margin)))
 
 
-def cut(image: Frame, box: Box | None, crop: Crop, path: str | Path) -> Frame:
+def cut(image: Frame, box: FaceBox | None, crop: Crop, path: str | Path) -> Frame:
     """Cut out `box` on whole pixels, repeating the picture's edge where it juts out, and scale it.
 
     With no box, all of the picture is taken, and kept in proportion.
     """
     rows, columns = image.shape[:2]
     if box is None and rows * crop.width != columns * crop.height:
-        box = Box(columns / 2, rows / 2, max(columns, rows * crop.width / crop.height))
+        box = FaceBox(columns / 2, rows / 2, max(columns, rows * crop.width / crop.height))
     if box is not None:
         if not (0 <= box.x <= columns and 0 <= box.y <= rows and box.side <= 8 * max(rows, columns, 100)):
             raise InputError(f"{path}: the face box does not fit the picture's {columns}×{rows} pixels")

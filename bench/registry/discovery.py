@@ -40,7 +40,8 @@ class Plugin:
     def arguments(self, node: str, values: Mapping[str, Any]) -> dict[str, Any]:
         """The constructor's arguments from a config node, less any that are still missing."""
         settings = settings_in(self.cls)
-        for name in sorted(values.keys() - settings.keys() - {"name"}):
+        if unknown := values.keys() - settings.keys() - {"name"}:
+            name = min(unknown)
             raise NoSuchSetting(
                 f"{node}.{name}: {self.name} has no such setting. {suggest(str(name), settings)}"
             )

@@ -20,7 +20,7 @@ from .. import cache, parallel
 from ..cache.files import Pins, current_pins
 from ..cache.keys import Key
 from ..cache.reads import Read, Reads, current_reads
-from ..cache.runs import Run, current_run, running
+from ..cache.runs import RunState, current_run, running
 from ..cache.sources import code_on_disk
 from ..errors import InputError
 from ..progress import progress
@@ -44,7 +44,7 @@ class _Job:
     plugins: Path
     code: dict[str, str]
     cache: tuple[Path | None, int]
-    run: Run
+    run: RunState
     pins: Pins
     reads: str | None
 

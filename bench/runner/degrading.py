@@ -43,7 +43,7 @@ class DegradedClips(Clips):
             return None
         kept: Sequence[int] = range(len(clip))
         if entry.part != "whole":  # By the clean clip, or lost frames could move it into the gallery's part.
-            numbers = {n for own in self._clean.of(Entry.of(sample, part=entry.part)) for n in own.numbers}
+            numbers = {n for part in self._clean.of(Entry.of(sample, part=entry.part)) for n in part.numbers}
             kept = [i for i in kept if clip.numbers[i] in numbers]
         if self._frames and self._frames < len(kept):
             start = int(Random(f"{self._seed}/probe/{sample.id}").random() * (len(kept) - self._frames + 1))

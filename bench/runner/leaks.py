@@ -85,7 +85,7 @@ def copies_in(source: Source, clips: Clips, samples: Mapping[str, Sample]) -> li
     return sorted(set(same))
 
 
-def unmasked(
+def people_with_duplicate_images(
     train: Source, test: Source, tested: Clips, test_samples: Mapping[str, Sample]
 ) -> dict[str, tuple[str, str]]:
     """The people of `train` who have a picture in the test clips, each with the ids of such a copy."""

@@ -12,7 +12,7 @@ from ..errors import InputError, Skip, some_of
 from .clips import Clips, ClipSet
 from .cross_training import cross_training
 from .degrading import Degradation, DegradedClips
-from .leaks import copies_in, unmasked
+from .leaks import copies_in, people_with_duplicate_images
 from .lost_frames import lost_share
 from .planning import CheckedPlan
 from .preparing import Source
@@ -79,9 +79,9 @@ def load_clips(
         known = {sample.id: sample for entry in trainees for sample in entry.samples} | samples
     else:
         tested, known = Clips(source, entries), samples
-        twins = unmasked(train, source, tested, samples)
+        duplicated = people_with_duplicate_images(train, source, tested, samples)
         training, removed = cross_training(
-            train.dataset, source.dataset, seed, plan.protocol.restricted, twins
+            train.dataset, source.dataset, seed, plan.protocol.restricted, duplicated
         )
         folds = {number: replace(fold, training=training) for number, fold in folds.items()}
         supervision = _supervision(method, folds, "The other training set gives pair labels only")
@@ -89,10 +89,11 @@ def load_clips(
         notes.append(
             f"Trained on {name_of(train.dataset)}. People shared with the test data, taken out: {removed}."
         )
-        if twins:
-            name, other = next(iter(twins.values()))
+        if duplicated:
+            name, other = next(iter(duplicated.values()))
             notes.append(
-                f"Of those, {len(twins):,} have a picture among the test clips: {name} is a copy of {other}."
+                f"Of those, {len(duplicated):,} have a picture among the test clips: "
+                f"{name} is a copy of {other}."
             )
         if "people" in source.dataset.conditions():
             notes.append(
@@ -122,8 +123,8 @@ def load_clips(
         notes.append(
             f"Pairs of clips that show the same picture: {len(copies):,}, such as {first} and {second}."
         )
-    for number, fold in folds.items() if failures else ():
-        if lost := plan.task.lost_to_failures(fold, probes.of, tested.of):
+    for number, fold in folds.items():
+        if failures and (lost := plan.task.lost_to_failures(fold, probes.of, tested.of)):
             advice = "If the frames are already cropped faces, set dataset.detect=false."
             if source.dataset.conditions().get("faces", "").startswith("listed"):
                 advice = "Are the boxes or landmarks those of these very pictures, at this size and way up?"

@@ -50,7 +50,7 @@ class Source:
                 refuse_idle_settings(part, plugin, dict.fromkeys(settings_of(plugin), reason))
         if key == "dataset" and faces.finder.landmark_detector and faces.only_adds_landmarks:
             raise Skip(
-                f"The data set lists its faces' boxes, and {name_of(faces.finder.detector)} gives no landmarks."
+                f"The data set lists the boxes, and {name_of(faces.finder.detector)} gives no landmarks."
             )
         crop = preprocessor.crop(faces.as_dataset, size)
         if size and size != (crop.height, crop.width):

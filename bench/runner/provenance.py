@@ -130,7 +130,9 @@ def _commit() -> str | None:
         head = _git(root, "rev-parse", "HEAD")
         folders = {axis.package.removeprefix("bench.") for axis in AXES.values()}
         changed = _git(root, "status", "--porcelain", "--", "bench", "conf", *folders)
-        return head + "-dirty" * bool(changed) if head else None
+        if not head:
+            return None
+        return f"{head}-dirty" if changed else head
     with suppress(metadata.PackageNotFoundError):
         origin = metadata.distribution("vfbench").read_text("direct_url.json")
         return json.loads(origin or "{}").get("vcs_info", {}).get("commit_id")

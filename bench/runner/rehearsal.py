@@ -185,7 +185,9 @@ def _count_earlier_reads(plugins: list[object], mentioned: bool = True) -> None:
     """With `mentioned`, also the files that their source names, from here or from its own folder."""
     reads, modules = current_reads(), _modules_of(plugins)
     reads.add_earlier(modules)
-    for module in modules if mentioned and cache.folder_in_use() else ():
+    if not (mentioned and cache.folder_in_use()):
+        return
+    for module in modules:
         names = filter(_FILE_NAME.fullmatch, literals_of(module))
         folders = os.getcwd(), os.path.dirname(getattr(sys.modules.get(module), "__file__", None) or ".")
         paths = (os.path.join(folder, os.path.expanduser(name)) for name in names for folder in folders)

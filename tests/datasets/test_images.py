@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from bench import Crop, InputError
-from bench.media.images import Box, ImageFiles, Whole, cut, image_size, read_image
+from bench import Crop, FaceBox, InputError
+from bench.media.images import ImageFiles, Whole, cut, image_size, read_image
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
 
@@ -158,11 +158,11 @@ def test_absurd_sizes_are_refused_from_the_header(layouts, tmp_path, side):
 @given(st.integers(0, 60), st.integers(0, 40), st.integers(1, 50))
 def test_a_box_past_the_edge_repeats_the_edge(x, y, half):
     rows, columns = np.arange(y - half, y + half).clip(0, 39), np.arange(x - half, x + half).clip(0, 59)
-    crop = cut(IMAGE, Box(x, y, 2 * half), Crop(1, 2 * half, 2 * half), "a.jpg")
+    crop = cut(IMAGE, FaceBox(x, y, 2 * half), Crop(1, 2 * half, 2 * half), "a.jpg")
     assert np.array_equal(crop, IMAGE[rows][:, columns])
 
 
-@pytest.mark.parametrize("box", [Box(-5, 10, 20), Box(10, 90, 20), Box(10, 10, 1e9)])
+@pytest.mark.parametrize("box", [FaceBox(-5, 10, 20), FaceBox(10, 90, 20), FaceBox(10, 10, 1e9)])
 def test_a_box_of_another_picture_is_refused(box):
     with pytest.raises(InputError, match=r"a\.jpg: the face box does not fit"):
         cut(IMAGE, box, Crop(1, 8, 8), "a.jpg")

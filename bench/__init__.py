@@ -52,10 +52,14 @@ if TYPE_CHECKING:
     from .faces.pipeline import MediaDataset as MediaDataset
     from .media.footage import Images as Images
     from .media.footage import Video as Video
+    from .metrics.curve import Curve as Curve
+    from .metrics.definition import Metric as Metric
     from .parallel import map_clips as map_clips
     from .parallel import map_threads as map_threads
     from .result_files import load_result as load_result
     from .runner.evaluation import evaluate as evaluate
+    from .tasks.base import Outcome as Outcome
+    from .tasks.base import Task as Task
     from .training import training_from_pairs as training_from_pairs
     from .training import training_from_people as training_from_people
 

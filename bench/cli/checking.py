@@ -5,7 +5,7 @@ from ..errors import InputError, suggest
 from ..media.image_file import read_image
 from ..registry.axes import AXES, FINDERS
 from ..registry.discovery import Catalog, Plugin
-from .arguments import Parser, user_path
+from .arguments import Parser, real_path
 from .overrides import key_of
 from .run import load_catalog, typed_cell
 
@@ -24,7 +24,7 @@ def main(arguments: list[str]) -> int:
         help="its settings, as in a run; for a detector, a data set too",
     )
     parser.add_argument(
-        "--pictures", type=user_path, nargs="+", metavar="FILE", help="try a detector on these upright faces"
+        "--pictures", type=real_path, nargs="+", metavar="FILE", help="try a detector on these upright faces"
     )
     options = parser.parse_intermixed_args(arguments)
     catalog = load_catalog()

@@ -22,7 +22,7 @@ from ..mlflow_log import Tracker, TrackingError
 from ..registry.axes import AXES, FINDERS
 from ..registry.discovery import Catalog
 from ..result_files import RESULT_FILE, save_result
-from ..result_files.records import RunRecord, write_text
+from ..result_files.records import RunRecord, write_command, write_text
 from ..runner.cluster import connect
 from .cell import Cell
 from .command_line import command_of
@@ -145,8 +145,7 @@ def _save_description(cell: Cell, interrupted: bool = False) -> None:
     for key, value in cell.keys.items():
         outer, _, inner = key.rpartition(".")
         (config.setdefault(outer, {}) if outer else config)[inner] = value
-    if cell.command:
-        write_text(cell.folder / "command.txt", f"{cell.command}\n")
+    write_command(cell.folder, cell.command)
     write_text(cell.folder / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
 
 

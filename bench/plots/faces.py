@@ -18,6 +18,7 @@ from ..contracts.protocol import Entry, Fold
 from ..contracts.result import Result
 from ..contracts.scores import release
 from ..media.kept_crops import cached
+from ..tasks.lookup import task_of
 from .canvas import HEADING_INCHES, RIGHT, WRONG, canvas, headed, shortened
 
 A = TypeVar("A")
@@ -67,7 +68,7 @@ def _clip_rows(clips: Sequence[tuple[str, Clip | None]]) -> list[list[_Tile]]:
 
 def top_matches(result: Result, fold: Fold, probes_of: ClipsOf, clips_of: ClipsOf) -> Figure:
     """Probes beside their best matches: some that are right at rank 1, then some that are wrong."""
-    trials = result.scores[0]
+    task, trials = task_of(result), result.scores[0]
     ranks = metrics.ranks(trials.scores, trials.labels)
     right = spread(np.flatnonzero(ranks == 1).tolist(), _ROWS)
     wrong = spread(np.flatnonzero((ranks > 1) & np.isfinite(ranks)).tolist(), _ROWS)
@@ -75,10 +76,8 @@ def top_matches(result: Result, fold: Fold, probes_of: ClipsOf, clips_of: ClipsO
     probes = {entry.id: entry for entry in fold.probes}
     rows = []
     for row in sorted(turns, key=lambda row: ranks[row]):
-        name, number = trials.probe_ids[row], None
-        if result.conditions.task == "frame_identification":
-            name, _, number = name.rpartition("#")
-        probe = _picture(probes_of(probes[name]), None if number is None else int(number))
+        name, number = task.split_probe_id(trials.probe_ids[row])
+        probe = _picture(probes_of(probes[name]), number)
         tiles = [_Tile(probe, f"{shortened(trials.probe_people[row], 16)}\nprobe, rank {ranks[row]:.0f}")]
         scores, mates = trials.scores[row], trials.labels[row]
         # As in the ranks, the mate loses a tie.

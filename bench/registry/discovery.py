@@ -18,6 +18,7 @@ from ..cache.reads import recording
 from ..contracts.registration import registered
 from ..contracts.settings import REQUIRED, settings_in
 from ..errors import InputError, described, suggest
+from ..tasks.base import Task
 from . import plugin_folder
 from .axes import AXES, KINDS
 
@@ -153,6 +154,8 @@ def _is_current(cls: type) -> bool:
 
 
 def _admit(catalog: Catalog, cls: type, origin: str) -> None:
+    if issubclass(cls, Task):  # It is no axis of a cell: its protocol names it.
+        return
     name = vars(cls)["registered_name"]
     kind = next((kind for kind in KINDS if issubclass(cls, AXES[kind].cls)), None)
     if kind is None:

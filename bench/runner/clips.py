@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xxhash
@@ -15,19 +15,13 @@ from ..contracts.protocol import Entry, Training
 from ..contracts.sources import is_stored, rows_of_zeros
 from ..errors import InputError
 from ..parallel import map_threads
-from ..progress import progress
+from ..progress import chunks
 
 if TYPE_CHECKING:
     from .preparing import Source
 
-A = TypeVar("A")
 ClipSet = tuple[Clip, ...]
 """What one template is made from. It is empty if no clip shows a face."""
-
-
-def chunks(items: Sequence[A], size: int, label: str) -> Iterator[Sequence[A]]:
-    """Slices of a fixed size under a progress bar. Results must not depend on the number of workers."""
-    return (items[start : start + size] for start in progress(range(0, len(items), size), label))
 
 
 class Clips:

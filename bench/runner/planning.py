@@ -49,7 +49,7 @@ def plan_folds(
     origin = plan.source or f"protocol={name_of(protocol)}"
     if not plan.folds:
         raise InputError(f"{origin}: there are no folds")
-    notes += role_notes(kept, plan, protocol.task, train is not None)
+    notes += role_notes(kept, plan, task, train is not None)
     if train is not None:
         notes += training_notes(train.dataset)
     numbers = range(len(plan.folds)) if protocol.folds is None else protocol.folds

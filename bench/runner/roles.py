@@ -3,6 +3,7 @@
 from ..contracts.dataset import Dataset
 from ..contracts.protocol import Plan
 from ..errors import InputError, some_of
+from ..tasks.base import Task
 from .views import view
 
 
@@ -37,7 +38,7 @@ def training_notes(dataset: Dataset) -> list[str]:
     return [f"Training data: {note}" for note in notes]
 
 
-def role_notes(dataset: Dataset, plan: Plan, task: str, cross_trained: bool) -> list[str]:
+def role_notes(dataset: Dataset, plan: Plan, task: Task, cross_trained: bool) -> list[str]:
     """Name the roles that the plan does not follow. One that tests a sample for training is refused."""
     roles, notes = dataset.given_roles, []
     if not roles:
@@ -57,7 +58,7 @@ def role_notes(dataset: Dataset, plan: Plan, task: str, cross_trained: bool) -> 
             f"{len(training):,}, such as {some_of(sorted(training), 3)}."
         )
     divided = sum(role in ("gallery", "probe") for role in roles.values())
-    if divided and (plan.splits == "drawn" or task == "verification"):
+    if divided and (plan.splits == "drawn" or task.compares_pairs):
         notes.append(f"The roles gallery and probe are not followed: their {divided:,} clips are used alike.")
     if "test" in roles.values() and not cross_trained:
         trained = {s.id for fold in plan.folds for entry in fold.training.entries for s in entry.samples}

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 import bench
+from bench.analysis import footage
 from bench.media.image_file import read_image
 from bench.registry.discovery import discover
 
@@ -126,6 +127,25 @@ def test_a_rerun_takes_the_detector_that_evaluate_was_given(space):
     detector = get("detector", "needy").cls(share=0.7)
     bench.evaluate(get("method", "pixels").cls(), dataset, protocol, detector=detector, folder="run")
     assert "The scores are the same." in space.vfbench("rerun", "run", VIDEOS[-1]).out
+
+
+@pytest.mark.parametrize("command", ["errors", "groups"])
+def test_an_analysis_opens_the_footage_with_the_runs_detector_and_tracker(space, command, monkeypatch):
+    keys = [
+        "preprocess.detector=needy",
+        "detector.share=0.7",
+        "preprocess.tracker=overlap",
+        "tracker.iou=0.2",
+    ]
+    assert space.vfbench(*VIDEOS, "method=pixels", *keys).code == 0
+    (folder,), sources, source_of = space.folder.glob("results/runs/*"), [], footage.source_of
+    monkeypatch.setattr(
+        footage, "source_of", lambda plugins: sources.append(source_of(plugins)) or sources[-1]
+    )
+    space.vfbench(command, str(folder))
+    assert [(each.faces.finder.detector.share, each.faces.finder.tracker.iou) for each in sources] == [
+        (0.7, 0.2)
+    ]
 
 
 def test_a_preview_shows_the_chosen_detectors_crops(space):

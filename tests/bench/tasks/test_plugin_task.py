@@ -29,6 +29,7 @@ def plugins(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("bench.report.document.draw", lambda chart: Drawing("<svg/>", b""))
     catalog = discover()
+    assert catalog.problems == []
     yield catalog.get("method", "thumbnail").cls, catalog.get("protocol", "shortlists").cls
     forget_plugins()
 

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from bench import Entry, Fold, Method, Plan, Protocol, Training, register
-from bench.metrics import Metric, ranks
-from bench.metrics.curve import Curve
+from bench import Curve, Entry, Fold, Method, Metric, Plan, Protocol, Task, Training, register
+from bench.metrics import ranks
 from bench.metrics.estimates import share_estimate
-from bench.tasks.base import Task
 from bench.tasks.matching import score_matrix
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from bench import FaceBox, InputError, Sample
 from bench.errors import reading, some_of
@@ -18,11 +19,11 @@ from bench.media.stretch import Stretch
 from bench.names import composed, name_fault, plain_name
 from bench.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
+from .landmarks import boxes_around
+
 # Footage that cannot be decoded must not pass for a stray note and drop out unnoticed.
 _UNSUPPORTED = (".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".mxf")
 _FRAME_NUMBER = re.compile(r"(.*?)([0-9]{1,18})([^0-9]*)")
-_FACE_SIDE = 4.3
-"""A face box's side over its five landmarks' distance from their centre."""
 
 
 class Place(NamedTuple):
@@ -57,9 +58,7 @@ class Place(NamedTuple):
 
 
 def box_around(landmarks: Sequence[Sequence[float]]) -> FaceBox:
-    x, y = (sum(values) / len(landmarks) for values in zip(*landmarks, strict=True))
-    spread = math.sqrt(sum(math.dist(point, (x, y)) ** 2 for point in landmarks) / len(landmarks))
-    return FaceBox(x, y, _FACE_SIDE * spread)
+    return FaceBox(*boxes_around(np.array([landmarks], np.float64))[0].tolist())
 
 
 def is_footage(path: Path) -> bool:

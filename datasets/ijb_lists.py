@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from bench import InputError, OfficialGallery, OfficialPairs, Sample
 from bench.contracts.indexed import Indexed
 
+from .landmarks import boxes_around
 from .pair_lists import linked
 
 SUBJECTS = {"TEMPLATE_ID": int, "SUBJECT_ID": int}
-_FACE_SIDE = 4.3
-"""A face box's side over its five landmarks' distance from their centre."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +31,7 @@ class Faces:
     def boxes_of(self, rows: NDArray[np.intp]) -> NDArray[np.float64]:
         if self.landmarks is None:
             return np.asarray(self.boxes)[rows]
-        points = self.landmarks[rows]
-        return np.column_stack([points.mean(axis=1), _FACE_SIDE * np.sqrt(points.var(axis=1).sum(axis=1))])
+        return boxes_around(self.landmarks[rows])
 
 
 Template = tuple[Faces, NDArray[np.intp]]

@@ -10,7 +10,7 @@ import xxhash
 from pydantic import Field
 
 from bench import Clip, Crop, Frame, FrameSource, InputError, MediaDataset, Sample, register
-from bench.contracts.clip import Original
+from bench.contracts.clip import MemorySource, Original
 from bench.media.images import crop_digest
 
 from . import settings
@@ -81,8 +81,7 @@ class Synthetic(MediaDataset):
         settings = self._crop, self._margin, self.frames, self.seed, self.variation, self.clips, self.scenes
         kept = _kept(*settings)
         if take not in kept:
-            frames = list(_Drawn(take, self._crop, self._margin).read(range(self.frames)))
-            kept[take] = Clip(_Drawn(take, self._crop, self._margin, frames), range(self.frames))
+            kept[take] = Clip(_Kept(take, self._crop, self._margin, self.frames), range(self.frames))
         return kept[take]
 
     def origin(self, sample: Sample) -> str:
@@ -111,12 +110,10 @@ def _kept(*settings: object) -> dict[Take, Clip]:
 
 
 class _Drawn(FrameSource):
-    def __init__(self, take: Take, crop: Crop, margin: float, frames: Sequence[Frame] = ()) -> None:
-        self._take, self._crop, self._margin, self._frames = take, crop, margin, frames
+    def __init__(self, take: Take, crop: Crop, margin: float) -> None:
+        self._take, self._crop, self._margin = take, crop, margin
 
     def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
-        if self._frames:
-            return (self._frames[number].copy() for number in numbers)
         return (self._take.frame(n, self._crop.height, self._crop.width, self._margin) for n in numbers)
 
     def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
@@ -127,3 +124,11 @@ class _Drawn(FrameSource):
 
     def digest(self, numbers: Sequence[int]) -> str:
         return crop_digest(self._crop, (xxhash.xxh3_128_hexdigest(f.tobytes()) for f in self.read(numbers)))
+
+
+class _Kept(MemorySource, _Drawn):
+    """Drawn once, and then read from memory."""
+
+    def __init__(self, take: Take, crop: Crop, margin: float, count: int) -> None:
+        _Drawn.__init__(self, take, crop, margin)
+        MemorySource.__init__(self, dict(enumerate(_Drawn.read(self, range(count)))))

@@ -87,7 +87,7 @@ class YuNet(Detector):
 
     def _at_size(self, picture: Picture, side: int) -> list[Detection]:
         scale = max(picture.shape) / side
-        bordered = cv2.copyMakeBorder(shrunk(picture, scale), *[_BORDER] * 4, cv2.BORDER_CONSTANT)
+        bordered = np.pad(shrunk(picture, scale), [(_BORDER, _BORDER), (_BORDER, _BORDER), (0, 0)])
         return [face.placed(scale, -_BORDER * scale, -_BORDER * scale) for face in self._faces(bordered)]
 
     def _central_face_any_way_up(self, window: Picture, side: int) -> Detection | None:
@@ -115,7 +115,10 @@ class YuNet(Detector):
         _, rows = detector.detect(cv2.cvtColor(np.ascontiguousarray(picture), cv2.COLOR_RGB2BGR))
         rows = np.zeros((0, 15)) if rows is None else rows.astype(np.float64)
         rows = rows[np.isfinite(rows).all(axis=1) & (rows[:, 2:4].min(axis=1) >= 4)]
-        return [Detection(*row[:4].tolist(), float(row[14]), row[4:14].reshape(5, 2)) for row in rows]
+        return [
+            Detection(left, top, width, height, confidence, np.reshape(landmarks, (5, 2)))
+            for left, top, width, height, *landmarks, confidence in rows.tolist()
+        ]
 
 
 def _turned_back(face: Detection, turns: int, side: int) -> Detection:

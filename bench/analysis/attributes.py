@@ -15,7 +15,7 @@ from ..names import composed, plain_name
 from ..parallel import map_threads
 from ..progress import progress
 from ..resolver import Resolver
-from .footage import Footage
+from .run_data import RunData
 
 Attributes = dict[str, dict[str, str | float]]
 """By attribute, each sample's value."""
@@ -166,12 +166,12 @@ def _values(path: Path, column: str, cells: Mapping[int, str]) -> tuple[dict[int
     return {line: values[cell] for line, cell in cells.items()}, alike
 
 
-def known_attributes(footage: Footage) -> Attributes:
+def known_attributes(data: RunData) -> Attributes:
     """The data set's own, each clip's number of frames, and its first face's side in pixels."""
-    dataset = footage.source.dataset
+    dataset = data.source.dataset
 
     def describe(name: str) -> dict[str, str | float]:
-        values, clip = dict(dataset.attributes(footage.samples[name])), footage.clip(footage.samples[name])
+        values, clip = dict(dataset.attributes(data.samples[name])), data.clip(data.samples[name])
         if clip is not None:
             values["frames"] = len(clip)
         if clip is not None and dataset.has_images:
@@ -180,7 +180,7 @@ def known_attributes(footage: Footage) -> Attributes:
 
     found: Attributes = defaultdict(dict)
     for name, values in zip(
-        footage.samples, map_threads(describe, progress(footage.samples, "reading clips")), strict=True
+        data.samples, map_threads(describe, progress(data.samples, "reading clips")), strict=True
     ):
         for column, value in values.items():
             found[column][name] = value if isinstance(value, str) or math.isfinite(value) else str(value)

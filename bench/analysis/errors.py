@@ -26,8 +26,8 @@ from .decisions import (
     mistakes,
     operating_point,
 )
-from .footage import Footage
 from .pages import write_page
+from .run_data import RunData
 from .saved import Finished, difference_in_trials, finished
 
 _TITLES = dict(
@@ -97,7 +97,7 @@ def write_errors(
     errors: Errors,
     other: Errors | None,
     far: float | None,
-    footage: Footage | None,
+    data: RunData | None,
     top: int,
     notes: Sequence[str],
 ) -> tuple[Path, list[Section]]:
@@ -110,7 +110,7 @@ def write_errors(
         ]
         above.update(trial for same in repeats[:top] for trial in same)
         cards = [
-            _card(source.found[same[0]], len(same), same[0] in suspects, footage, source is errors)
+            _card(source.found[same[0]], len(same), same[0] in suspects, data, source is errors)
             for same in repeats[:top]
         ]
         shown = f" The worst {top} are shown." if len(repeats) > top else ""
@@ -167,13 +167,13 @@ def _record(mistake: Mistake, suspect: bool) -> Record:
     return fields | {"possible_label_error": int(suspect)}
 
 
-def _card(m: Mistake, times: int, suspect: bool, footage: Footage | None, as_probed: bool) -> Card:
+def _card(m: Mistake, times: int, suspect: bool, data: RunData | None, as_probed: bool) -> Card:
     def side(role: str, name: str, probe: bool = False) -> Side:
-        if footage is None:
+        if data is None:
             return Side(role, name, [])
-        samples = [sample.id for sample in footage.samples_of(m.fold, name, probe)]
+        samples = [sample.id for sample in data.samples_of(m.fold, name, probe)]
         shown = name if len(samples) == 1 else ", ".join(samples[:3]) + (" …" if len(samples) > 3 else "")
-        return Side(role, shown, footage.pictures(m.fold, name, probe, degrade=probe and as_probed))
+        return Side(role, shown, data.pictures(m.fold, name, probe, degrade=probe and as_probed))
 
     sides, words = [side("Probe", m.probe, probe=True)], []
     if m.kind == MISIDENTIFIED:

@@ -23,8 +23,8 @@ from ..tasks.base import Task
 from ..tasks.lookup import task_of
 from .attributes import Attributes, read_attributes
 from .decisions import OperatingPoint, operating_point
-from .footage import source_of
 from .pages import write_page
+from .run_data import source_of
 from .saved import Finished
 
 _BLOCK = 2**21

@@ -26,7 +26,7 @@ from ..runner.planning import CheckedPlan, plan_folds
 from ..runner.provenance import provenance_now, with_choices
 from ..runner.summary import look_like_distances, plan_conditions
 from ..tasks.lookup import task_named
-from .footage import source_of
+from .run_data import source_of
 from .saved import Finished, ScoredFold, save_run
 from .score_lists import ScoreList
 

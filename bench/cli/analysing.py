@@ -13,9 +13,9 @@ from ..analysis.attributes import Attributes, known_attributes, read_attributes
 from ..analysis.decisions import operating_point
 from ..analysis.differences import causes, difference_in_scores
 from ..analysis.errors import Errors, write_errors
-from ..analysis.footage import Footage
 from ..analysis.groups import people_of, usable, write_groups
 from ..analysis.importing import import_scores
+from ..analysis.run_data import RunData
 from ..analysis.saved import Finished, finished, require_same_trials
 from ..analysis.score_lists import read_scores
 from ..cache import using_cache
@@ -43,10 +43,8 @@ def errors(arguments: Sequence[str]) -> int:
     if len(runs) > 1 and options.threshold is not None:
         raise InputError("--threshold: two runs' scores have different scales. Give --far")
     first, *others = (Errors.of(run, options.far, options.threshold) for run in runs)
-    with _reopened(runs[0], keys) as (footage, notes):
-        page, sections = write_errors(
-            first, next(iter(others), None), options.far, footage, options.top, notes
-        )
+    with _reopened(runs[0], keys) as (data, notes):
+        page, sections = write_errors(first, next(iter(others), None), options.far, data, options.top, notes)
     counts = columns([(section.title, f"{section.total:,}") for section in sections], "  ")
     print(first.point.meaning, counts or "  There are no errors.", *notes, f"Page: {near(page)}", sep="\n")
     return 0
@@ -66,16 +64,16 @@ def groups(arguments: Sequence[str]) -> int:
         else recorded and Path(run.result.provenance.directory, recorded)
     )
     wanted = ["".join(filter(str.isalnum, name.casefold())) for name in options.by or ()]
-    with _reopened(run, [key for key in keys if key not in given]) as (footage, notes):
+    with _reopened(run, [key for key in keys if key not in given]) as (data, notes):
         listed: Attributes = {}
         if file:
-            dataset = footage.source.dataset if footage else None
+            dataset = data.source.dataset if data else None
             listed, unused = read_attributes(file, people_of(run.result), dataset)
             notes += unused
         found, left_out = usable(listed)
         notes += left_out
-        if footage and not (wanted and listed.keys() >= set(wanted)):
-            known = known_attributes(footage)
+        if data and not (wanted and listed.keys() >= set(wanted)):
+            known = known_attributes(data)
             found |= usable({name: values for name, values in known.items() if name not in listed})[0]
     names = {"".join(filter(str.isalnum, name.casefold())): name for name in found}
     if missing := [name for name in wanted if name not in names]:
@@ -221,7 +219,7 @@ def _beside(run: Finished, keys: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def _reopened(run: Finished, keys: Sequence[str]) -> Iterator[tuple[Footage | None, list[str]]]:
+def _reopened(run: Finished, keys: Sequence[str]) -> Iterator[tuple[RunData | None, list[str]]]:
     """The run's data or, if they are gone and the user has not said where to look, a note."""
     _only(keys, "dataset", "train", "method", *FINDERS)
     catalog, result, nodes = load_catalog(), run.result, ["dataset", "protocol", "train"]
@@ -235,8 +233,8 @@ def _reopened(run: Finished, keys: Sequence[str]) -> Iterator[tuple[Footage | No
             stack.enter_context(using_threads(-1))
             stack.enter_context(using_cache(*cell.cache))
             needed = {node: plugins.get(node) for node in nodes}
-            found: tuple[Footage | None, list[str]] = (
-                Footage.of(result, needed, cell.shared(catalog)["exclude"]),
+            found: tuple[RunData | None, list[str]] = (
+                RunData.of(result, needed, cell.shared(catalog)["exclude"]),
                 [],
             )
         except (InputError, Skip) as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..analysis.footage import source_of
+from ..analysis.run_data import source_of
 from ..cache import using_cache
 from ..errors import InputError
 from ..parallel import map_threads, using_threads

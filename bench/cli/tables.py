@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..contracts.result import Result
-from ..tasks.base import FAILURE_TO_ACQUIRE
+from ..tasks.base import NO_FACE
 from ..tasks.lookup import task_of
 from .cell import Cell
 
@@ -51,7 +51,7 @@ def outcome(result: Result | None) -> str:
 def _figure(result: Result, key: str) -> str:
     value = result.metrics[key]
     metric = task_of(result).metric(key.removeprefix("validation_"))
-    if not metric.is_rate and key != FAILURE_TO_ACQUIRE.name:
+    if not metric.is_rate and key not in NO_FACE:
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     for suffix, meaning in (("_se", "s.e."), ("_sd", "s.d.")):
         if key + suffix in result.metrics:

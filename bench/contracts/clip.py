@@ -99,7 +99,7 @@ class Clip:
         if any(a.dtype != np.uint8 or a.ndim != 3 or a.shape[2] != 3 for a in arrays):
             raise ValueError("frames must be uint8 arrays of height × width × 3")
         listed = list(range(len(arrays)) if numbers is None else numbers)
-        return cls(_MemorySource(dict(zip(listed, arrays, strict=True))), listed)
+        return cls(MemorySource(dict(zip(listed, arrays, strict=True))), listed)
 
     def frames(self) -> Iterator[Frame]:
         """Yield the crops lazily, in time order."""
@@ -170,7 +170,7 @@ def row_keys(clip: Clip) -> tuple[object, list[tuple[str, str]]]:
     return source.code(), [(key if source.shares_frames else shared, key) for key in keys]
 
 
-class _MemorySource(FrameSource):
+class MemorySource(FrameSource):
     def __init__(self, frames: dict[int, Frame]) -> None:
         self._frames = frames
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import cv2
 import numpy as np
@@ -23,7 +24,7 @@ _LARGE_FACE = 0.3
 """From this share of the picture's width, the picture's own thumbnail shows whose face it is."""
 
 
-Thumbnail = tuple[NDArray[np.generic], ...]
+Thumbnail = tuple[NDArray[Any], ...]
 """One frame's row of `Thumbnails`: its picture, its face and its place."""
 
 
@@ -79,7 +80,7 @@ def views(original: Original, side: int) -> tuple[NDArray[np.uint8], NDArray[np.
     return np.asarray(small[0], np.uint8), np.asarray(small[1], np.uint8)
 
 
-def detail(grey: NDArray[np.generic]) -> NDArray[np.float32]:
+def detail(grey: NDArray[Any]) -> NDArray[np.float32]:
     """A picture's edges as a unit vector. Light and contrast leave them alone."""
     image = grey.astype(np.float32)
     edges = (cv2.GaussianBlur(image, (0, 0), 0.8) - cv2.GaussianBlur(image, (0, 0), 3)).ravel()

@@ -15,7 +15,7 @@ from ..contracts.registration import name_of, settings_of
 from ..contracts.settings import settings_in
 from ..contracts.tracker import Track, Tracker
 from ..errors import InputError
-from ..registry.discovery import plugin_class
+from ..registry.discovery import with_defaults
 from .checks import CheckedDetector, checked_track
 
 
@@ -33,12 +33,12 @@ class Finder:
         cls, search: FaceSearch, detector: Detector | None = None, tracker: Tracker | None = None
     ) -> Finder:
         """The plugins that a preprocessor names, unless instances are given."""
-        detector = detector or plugin_class("detector", search.detector)()
+        detector = detector or with_defaults("detector", search.detector)
         if search.confidence is not None:
             detector = _with_confidence(detector, search.confidence)
-        tracker = tracker or plugin_class("tracker", search.tracker)()
+        tracker = tracker or with_defaults("tracker", search.tracker)
         lacks_landmarks = search.needs == "landmarks" and not detector.has_landmarks
-        other = plugin_class("detector", "yunet")() if lacks_landmarks else None
+        other = with_defaults("detector", "yunet") if lacks_landmarks else None
         return cls(search.needs, detector, tracker, search.every, other)
 
     @property

@@ -51,13 +51,15 @@ def survey(footage: Footage, finder: Finder, change: Change, needs_look: bool) -
         positions = [i for i in faces if i not in reel.blank]
     by_number = {numbers[i]: faces[i] for i in positions if i in faces}
     boxes = None if is_whole else _boxes(footage, by_number, [reel.shapes[i] for i in positions])
-    shown = next((i for i in positions if i in reel.kept), None)
+    thumbnail = None
+    if (shown := next((i for i in positions if i in reel.kept), None)) is not None:
+        thumbnail = thumbnail_of(reel.original(shown, boxes.box(numbers[shown]) if boxes else None))
     return Survey(
         numbers,
         [numbers[i] for i in positions],
         boxes,
         Landmarks.of(by_number) if has_landmarks else None,
-        None if shown is None else thumbnail_of(reel.original(shown, boxes and boxes.box(numbers[shown]))),
+        thumbnail,
         _look(footage, reel) if needs_look else None,
     )
 

@@ -45,7 +45,12 @@ def is_reserved(name: str) -> bool:
     """Whether a method's own figure of this name could be mistaken for one that vfbench computes."""
     numbered = rf"({insightface.PREFIX}(rank|tar_at_far|pr_at_far)|rank|tar_at_far|fnir_at_fpir)_[0-9.]+"
     is_rate = re.fullmatch(rf"(accuracy|auc|eer|{numbered})(_s[de])?", name)
-    return bool(is_rate) or name in ("failure_to_acquire", "frames_right", "frames_wrong")
+    return bool(is_rate) or name in (
+        "failure_to_acquire",
+        "frames_without_face",
+        "frames_right",
+        "frames_wrong",
+    )
 
 
 def fold_metrics(

@@ -107,6 +107,11 @@ def discover(folder: Path | None = None) -> Catalog:
     return catalog
 
 
+def with_defaults(kind: str, name: str) -> Any:
+    """An instance of the plugin of this name. One that needs a setting is refused."""
+    return Plugin(kind, name, plugin_class(kind, name), BUILT_IN).build(kind, {})
+
+
 def plugin_class(kind: str, name: str) -> type:
     """The class of a name that a plugin declares, among those that are built in or loaded already."""
     for module in _built_in(kind):
@@ -154,7 +159,7 @@ def _is_current(cls: type) -> bool:
 
 
 def _admit(catalog: Catalog, cls: type, origin: str) -> None:
-    if issubclass(cls, Task):  # It is no axis of a cell: its protocol names it.
+    if Task in cls.__mro__:  # It is no axis of a cell: its protocol names it.
         return
     name = vars(cls)["registered_name"]
     kind = next((kind for kind in KINDS if issubclass(cls, AXES[kind].cls)), None)

@@ -9,7 +9,7 @@ from ..errors import InputError, suggest
 from ..plots.charts import Chart
 from . import board_tables, published_comparison
 from .board_charts import board_charts
-from .boards import Board, Entry, build_boards
+from .boards import Board, RankedRun, build_boards
 from .document import Row, Section, render
 from .folder import replace_files
 from .labels import labels
@@ -110,7 +110,7 @@ def _section(board: Board, sweeps: Sequence[Chart], drawn: bool, choice: Choice,
     return Section(board.name, board.title, lead, ranking, rows, paper, details, charts)
 
 
-def _row(entry: Entry, leads: bool, folder: Path) -> Row:
+def _row(entry: RankedRun, leads: bool, folder: Path) -> Row:
     name, block, conditions = entry.label, entry.block, entry.result.conditions
     if block:
         name = name.replace(f" ({block})", "").replace(f", {block})", ")")

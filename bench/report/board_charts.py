@@ -9,7 +9,7 @@ from ..metrics.curve import Curve
 from ..plots.charts import Chart, Ruler, Series
 from ..plots.curves import curve_chart, step_series
 from . import wording as w
-from .boards import Board, Entry
+from .boards import Board, RankedRun
 from .published import Published
 from .published_comparison import board_differences
 from .ranking import speeds
@@ -37,7 +37,7 @@ def board_charts(board: Board, figures: Sequence[Published]) -> list[Chart]:
     return charts
 
 
-def legend(name: str, entries: Sequence[Entry], title: str) -> str:
+def legend(name: str, entries: Sequence[RankedRun], title: str) -> str:
     """A series' name, with its share of the frames and the marks that the chart's title lacks."""
     marks = [mark for mark in entries[0].result.conditions.marks if mark not in title]
     marks = [mark for mark in marks if mark != "degraded probes" or "probe." not in name + title]
@@ -47,18 +47,18 @@ def legend(name: str, entries: Sequence[Entry], title: str) -> str:
     return f"{name} [{', '.join(marks)}]" if marks else name
 
 
-def points(label: str, x: Sequence[float], entries: Sequence[Entry], style: int) -> Series:
+def points(label: str, x: Sequence[float], entries: Sequence[RankedRun], style: int) -> Series:
     """The runs' main rates, with their intervals where they have some."""
     rates = [100 * entry.result.metrics[str(entry.result.main_metric)] for entry in entries]
     low, high = 100 * np.array([entry.interval or (np.nan, np.nan) for entry in entries]).T
     return Series(label, x, rates, style, "points", bounds=(low, high))
 
 
-def bars(entries: Sequence[Entry]) -> str:
+def bars(entries: Sequence[RankedRun]) -> str:
     return f"Bars are {w.INTERVAL}s. " if any(entry.interval for entry in entries) else ""
 
 
-def _drawn(board: Board) -> Iterator[tuple[int, Entry, str]]:
+def _drawn(board: Board) -> Iterator[tuple[int, RankedRun, str]]:
     """Each run's style and legend."""
     for style, entry in enumerate(board.entries):
         yield style, entry, legend(entry.label, [entry], board.title)

@@ -3,7 +3,7 @@
 from textwrap import shorten
 
 from . import wording as w
-from .boards import Board, Entry
+from .boards import Board, RankedRun
 from .labels import assignments, varying, versions
 from .runs import drawable
 from .tables import Record, Table
@@ -39,7 +39,7 @@ def per_person(board: Board) -> Table:
     return Table(f"{board.name}-people", title, list(rows.values()), records, ["Person"])
 
 
-def machine(entry: Entry) -> str:
+def machine(entry: RankedRun) -> str:
     hardware = entry.result.provenance.hardware
     counted = w.counted(cores, "core") if drawable(cores := hardware.get("cores", "")) else ""
     return ", ".join(filter(None, [str(hardware.get("processor", "")), counted]))

@@ -22,7 +22,7 @@ _HARSHER_IF_LARGER = ("probe.blur", "probe.noise")
 
 
 @dataclass(frozen=True)
-class Entry:
+class RankedRun:
     run: Run
     evidence: Evidence
     label: str
@@ -53,7 +53,7 @@ def is_called(name: str, wanted: str) -> bool:
 @dataclass(frozen=True)
 class Board:
     metric: str
-    entries: Sequence[Entry]
+    entries: Sequence[RankedRun]
     """Block by block, best first."""
     name: str = ""
     """Safe in a file's name."""
@@ -92,7 +92,7 @@ class Board:
         return f"{self.result.dataset}, {self.result.protocol} ({shown})"
 
     @cached_property
-    def mildest(self) -> list[Entry]:
+    def mildest(self) -> list[RankedRun]:
         """Each method's runs in the first block that has it."""
         first = {entry.run.family: entry.block for entry in reversed(self.entries)}
         return [entry for entry in self.entries if entry.block == first[entry.run.family]]
@@ -149,7 +149,7 @@ def _board(runs: Sequence[Run], evidence: Mapping[Path, Evidence]) -> Board:
         ranks: dict[float, int] = {}
         for place, run in enumerate(blocks[block], 1):
             rank = ranks.setdefault(cost(run), place) if _whole(run) else None
-            entries.append(Entry(run, evidence[run.folder], names[id(run)], rank, block))
+            entries.append(RankedRun(run, evidence[run.folder], names[id(run)], rank, block))
     return Board(metric, entries)
 
 

@@ -7,7 +7,7 @@ from itertools import combinations
 from ..metrics import Metric
 from ..metrics.statistics import LEVEL, compare, holm
 from . import wording as w
-from .boards import Board, Entry, slug
+from .boards import Board, RankedRun, slug
 from .runs import grouped
 from .tables import Record, Table
 
@@ -45,7 +45,7 @@ def ties(tests: Iterable[Table], metric: str) -> dict[str, set[str]]:
 
 
 def _table(
-    name: str, title: str, metric: Metric, groups: Iterable[Sequence[Entry]], within: str
+    name: str, title: str, metric: Metric, groups: Iterable[Sequence[RankedRun]], within: str
 ) -> Iterator[Table]:
     """Each group is corrected by itself, so that more runs in one change no verdict in another."""
     groups = [group for group in groups if len(group) > 1]
@@ -65,7 +65,7 @@ def _table(
     yield Table(name, title, rows, records, ["A", "B", "Verdict"], [note])
 
 
-def _tests(group: Sequence[Entry], metric: Metric) -> Iterator[tuple[dict[str, str], Record]]:
+def _tests(group: Sequence[RankedRun], metric: Metric) -> Iterator[tuple[dict[str, str], Record]]:
     """Every two runs or, of very many, the first and each other."""
     family, every = math.comb(len(group), 2), len(group) <= MAX_RUNS
     pairs = list(combinations(group, 2)) if every else [(group[0], other) for other in group[1:]]

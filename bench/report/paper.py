@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..errors import InputError, suggest
 from . import ranking
-from .boards import Board, Entry, is_called
+from .boards import Board, RankedRun, is_called
 from .published import Published, published_figures
 from .published_comparison import board_differences, comparable
 from .runs import grouped
@@ -22,7 +22,7 @@ class Choice:
         """Refuse what would have no effect on any board."""
         entries = [entry for board in boards for entry in board.entries]
         figures = [figure for board in boards for figure in comparable(board, published_figures())]
-        rows: list[Entry | Published] = [*entries, *figures]
+        rows: list[RankedRun | Published] = [*entries, *figures]
         for wanted in self.rows:
             if not any(_is_meant(row, wanted) for row in rows):
                 names = {entry.label for entry in entries} | {figure.name for figure in figures}
@@ -43,12 +43,12 @@ def paper_table(board: Board, figures: Sequence[Published], choice: Choice) -> T
     if not (choice.rows or choice.columns or choice.published):
         return None
     chosen = _rows(board, figures, choice)
-    if not (entries := [row for row in chosen if isinstance(row, Entry)]):
+    if not (entries := [row for row in chosen if isinstance(row, RankedRun)]):
         return None
     keys, board = choice.columns or ranking.rate_keys(board), replace(board, entries=entries)
     rows, records = [], list[Record]()
     for row in chosen:
-        if isinstance(row, Entry):
+        if isinstance(row, RankedRun):
             name, cells, source = row.label, ranking.cells(row), ""
             marks, values = row.result.conditions.marks, ranking.record(row, {})
             if row.rank is None and "frames_kept_share" not in keys:
@@ -70,23 +70,25 @@ def paper_table(board: Board, figures: Sequence[Published], choice: Choice) -> T
     return Table(f"{board.name}-paper", f"Results: {board.title}", rows, records, ranking.PROSE, notes)
 
 
-def _is_meant(row: Entry | Published, wanted: str) -> bool:
-    return row.answers_to(wanted) if isinstance(row, Entry) else is_called(row.name, wanted)
+def _is_meant(row: RankedRun | Published, wanted: str) -> bool:
+    return row.answers_to(wanted) if isinstance(row, RankedRun) else is_called(row.name, wanted)
 
 
-def _rows(board: Board, figures: Sequence[Published], choice: Choice) -> list[Entry | Published]:
+def _rows(board: Board, figures: Sequence[Published], choice: Choice) -> list[RankedRun | Published]:
     """In the order in which they were named, or else best first."""
     sign = 1 if board.main.lower_is_better else -1
 
-    def cost(row: Entry | Published) -> tuple[bool, float]:
-        if isinstance(row, Entry):
+    def cost(row: RankedRun | Published) -> tuple[bool, float]:
+        if isinstance(row, RankedRun):
             return row.rank is None, sign * row.result.metrics[board.metric]
         return row.metrics.get("frames_kept_share", 1) != 1, sign * row.metrics[board.metric]
 
-    candidates: list[Entry | Published] = [*board.entries, *figures]
+    candidates: list[RankedRun | Published] = [*board.entries, *figures]
     candidates.sort(key=cost)
     named = [row for wanted in choice.rows for row in candidates if _is_meant(row, wanted)]
-    rest = [row for row in candidates if (not choice.rows if isinstance(row, Entry) else choice.published)]
+    rest = [
+        row for row in candidates if (not choice.rows if isinstance(row, RankedRun) else choice.published)
+    ]
     return list({id(row): row for row in named + rest}.values())
 
 

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from . import wording as w
-from .boards import Board, Entry
+from .boards import Board, RankedRun
 from .labels import shown
 from .published import Published
 from .tables import Record, Table
@@ -22,7 +22,7 @@ _VALUES = {"deepfunneled": "deep-funneled", "true": "yes", "false": "no"}
 _SHARE = "frames_kept_share"
 
 
-def facts(entry: Entry) -> dict[str, Any]:
+def facts(entry: RankedRun) -> dict[str, Any]:
     """What a published figure's `size` and `conditions` are compared with."""
     conditions = entry.result.conditions
     return {
@@ -77,7 +77,7 @@ def board_notes(board: Board, figures: Sequence[Published]) -> list[str]:
     return []
 
 
-def differences(entry: Entry, figure: Published) -> list[str]:
+def differences(entry: RankedRun, figure: Published) -> list[str]:
     """Everything known to differ between a run and the figure of its counterpart."""
     settings = {
         key.removeprefix("method."): v for key, v in entry.run.settings.items() if key.startswith("method.")
@@ -116,7 +116,7 @@ def _for_all(board: Board, by_entry: Sequence[Sequence[str]]) -> list[str]:
     return found
 
 
-def _condition_differences(entry: Entry, theirs: Mapping[str, Any]) -> list[str]:
+def _condition_differences(entry: RankedRun, theirs: Mapping[str, Any]) -> list[str]:
     conditions = entry.result.conditions
     found = _unequal(facts(entry), theirs)
     if conditions.partial:
@@ -141,7 +141,7 @@ def _unequal(ours: Mapping[str, Any], theirs: Mapping[str, Any], *, spell: bool 
     return found
 
 
-def _counterpart(entry: Entry, figures: Sequence[Published]) -> Published | None:
+def _counterpart(entry: RankedRun, figures: Sequence[Published]) -> Published | None:
     """Of the figures for the run's method, the one that it comes closest to repeating."""
 
     def distance(figure: Published) -> tuple[float, int]:
@@ -171,7 +171,7 @@ def published_table(board: Board, figures: Sequence[Published]) -> Table:
     return Table(f"{board.name}-published", f"Published figures: {board.title}", rows, records, prose, notes)
 
 
-def _line(board: Board, figure: Published, entry: Entry | None) -> tuple[dict[str, str], Record]:
+def _line(board: Board, figure: Published, entry: RankedRun | None) -> tuple[dict[str, str], Record]:
     ours = entry.result.metrics if entry else {}
     found = (
         "; ".join(differences(entry, figure) if entry else board_differences(board, figure)) or "none known"

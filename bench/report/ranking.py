@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from ..metrics import insightface
 from ..metrics.statistics import LEAST_PEOPLE, LEVEL
-from ..tasks.base import Task
+from ..tasks.base import NO_FACE, Task
 from ..tasks.lookup import task_of
 from . import wording as w
 from .board_tables import machine
-from .boards import Board, Entry
+from .boards import Board, RankedRun
 from .paired import MAX_RUNS
 from .runs import SHARES, grouped
 from .tables import Record, Table
@@ -28,7 +28,7 @@ def heading(task: Task, key: str) -> str:
     return _HEADINGS.get(key) or task.metric(key).title
 
 
-def speeds(entry: Entry) -> dict[str, float | None]:
+def speeds(entry: RankedRun) -> dict[str, float | None]:
     """`None` where the cache did the work. The runner measures the two rates on uncached work only."""
     run, score = entry.run, entry.run.timing("score")
     return {
@@ -49,7 +49,7 @@ def figure_cells(task: Task, metrics: dict[str, float], main: str) -> dict[str, 
     return found
 
 
-def cells(entry: Entry) -> dict[str, str]:
+def cells(entry: RankedRun) -> dict[str, str]:
     """All that a table can show of a run, by the keys that `--columns` takes."""
     result, bounds = entry.result, entry.interval
     found = figure_cells(task_of(result), result.metrics, str(result.main_metric))
@@ -73,8 +73,7 @@ def rate_keys(board: Board) -> list[str]:
 def leaderboard(board: Board, ties: Mapping[str, set[str]], more_notes: Sequence[str]) -> Table:
     """`ties` are those of the paired tests."""
     main, *keys = rate_keys(board)
-    if any(entry.result.metrics.get("failure_to_acquire") for entry in board.entries):
-        keys.append("failure_to_acquire")
+    keys += [key for key in NO_FACE if any(entry.result.metrics.get(key) for entry in board.entries)]
     # A method that keeps fewer rows saves comparisons, which the time of one would not show.
     matching = "match_seconds_per_fold" if board.task.method_chooses_rows else "match_ms_per_trial"
     keys = [main, "tied_with", "interval", *keys, "template_bytes", "encode_ms_per_frame", matching]
@@ -95,7 +94,7 @@ def leaderboard(board: Board, ties: Mapping[str, set[str]], more_notes: Sequence
     return Table(f"{board.name}-leaderboard", f"Ranking: {board.title}", rows, records, PROSE, notes, hints)
 
 
-def record(entry: Entry, first: Record) -> Record:
+def record(entry: RankedRun, first: Record) -> Record:
     result, (low, high) = entry.result, entry.interval or (None, None)
     fields: Record = first | {
         "run": entry.label,

@@ -17,6 +17,7 @@ from ..errors import InputError
 from ..registry.axes import AXES, NAMED
 from ..result_files import RESULT_FILE, load_result
 from ..result_files.records import RunRecord, SweepRecord, sweep_folder
+from ..tasks.base import NO_FACE
 from ..tasks.lookup import task_of
 from .evidence import Evidence, evidence_of
 from .privacy import without_folders
@@ -25,7 +26,7 @@ K = TypeVar("K")
 T = TypeVar("T")
 _NO_EFFECT = {"dataset.root", "dataset.download", "train.download", *(f"{group}.name" for group in NAMED)}
 _AMOUNTS = {"template_bytes", "frames_right", "frames_wrong", "frames_total"}
-SHARES = {"failure_to_acquire", "frames_kept_share"}
+SHARES = {*NO_FACE, "frames_kept_share"}
 """Fractions that are no rates: they are shown in percent, but have no spread and rank nothing."""
 _MAX_DEPTH = 50
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..plots.charts import Chart, Ruler
 from .board_charts import MAX_SERIES, bars, legend, points
-from .boards import Board, Entry, slug
+from .boards import Board, RankedRun, slug
 from .labels import labels, shown, varying
 from .runs import Run, drawable, grouped
 
@@ -21,8 +21,8 @@ _MAX_TICKS = 7
 
 
 class Line(NamedTuple):
-    entries: list[Entry]
-    undegraded: Entry | None
+    entries: list[RankedRun]
+    undegraded: RankedRun | None
     """In a sweep over a `probe.*` setting, the run without it."""
 
     def named(self, key: str) -> Run:
@@ -44,8 +44,8 @@ def sweep_charts(boards: Sequence[Board]) -> dict[str, list[Chart]]:
         entries.sort(key=lambda pair: pair[1].result.provenance.started)
         swept = set(varying([entry.run for _, entry in entries])) - _NOT_SWEPT
         named = {key: _stems([entry.run.settings.get(key) for _, entry in entries]) for key in swept}
-        lines: dict[tuple[str, str], dict[str, tuple[int, Entry]]] = {}
-        undegraded: dict[tuple[str, str], Entry] = {}
+        lines: dict[tuple[str, str], dict[str, tuple[int, RankedRun]]] = {}
+        undegraded: dict[tuple[str, str], RankedRun] = {}
         for number, entry in entries:
             for key in swept:
                 if key in entry.run.settings:
@@ -64,7 +64,7 @@ def sweep_charts(boards: Sequence[Board]) -> dict[str, list[Chart]]:
     return found
 
 
-def _all_else(entry: Entry, board: int, key: str, named: set[str]) -> str:
+def _all_else(entry: RankedRun, board: int, key: str, named: set[str]) -> str:
     """What the runs on one line of a sweep over `key` share. Files that its values name may differ."""
     provenance, (node, _, name) = entry.result.provenance, key.partition(".")
     rest = entry.run.without(key).settings
@@ -91,7 +91,7 @@ def _chart(board: Board, key: str, lines: Sequence[Line]) -> Chart:
     categories = sorted({shown(value) for value in values}, key=lambda text: (len(text), text))
     places = {text: place for place, text in enumerate(categories)}
 
-    def place(entry: Entry) -> float:
+    def place(entry: RankedRun) -> float:
         value = entry.run.settings[key]
         return value if numeric else places[shown(value)]
 

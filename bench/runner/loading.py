@@ -9,6 +9,7 @@ from ..contracts.method import Method, TrainingSet
 from ..contracts.protocol import Fold, Training
 from ..contracts.registration import name_of
 from ..errors import InputError, Skip, some_of
+from ..tasks.base import FRAMES_WITHOUT_FACE
 from .clips import Clips, ClipSet
 from .cross_training import cross_training
 from .degrading import Degradation, DegradedClips
@@ -111,11 +112,11 @@ def load_clips(
     if failures := sorted({*tested.failures(), *probes.failures()}):
         notes.append(f"Clips in which no face was found: {some_of(failures)}.")
     notes += source.notes()
-    lost, share = lost_share(probes if probe.changes_pictures else tested)
-    if lost:
-        figures["frames_without_face"] = share
-    if lost > len(failures):  # Otherwise they are the stills that were just named.
-        notes.append(f"Frames in which no face was found: {lost:,} ({share:.1%}).")
+    frames_lost, share = lost_share(probes if probe.changes_pictures else tested)
+    if frames_lost:
+        figures[FRAMES_WITHOUT_FACE.name] = share
+    if frames_lost > len(failures):  # Otherwise they are the stills that were just named.
+        notes.append(f"Frames in which no face was found: {frames_lost:,} ({share:.1%}).")
     scenes = {name: (sample.person, sample.scene) for name, sample in samples.items()}
     copies = [(a, b) for a, b in copies_in(source, tested, known) if scenes.get(a, a) != scenes.get(b, b)]
     if copies:

@@ -1,4 +1,4 @@
-"""Step 1: the protocol's folds, checked before any pixel is read."""
+"""Step 1: the protocol's folds, made from labels and scenes, and checked before any method runs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -17,7 +17,7 @@ from ..errors import IdleSetting, InputError, Skip
 from ..faces.finder import Finder
 from ..faces.pipeline import MediaDataset, Pipeline, has_ready_crops, idle_parts, with_clips
 from ..media.kept_crops import KeptCrops
-from ..registry.discovery import plugin_class
+from ..registry.discovery import with_defaults
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Source:
     @classmethod
     def plain(cls, dataset: Dataset) -> "Source":
         """By the data set's own crop."""
-        box = plugin_class("preprocess", "box")()
+        box = with_defaults("preprocess", "box")
         return cls(Pipeline(dataset, Finder.of(box.face_search())), box, dataset.crop)
 
     @cached_property
@@ -105,7 +105,7 @@ def declared_preprocessor(method: Method[Any]) -> Preprocessor:
     declared = method.preprocess
     # A method written before this axis may have a function of that name, for its own use.
     declared = declared if isinstance(declared, str | Preprocessor) else "box"
-    return plugin_class("preprocess", declared)() if isinstance(declared, str) else declared
+    return with_defaults("preprocess", declared) if isinstance(declared, str) else declared
 
 
 def chosen_preprocessor(method: Method[Any], choice: Preprocessor | None) -> Preprocessor | None:

@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 HasFace = Callable[[Entry], object]
 """True for an entry in which a face was found."""
 FAILURE_TO_ACQUIRE = Metric("failure_to_acquire", "No face", lower_is_better=True, is_rate=False)
+FRAMES_WITHOUT_FACE = Metric("frames_without_face", "Frames lost", lower_is_better=True, is_rate=False)
+NO_FACE = {metric.name: metric for metric in (FAILURE_TO_ACQUIRE, FRAMES_WITHOUT_FACE)}
+"""Shares that every task reports."""
 
 
 @dataclass(frozen=True)
@@ -174,7 +177,7 @@ class Task(ABC):
 
     def metric(self, name: str) -> Metric:
         """The definition of any key of a result's metrics. A method's own figure is a plain number."""
-        for metric in (*self.definitions, FAILURE_TO_ACQUIRE):
+        for metric in (*self.definitions, *NO_FACE.values()):
             if metric.name == name:
                 return metric
         return Metric(name, name.replace("_", " ").capitalize(), is_rate=False)

@@ -131,6 +131,5 @@ def test_quoted_names_survive_the_list_readers(tmp_path, separator):
         path.write_text(separator.join(["path", "other", "same\n"]) + text)
         assert [row["path"] for _, row in csv_rows(path, ["path"])] == names
     path.write_text(f'a.jpg{separator}b.jpg\n"c\nd.jpg"{separator}e.jpg\n')
-    for read in (field_rows,):
-        with pytest.raises(InputError, match="line 2: a quotation mark is left open"):
-            list(read(path))
+    with pytest.raises(InputError, match="line 2: a quotation mark is left open"):
+        list(field_rows(path))

@@ -37,14 +37,14 @@ def source_of(plugins: Mapping[str, Any]) -> Source:
 
 
 @dataclass(frozen=True)
-class Footage:
+class RunData:
     source: Source
     folds: Mapping[int, Fold]
     probe: Degradation
     seed: int
 
     @classmethod
-    def of(cls, result: Result, plugins: Mapping[str, Any], exclude: Path | str | None) -> "Footage":
+    def of(cls, result: Result, plugins: Mapping[str, Any], exclude: Path | str | None) -> "RunData":
         source, seed = source_of(plugins), result.provenance.seed
         train = plugins.get("train") and replace(
             source, faces=replace(source.faces, dataset=plugins["train"])
@@ -73,8 +73,10 @@ class Footage:
 
     def pictures(self, fold: int, name: str, probe: bool, degrade: bool) -> list[str]:
         """A JPEG in base 64 for each of a template's first samples."""
+        if not self.source.dataset.has_images:
+            return []
         entry, found = self._entry(fold, name, probe), []
-        for sample in entry.samples[:_MOST_PICTURES] if self.source.dataset.has_images else ():
+        for sample in entry.samples[:_MOST_PICTURES]:
             if clip := self.clip(sample, degrade) or self.source.faces.all_frames(sample):
                 clip, at = whole_of(clip), clip.numbers[len(clip) // 2]
                 if isinstance(entry.part, int) and entry.part in clip.numbers:

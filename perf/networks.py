@@ -11,9 +11,9 @@ import bench
 from bench.cache import using_cache
 from bench.contracts.clip import ARCFACE
 from bench.datasets.lfw import LFW
+from bench.detectors.yunet import MODEL
 from bench.methods.sface import SFace
 from bench.preprocessors.align import similarity
-from bench.preprocessors.yunet import MODEL
 from bench.protocols.identification import Identification
 
 from .timing import Race, best_times

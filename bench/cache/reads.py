@@ -60,6 +60,12 @@ class Reads:
         unseen = set(paths) - _written_by(module) - _read_by(module).keys()
         self.add({(module, path): _digest(path, "named") for path in unseen})
 
+    def forget(self, read: Read) -> None:
+        """Start a new chain without this file. Entries that were stored before still rest on it."""
+        with self._lock:
+            if self.files.pop(read, None) is not None:
+                self._latest, self._unstored = None, dict(self.files)
+
     def stored(self, store: Store) -> str | None:
         """The key of the list of all that has been read; `None` if nothing has."""
         with self._lock:
@@ -144,6 +150,9 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
             _run.add({(module, path): digest})
     if may_write:
         _written_by(module).add(path)
+        is_log = flags & os.O_APPEND and path not in _read_by(module)
+        if is_log and _run is not None:
+            _run.forget((module, path))
         if pins is not None and path in pins.pins:
             pins.learn(path, "output")
 

@@ -81,6 +81,8 @@ def test_ui_serves_the_store_on_loopback_and_stops_whole(workspace, request):
 def test_cache_shows_its_size_and_clears_only_its_own_entries(workspace):
     assert workspace.toy("method=toy_fixed").code == 0
     (folder := workspace.folder / "results/cache").joinpath("notes.txt").write_text("mine")
-    assert "MB in 3 entries" in workspace.vfbench("cache").out
+    entries = [file for file in folder.rglob("*") if file.is_file() and file.name != "notes.txt"]
+    assert len(entries) >= 3
+    assert f"MB in {len(entries)} entries" in workspace.vfbench("cache").out
     assert workspace.vfbench("cache", "--clear").code == 0
     assert ([file.name for file in folder.iterdir()], len(workspace.results())) == (["notes.txt"], 1)

@@ -11,7 +11,7 @@ distributed = pytest.importorskip("distributed")
 REMOTE = """
 import os, signal, time
 from bench import register
-from .toy import Toy, note, rehearsing
+from .toy import Toy, count, note, rehearsing
 
 @register("remote")
 class Remote(Toy):
@@ -22,7 +22,7 @@ class Remote(Toy):
         if rehearsing():
             return super().encode(clips)
         note(f"worker {os.getpid()}")
-        if note("encode") == 8:
+        if count("encode") == 8:
             os.kill(os.getpid(), signal.SIGKILL)
         return super().encode(clips)
 """

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import bench
-from bench.analysis import footage
+from bench.analysis import run_data
 from bench.media.image_file import read_image
 from bench.registry.discovery import discover
 
@@ -138,9 +138,9 @@ def test_an_analysis_opens_the_footage_with_the_runs_detector_and_tracker(space,
         "tracker.iou=0.2",
     ]
     assert space.vfbench(*VIDEOS, "method=pixels", *keys).code == 0
-    (folder,), sources, source_of = space.folder.glob("results/runs/*"), [], footage.source_of
+    (folder,), sources, source_of = space.folder.glob("results/runs/*"), [], run_data.source_of
     monkeypatch.setattr(
-        footage, "source_of", lambda plugins: sources.append(source_of(plugins)) or sources[-1]
+        run_data, "source_of", lambda plugins: sources.append(source_of(plugins)) or sources[-1]
     )
     space.vfbench(command, str(folder))
     assert [(each.faces.finder.detector.share, each.faces.finder.tracker.iou) for each in sources] == [

@@ -19,10 +19,10 @@ def note(event):
         file.write(f"{event}\n")
 
 
-def count_fold():
-    """How many folds have begun. A file that was read would be one that the results rest on."""
-    note("fit")
-    with (tally := Path(__file__).parent.parent / "plugins" / "tally").open("a") as file:
+def count(event):
+    """Note it, and say how often it has happened. A file that was read would be one that results rest on."""
+    note(event)
+    with (tally := Path(__file__).parent.parent / "plugins" / f"{event}-tally").open("a") as file:
         file.write(".")
     return tally.stat().st_size
 
@@ -53,7 +53,7 @@ class Toy(Method):
     def make_trouble(self):
         from bench.parallel import thread_count
 
-        count = count_fold()
+        folds = count("fit")
         note(f"threads {thread_count()}")
         logging.getLogger("toy").debug("fitting the toy")
         if self.trouble == "skip":
@@ -62,11 +62,11 @@ class Toy(Method):
             raise ZeroDivisionError("oops")
         if self.trouble == "crash":
             os.kill(os.getpid(), signal.SIGKILL)
-        if self.trouble == "interrupt" and count == 3:
+        if self.trouble == "interrupt" and folds == 3:
             signal.raise_signal(signal.SIGTERM)
-        if self.trouble == "preempt" and count == 3:
+        if self.trouble == "preempt" and folds == 3:
             signal.raise_signal(signal.SIGUSR2)
-        if self.trouble == "hang" and count == 3:
+        if self.trouble == "hang" and folds == 3:
             note(f"hanging {os.getpid()}")
             time.sleep(600)
 

@@ -13,6 +13,8 @@ from bench.cli import COMMANDS, main
 from bench.contracts.settings import settings_in
 from bench.registry.discovery import BUILT_IN, discover
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]
 PAGES_OF = {

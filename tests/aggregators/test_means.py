@@ -14,6 +14,8 @@ from bench.protocols.frame_identification import FrameIdentification
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
 
+pytestmark = pytest.mark.slow
+
 
 def unit(vector):
     return vector / np.linalg.norm(vector)

@@ -7,6 +7,8 @@ import pytest
 from bench import load_result
 from bench.cli import main
 
+pytestmark = pytest.mark.slow
+
 PRESETS = sorted(path.stem for path in (Path(__file__).parents[2] / "conf" / "experiment").glob("*.yaml"))
 CELLS = {
     "celebrity_matching_pep": 2,

@@ -116,6 +116,7 @@ def test_both_lists_of_lfw_view_1_count_together(copy_of, tmp_path):
         LFW(str(tmp_path), view=1).official_pairs()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in SETS if name != "ytc"])
 def test_images_in_another_format_give_the_same_pixels(name, copy_of, tmp_path):
     opened = copy_of(name)
@@ -165,6 +166,7 @@ def test_footage_that_is_not_read_is_counted(name, folder, copy_of, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ytf", "celebrity1000"])
 def test_a_run_counts_the_other_images_in_its_clips(name, copy_of, tmp_path):
     opened = copy_of(name)

@@ -61,6 +61,7 @@ def ijb_c(tmp_path, layouts):
     return run, unit(0.5 * still + (0.75 * first + second) / 2)
 
 
+@pytest.mark.slow
 def test_ijb_c_pairs_however_the_lists_are_saved(ijb_c, tmp_path, resave):
     run, templates = ijb_c
     for file in tmp_path.glob("meta/*"):
@@ -100,6 +101,7 @@ def test_ijb_c_images_are_aligned_by_the_listed_landmarks(tmp_path, layouts):
     assert np.abs(next(clip.frames()) - layouts.picture(0, 0, side=112, box=80).astype(int)).mean() < 4
 
 
+@pytest.mark.slow
 def test_the_real_lists_of_ijb_a_give_the_literal_rates(real_data, tmp_path):
     root, lists = real_data / "ijb-a-protocol", {}
     for file in root.glob("*/split1/*.csv"):
@@ -141,6 +143,7 @@ def test_the_real_lists_of_ijb_a_give_the_literal_rates(real_data, tmp_path):
     assert (found["rank_1"], found["fnir_at_fpir_0.01"]) == pytest.approx(search(*sides, 0.01))
 
 
+@pytest.mark.slow
 def test_the_real_trials_of_rep_ytf_give_the_literal_rates(real_data, tmp_path):
     config = loadmat(file := real_data / "ytf-protocol/rep_ytf_config.mat")
     videos, stills = (

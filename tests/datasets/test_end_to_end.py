@@ -30,6 +30,7 @@ def run(dataset, protocol):
     return evaluate(Pixels(), dataset, protocol, n_jobs=1)
 
 
+@pytest.mark.slow
 def test_ytf_ten_official_folds_on_the_real_clip_names(real_data, layouts, tmp_path):
     folds = read_mat_splits(real_data / "ytf-protocol/meta_data/meta_and_splits.mat", False)
     names = sorted({name for fold in folds for pair in fold for name in (pair.first, pair.second)})
@@ -58,6 +59,7 @@ def test_a_sequence_without_a_face_counts_as_a_miss(layouts, tmp_path):
     assert 0.5 <= unseen.metrics["rank_1"] <= 3 / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adapter", [YTC, Folder])
 def test_tracked_faces_are_recognised_across_scenes(layouts, tmp_path, adapter):
     getattr(layouts, adapter.registered_name)(tmp_path, people=5, frames=2)

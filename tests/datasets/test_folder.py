@@ -100,6 +100,7 @@ def test_bad_trees(root, change, message):
         Folder(root).samples()
 
 
+@pytest.mark.slow
 def test_a_manifest_saved_another_way_reads_the_same(root, resave, edit):
     clean = listed(root)
     edit(root / "manifest.csv", lambda rows: [rows[0].title(), *reversed(rows[1:])])
@@ -152,6 +153,7 @@ def test_a_manifest_must_be_utf8(root):
         listed(root)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", ["video", "Recording", "session_id", "Source Video", "scenes"])
 def test_a_column_of_recordings_gives_the_scenes(root, edit, column):
     edit(root / "manifest.csv", lambda rows: [f"path,person,{column}", *rows[1:]])

@@ -54,6 +54,7 @@ def test_a_picture_saved_again_is_refused(layouts, tmp_path, owner):
         Folder(tmp_path).samples()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("detect", [True, False])
 def test_frames_saved_as_stills_are_one_scene(layouts, tmp_path, detect):
     for person, scene, frame in np.ndindex(3, 2, 4):
@@ -77,6 +78,7 @@ def test_a_backdrop_that_everyone_shares_makes_no_scene(layouts, tmp_path):
     assert len({sample.scene for sample in Folder(tmp_path).samples()}) == 9
 
 
+@pytest.mark.slow
 def test_people_in_the_training_set_under_other_names_are_taken_out(layouts, tmp_path):
     train = layouts.lfw(tmp_path / "lfw", folds=4)
     for number, person in enumerate(sorted(train.glob("lfw_funneled/*"))[:2]):
@@ -99,6 +101,7 @@ def test_other_pictures_under_the_same_names_are_another_source(layouts, tmp_pat
     assert one.source == moved.source != other.source
 
 
+@pytest.mark.slow
 def test_real_data_raise_no_false_alarm(real_data):
     ytf, lfw = YTF(real_data / "ytf-sample", source="frames"), LFW(real_data / "lfw")
     assert copies_within({sample.id: ytf.clip(sample) for sample in ytf.samples()}) == []

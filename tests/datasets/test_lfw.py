@@ -133,6 +133,7 @@ class TestDownload:
             LFW(tmp_path).samples()
 
 
+@pytest.mark.slow
 def test_the_real_lists(real_data):
     dataset = LFW(real_data / "lfw")
     blocks = dataset.official_pairs().blocks
@@ -146,6 +147,7 @@ def test_a_home_made_list_is_not_official(root):
     assert Verification().plan(LFW(root), 0).splits == "listed"
 
 
+@pytest.mark.slow
 def test_the_real_lists_are_official(real_data):
     for view in (1, 2):
         assert Verification().plan(LFW(real_data / "lfw", view=view), 0).splits == "official"

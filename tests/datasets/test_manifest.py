@@ -43,6 +43,7 @@ def cells(points):
     return ",".join(map(str, np.ravel(points)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("detect", [True, False])
 @pytest.mark.parametrize(
     ("columns", "row"),
@@ -86,6 +87,7 @@ def test_seconds_follow_the_frames_own_time_stamps(layouts, listed, root):
     assert dataset.clip(dataset.samples()[0]).numbers == (3, 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "codec"),
     [
@@ -183,3 +185,20 @@ def test_other_columns_are_named_and_na_is_a_scene(listed):
         "Columns of list.csv that are not used: 5 (age, frame, split, note_role, number 8)."
     ]
     assert len({sample.scene for sample in dataset.samples()}) == 1
+
+
+def test_a_stretch_of_frames_without_plain_numbers_is_refused(layouts, tmp_path):
+    for number in range(4):
+        layouts.save_image(tmp_path / f"talk/{number}_of_{9 - number}.png", layouts.picture(0, frame=number))
+    (tmp_path / "list.csv").write_text("path,person,start_frame,end_frame\ntalk,Ann,1,2\n")
+    dataset = Folder(manifest=tmp_path / "list.csv", detect=False)
+    with pytest.raises(InputError, match="line 2: start_frame and end_frame need frames whose names differ"):
+        dataset.clip(dataset.samples()[0])
+
+
+def test_a_file_above_the_manifest_may_be_named_from_its_own_folder(layouts, tmp_path):
+    layouts.save_image(tmp_path / "faces/a.png", layouts.picture(0))
+    (tmp_path / "lists").mkdir()
+    (tmp_path / "lists/list.csv").write_text("path,person\n../faces/a.png,Ann\n")
+    dataset = Folder(manifest=tmp_path / "lists/list.csv", detect=False)
+    assert {"../faces/a.png", "faces/a.png"} <= set(dataset.paths(dataset.samples()[0]))

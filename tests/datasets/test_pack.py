@@ -26,6 +26,7 @@ def content(layouts):
     return pictures, [cv2.imencode(".png", picture[..., ::-1])[1] for picture in pictures], same
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", [2, 3, 4, 5])
 @pytest.mark.parametrize(("image", "labels"), [(bytes, list), (bytearray, np.array), (np.array, np.int64)])
 def test_every_way_of_pickling_gives_the_same_pack(protocol, image, labels, content, tmp_path):
@@ -40,6 +41,7 @@ def test_python_2s_strings_are_bytes(tmp_path):
     assert pack_file.read_pack(file)[0] == [b"\xff\xd8", b"\x80"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preprocess", [None, Align()])
 def test_a_pack_runs_on_its_own_pixels_in_ten_folds(preprocess, content, tmp_path):
     pictures, images, same = content

@@ -56,6 +56,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_trials_however_it_is_saved(form, root, official, tmp_path, resave):
     (file := tmp_path / "list.txt").write_text("".join(f"{FORMS[form](*row)}\n" for row in official))
@@ -96,6 +97,7 @@ def test_a_faulty_list_is_refused_with_the_cause(text, message, tmp_path):
         read_pairs([file])
 
 
+@pytest.mark.slow
 def test_numbered_images_need_no_names_and_are_closed_to_a_learner(root, official, tmp_path):
     numbers = {}
     for name in (name for row in official for name in row[:2]):
@@ -136,6 +138,7 @@ def test_a_manifest_gives_the_gallery_and_the_probes(root, tmp_path):
         assert all(name.endswith("0001.jpg") for name in fold.reference_ids)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lfw_test_pair.txt", "pairs_without_header.txt"])
 def test_real_copies_of_the_official_list_are_known_as_such(name, real_data):
     dataset = LFW(str(real_data / "lfw"), pairs=real_data / "lfw-extras" / name)

@@ -55,6 +55,7 @@ def test_frames_have_the_stated_crop_and_survive_pickling(adapter):
     assert copy.key == clip.key
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adapter", ON_DISK)
 def test_keys_cover_the_crop_but_not_the_place(adapter, data, tmp_path):
     root = data / adapter.registered_name
@@ -64,6 +65,7 @@ def test_keys_cover_the_crop_but_not_the_place(adapter, data, tmp_path):
     assert first_clip(adapter(shutil.copytree(root, tmp_path / "moved"))).key == keys[0]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("default_root")
 @pytest.mark.parametrize("adapter", [*VIDEO, Synthetic])
 @pytest.mark.parametrize(("policy", "kept"), [("first:2", [0, 1]), ("spread:2", [1, 4])])

@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 
 from bench.datasets.synthetic import Synthetic
 
@@ -29,6 +30,7 @@ def test_a_large_set_has_the_same_pixels_and_holds_no_clip_in_memory(pixels):
     assert peak < total / 4
 
 
+@pytest.mark.slow
 def test_identity_is_there_and_variation_hides_it(pixels):
     def strangers_beaten(**settings):
         """By a person's other scene, on raw pixels: 0.5 by chance, give or take 0.024."""

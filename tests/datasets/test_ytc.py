@@ -68,6 +68,7 @@ def test_the_real_names(real_data, tmp_path):
     assert YTC(tmp_path).conditions()["extent"] == "whole"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("index", range(10))
 def test_real_tracks_start_on_the_published_box_and_cover_the_clip(real_data, index):
     path = sorted((real_data / "ytc-sample/ytcelebrity").glob("*.avi"))[index]

@@ -40,6 +40,7 @@ def test_a_face_on_its_head_gets_its_true_landmarks(portrait):
     assert np.abs(249 - face.landmarks - landmarks(portrait, BOX)).max() < 8
 
 
+@pytest.mark.slow
 def test_a_large_dim_face_and_a_small_one_are_both_found(portrait):
     picture = np.full((1080, 1920, 3), 40, np.uint8)
     picture[:, :1080] = cv2.GaussianBlur(cv2.resize(portrait[50:200, 50:200], (1080, 1080)), (0, 0), 8) * 0.35

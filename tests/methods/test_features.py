@@ -12,6 +12,8 @@ from bench.methods.features import Features
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
 
+pytestmark = pytest.mark.slow
+
 
 def table(folder):
     paths = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.jpg"))

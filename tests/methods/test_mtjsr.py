@@ -31,6 +31,7 @@ def literal_code(probe, people, penalty):
     return [block.T for block in blocks]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "tasks", "penalty"), [(0, 1, 0.03), (1, 3, 0.1), (2, 5, 0.4)])
 def test_scores_are_those_of_a_literal_solver(seed, tasks, penalty):
     probe, *people = problem(seed, tasks)
@@ -70,6 +71,7 @@ def test_it_searches_galleries_and_is_skipped_elsewhere():
         assert (result.status, "whole gallery" in result.reason) == ("skipped", True)
 
 
+@pytest.mark.slow
 def test_only_its_declaration_lets_a_score_depend_on_the_gallery_and_never_on_other_probes():
     class Undeclared(Mtjsr):
         needs_gallery = False

@@ -155,5 +155,6 @@ def test_new_weights_under_an_old_name_give_new_scores(tmp_path):
     assert not np.array_equal(first.scores[0].scores, changed.scores[0].scores)
 
 
+@pytest.mark.slow
 def test_it_keeps_the_contract(tmp_path):
     bench.check_method(Onnx(save(tmp_path / "m.onnx"), "rgb_signed"))

@@ -18,6 +18,8 @@ from bench.methods.pep_jb import PepJointBayesian
 from bench.methods.pep_svm import PepSvm
 from bench.protocols.verification import Verification
 
+pytestmark = pytest.mark.slow
+
 OWN = {EigenPepFusion: {"lbp_parts": 16, "lbp_window": 8}}
 
 

@@ -12,6 +12,7 @@ from bench.protocols.all_pairs import AllPairs
 pytest.importorskip("onnxruntime")
 
 
+@pytest.mark.slow
 def test_it_tells_real_people_apart(real_data, tmp_path):
     for person in "Colin_Powell", "Serena_Williams", "Tony_Blair":
         (tmp_path / person).mkdir()

@@ -65,6 +65,7 @@ def run(dataset=None, **keys):
     return bench.evaluate(Shapes(), dataset or Synthetic(people=4, frames=1), Identification(draws=1), **keys)
 
 
+@pytest.mark.slow
 def test_the_default_is_what_the_method_declares_and_another_choice_is_marked():
     default, same, other = run(), run(preprocess=Align()), run(preprocess=Box())
     assert np.array_equal(default.scores[0].scores, same.scores[0].scores)
@@ -95,6 +96,7 @@ def test_none_leaves_pictures_untouched_and_wants_one_size(tmp_path, layouts):
         next(crops(Untouched(), Folder(tmp_path), at=1).frames())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preprocessor", [Align(), Box(detector="yunet")])
 def test_yunet_follows_a_face_through_real_video_once(real_data, tmp_path, monkeypatch, preprocessor):
     dataset = YTC(real_data / "ytc-sample", frame_policy="spread:5")

@@ -75,6 +75,7 @@ def test_official_splits_are_the_default_and_never_mix_with_drawn_ones(labels):
         Verification(splits="official").plan(labels([[1, 1]] * 20), 0)
 
 
+@pytest.mark.slow
 def test_lfw_view_2(real_data):
     plan = Verification().plan(LFW(root=str(real_data / "lfw")), 0)
     assert [(len(f.same), len(f.training.pairs), len(set(f.training.groups))) for f in plan.folds] == [

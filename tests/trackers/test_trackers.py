@@ -70,6 +70,7 @@ def test_missed_frames_are_bridged_from_the_very_start(stage):
     assert np.abs(track.boxes[:, 0] - (70 + 2 * np.arange(24))).max() < 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_front", [False, True])
 def test_a_larger_passer_by_does_not_take_the_track(stage, in_front):
     frames = []
@@ -111,6 +112,7 @@ def test_a_face_may_fill_the_picture(layouts, find):
     assert track.boxes == pytest.approx(np.tile([36, 36, 100], (3, 1)), abs=15)
 
 
+@pytest.mark.slow
 def test_a_small_face_is_found_in_4k_with_few_slow_searches(layouts, monkeypatch):
     def frames(count):
         for i in range(count):
@@ -146,6 +148,7 @@ def test_the_marked_face_is_followed_in_the_users_framing(stage):
     assert track.boxes == pytest.approx(np.array([(30 + i, 46, 54) for i in range(12)]), abs=5)
 
 
+@pytest.mark.slow
 def test_a_marked_face_needs_no_detector_even_after_a_cutaway(stage):
     frames = [stage(i, (0, 40 + i // 2, 40))[::-1].copy() for i in range(100)]
     frames[85:90] = [stage(i, (5, 82, 40), room=1) for i in range(5)]

@@ -55,6 +55,7 @@ def fused(tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", SCALES)
 def test_learned_fusion_is_as_good_on_any_scale(scale, pairs):
     def area(runs):

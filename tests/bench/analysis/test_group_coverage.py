@@ -12,6 +12,8 @@ from bench.contracts.indexed import Indexed
 from bench.contracts.result import Conditions, FoldResult, Result
 from bench.contracts.scores import FoldScores
 
+pytestmark = pytest.mark.slow
+
 
 def faces(rng, people, clips, noise):
     """Unit vectors. Some people's vary more than others'."""

@@ -51,6 +51,7 @@ def test_the_groups_share_the_threshold_of_a_rate(pairs):
     assert sum(r["errors"] for (_, measure), r in found.items() if measure == "FAR") == 3 * 26
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threshold", [1.0, 2.6])
 def test_intervals_cover_the_true_rates(threshold, pairs):
     truth = {"FAR": norm.sf(threshold, 0, 1.32**0.5), "FRR": norm.cdf(threshold, 2, 1.64**0.5)}

@@ -93,6 +93,7 @@ def scores(result):
     return [fold.scores.tolist() for fold in result.scores]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cache", [True, False])
 @pytest.mark.parametrize("kind", [Weighing, Declaring, Reading])
 def test_weights_that_change_stop_the_run_and_leave_nothing_stale(run, tmp_path, kind, cache):
@@ -123,6 +124,7 @@ def test_a_file_that_is_saved_again_as_it_was_stops_nothing(run, tmp_path):
     assert not waiting
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [Logging, Scratching, Saving])
 def test_a_plugin_may_write_the_files_that_it_names(run, tmp_path, kind):
     method = kind() if kind is Scratching else kind(str(tmp_path / "weights.png"))

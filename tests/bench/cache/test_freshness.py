@@ -13,6 +13,8 @@ from bench.protocols.identification import Identification
 from bench.registry import plugin_folder
 from bench.registry.discovery import discover
 
+pytestmark = pytest.mark.slow
+
 # Each plugin adds up a number from every place that one can come from. The sum acts only on clips that no
 # rehearsal meets, and no plugin puts it in a digest or a recipe.
 COMMON = """

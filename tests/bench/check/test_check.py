@@ -4,6 +4,8 @@ from bench import check_method
 from bench.cli import main
 from bench.registry.discovery import discover
 
+pytestmark = pytest.mark.slow
+
 NEED_FILES = ("onnx", "sface", "features")
 SOUND = """
 import threading

@@ -159,10 +159,12 @@ def test_a_detector_that_finds_no_drawn_face_is_not_passed():
         bench.check_method(Blind())
 
 
+@pytest.mark.slow
 def test_viola_jones_keeps_the_contract():
     bench.check_method(ViolaJones())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not os.environ.get("VFBENCH_DATA"), reason="needs YuNet's weights")
 def test_yunet_keeps_the_contract():
     bench.check_method(YuNet())

@@ -7,6 +7,8 @@ from bench.check.tracker_rules import RULES
 from bench.trackers.appearance import Appearance
 from bench.trackers.overlap import Overlap
 
+pytestmark = pytest.mark.slow
+
 PLACES, EVERYONE, APART, EVERY, FORGETS, ANY_VIDEO, FOLLOWS, PICKLING = RULES
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from bench import load_result
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def space(workspace, monkeypatch):

@@ -21,6 +21,7 @@ def test_list_shows_settings_presets_and_what_was_left_out(workspace):
     assert (code, "broken.py" in err) == (0, True)
 
 
+@pytest.mark.slow
 def test_report_and_export_work_on_a_results_folder(workspace):
     workspace.toy("results_dir=mine")
     assert workspace.vfbench("report", "results_dir=mine", "--out", "paper").code == 0
@@ -46,6 +47,7 @@ def check_table(page, address, results):
     assert [float(cell.inner_text(timeout=120_000)) for cell in cells] == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_report")
 def test_ui_serves_the_store_on_loopback_and_stops_whole(workspace, request):
     workspace.toy("-m", "isolate=false", "method.step=1,7", "tracking.enabled=true")

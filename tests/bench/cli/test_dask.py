@@ -28,6 +28,7 @@ class Remote(Toy):
 """
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_scores_though_a_worker_dies_and_the_plugin_changes(workspace, monkeypatch):
     plugin = workspace.folder / "plugins" / "remote.py"
     plugin.write_text(REMOTE)

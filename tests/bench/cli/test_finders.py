@@ -13,6 +13,8 @@ from bench.analysis import run_data
 from bench.media.image_file import read_image
 from bench.registry.discovery import discover
 
+pytestmark = pytest.mark.slow
+
 PLUGINS = """
 from pathlib import Path
 

@@ -39,6 +39,7 @@ def test_one_gallery_alone_has_no_joined_figures(run):
     assert "insightface_rank_1" not in run(Identification(folds=[0])).metrics
 
 
+@pytest.mark.slow
 def test_imported_pairs_have_the_nearest_rates_too_and_the_report_shows_them(run, tmp_path, workspace):
     result = run(Verification())
     theirs = {name: rate for name, rate in result.metrics.items() if name.startswith("insightface")}

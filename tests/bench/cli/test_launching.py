@@ -5,6 +5,8 @@ import pytest
 
 from bench.parallel import usable_cores
 
+pytestmark = pytest.mark.slow
+
 
 def scores_of(result):
     return [fold.scores.tolist() for fold in result.scores]

@@ -8,6 +8,8 @@ from hydra.plugins.sweeper import Sweeper
 
 from bench import InputError
 
+pytestmark = pytest.mark.slow
+
 
 class Asking(Sweeper):
     """Picks its own values: each of a choice in turn."""

@@ -7,6 +7,8 @@ import yaml
 
 from bench.registry.plugin_folder import forget_plugins
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_cell_goes_to_a_folder_a_table_and_mlflow(workspace):
     code, out, err = workspace.toy("method.step=2", "seed=4", "tracking.enabled=true")

@@ -3,6 +3,7 @@ import runpy
 import pytest
 
 
+@pytest.mark.slow
 def test_the_new_plugin_is_listed_and_passes_its_own_tests(workspace):
     assert workspace.vfbench("new-method", "my_idea").code == 0
     assert "side" in workspace.vfbench("list", "my_idea").out

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SLURM = "hydra/launcher=submitit_slurm"
 COMMANDS = {
     "sbatch": """

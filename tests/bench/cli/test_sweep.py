@@ -2,6 +2,8 @@ import socket
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 HERE = "isolate=false"
 
 

@@ -15,6 +15,7 @@ def _root_logger(monkeypatch):
     logging.root.setLevel(level)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -56,6 +57,7 @@ def test_info_shows_how_the_config_was_composed(workspace):
     assert "method: toy" in workspace.toy("--info", "defaults-tree").out
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_root_logger", "no_report")
 @pytest.mark.parametrize("mode", ["--run", "-m"])
 def test_verbose_shows_a_plugins_log(workspace, mode):

@@ -25,6 +25,8 @@ from bench.protocols.frame_identification import FrameIdentification
 from bench.protocols.identification import Identification
 from bench.runner.preparing import Source
 
+pytestmark = pytest.mark.slow
+
 
 class Thumbnail(EmbeddingMethod):
     def embed(self, frames):

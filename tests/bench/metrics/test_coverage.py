@@ -25,6 +25,8 @@ from bench.protocols.identification_unseen import IdentificationUnseen
 from bench.protocols.verification import Verification
 from bench.protocols.watchlist import Watchlist
 
+pytestmark = pytest.mark.slow
+
 FULL = "VFBENCH_SIMULATIONS" in os.environ
 REPEATS = int(os.environ.get("VFBENCH_SIMULATIONS", 150))
 RATES = (0.55, 0.75, 0.95, 0.99) if FULL else (0.75, 0.95)

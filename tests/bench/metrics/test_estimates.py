@@ -54,6 +54,7 @@ def test_a_mismatched_pair_belongs_to_both_its_people():
     assert one.error == pytest.approx(0.5 * (0.3 * 0.7 * 10) ** 0.5 / 9, rel=0.01)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6))
 def test_values_are_the_metrics_with_ties_and_missing_faces(seed):
     rng = np.random.default_rng(seed)
@@ -73,6 +74,7 @@ def test_values_are_the_metrics_with_ties_and_missing_faces(seed):
     assert found["auc"].value == pytest.approx(metrics.auc(scores, labels))
 
 
+@pytest.mark.slow
 def test_one_draw_whose_threshold_rests_on_one_false_positive_is_covered():
     rng, found = np.random.default_rng(1), []
     who = np.r_[np.arange(80), np.arange(80).repeat(3), np.arange(80, 180)]

@@ -71,6 +71,7 @@ def test_neighbouring_floats_are_still_told_apart():
     assert metrics.accuracy(scores, labels, metrics.choose_threshold(scores, labels)) == 1
 
 
+@pytest.mark.slow
 @given(trials())
 def test_the_decisions_do_not_depend_on_the_scores_scale(case):
     scores, labels = case
@@ -78,6 +79,7 @@ def test_the_decisions_do_not_depend_on_the_scores_scale(case):
     np.testing.assert_array_equal(plain, warped)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("impostor", [300, 60])
 def test_the_threshold_generalises_better_than_the_best_cut(impostor):
     rng, labels = np.random.default_rng(0), np.arange(300 + impostor) < 300
@@ -91,6 +93,7 @@ def test_the_threshold_generalises_better_than_the_best_cut(impostor):
     assert smoothed < 0.6 * raw
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decimals", [2, 6])
 def test_millions_of_trials_give_scikit_learns_rates(decimals):
     rng = np.random.default_rng(0)

@@ -46,6 +46,7 @@ class Brightness(Method):
         return {"../parts": Figure((1, 1)), "contact_sheet": Figure((1, 1))}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("protocol", "frames", "names"),
     [
@@ -83,6 +84,7 @@ def test_the_roc_is_the_exact_step_curve():
     np.testing.assert_array_equal(drawn, [100 * tar[far <= rate].max() for rate in shown])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", [0, 1e18, np.nan])
 def test_constant_scores_can_be_drawn(value):
     result = evaluate(Brightness(), Greys(), Identification(draws=1))

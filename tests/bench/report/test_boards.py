@@ -127,6 +127,7 @@ def test_few_people_get_no_interval_and_no_test_and_one_reason(results):
     assert report.markdown.count("interval") == report.markdown.count("fewer than 10 people") == 1
 
 
+@pytest.mark.slow
 def test_a_large_board_tests_its_leader_and_allows_for_every_pair(results):
     folders = [
         results.add(f"m{n}", 4 if n == 7 else 1, noise=n % 8 + n // 8, shape={"folds": 2}) for n in range(17)

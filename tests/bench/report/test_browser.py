@@ -4,6 +4,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 OVERFLOW = "document.documentElement.scrollWidth - innerWidth"
 
 

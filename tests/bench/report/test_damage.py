@@ -11,6 +11,8 @@ import pytest
 
 from bench.contracts.result import PluginVersion
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("VFBENCH_SIMULATIONS", 12))
 NUMBERS = [nan, inf, -inf, -1, 0, 0.5, 2, 1e-320, 1e-29, 1e29, 1e308, 10**400, True]
 TEXTS = [

@@ -39,6 +39,7 @@ def add_odd_names(results):
     results.add(NAMES[0], status="failed", reason="</td>\n<script>")
 
 
+@pytest.mark.slow
 def test_users_text_stays_text(results):
     add_odd_names(results)
     report = results.report()
@@ -115,6 +116,7 @@ def test_someone_elses_page_is_not_overwritten(results, no_charts, tmp_path):
     assert (tmp_path / "index.html").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_the_same_runs_give_the_same_bytes(results):
     results.add(task="watchlist", shape={"strangers": 10})
     first, second = ({p.name: p.read_bytes() for p in results.report().folder.rglob("*.*")} for _ in range(2))

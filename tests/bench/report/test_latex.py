@@ -18,6 +18,7 @@ def test_a_caption_is_the_title_alone_and_advice_stays_out_of_the_paper(results)
     assert ("cache=false" in report.html, "cache=false" in latex) == (True, False)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not ENGINE, reason="needs LaTeX")
 def test_every_kind_of_table_compiles_and_fits_its_page(results):
     for noise, name in enumerate(NAMES):

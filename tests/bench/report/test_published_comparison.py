@@ -139,6 +139,7 @@ class Pixels(Method):
         return np.array(probes) @ np.array(references).T
 
 
+@pytest.mark.slow
 def test_a_real_run_records_every_condition_that_the_figures_state(results, tmp_path):
     rng, lines = np.random.default_rng(0), ["2\t300"]
     for fold in range(2):

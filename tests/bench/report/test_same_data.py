@@ -11,6 +11,7 @@ def run(fingerprint, source="", root="/a", size=64, **more):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("runs", "boards"),
     [

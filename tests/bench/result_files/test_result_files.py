@@ -50,6 +50,7 @@ def assert_same(loaded, saved):
         np.testing.assert_equal(vars(ours), vars(theirs))
 
 
+@pytest.mark.slow
 @example(AWKWARD, "verification", np.float64)
 @example(AWKWARD, "identification", np.float32)
 @given(

@@ -54,6 +54,7 @@ def test_its_scores_give_its_metrics_and_survive_saving_again(runs, results, tmp
                 assert getattr(new, names) == getattr(old, names)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stored", "rows", "failures"), [("format_1", [1, 1, 1, 2], 0), ("format_2", [1, 1, 1, 1, 1, 4], 1)]
 )
@@ -76,6 +77,7 @@ def test_its_imports_that_name_no_pairs_are_not_compared(results):
         require_same_trials([finished(folder) for folder in results.glob("runs/*-imported-*")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stored", "sent", "total"), [("format_1", 2, 5), ("format_2", 0, 10)])
 def test_its_mlflow_store_opens_and_gets_no_run_twice(sent, total, results, capsys):
     assert main(["upload", str(results)]) == 0

@@ -65,6 +65,7 @@ def test_the_test_data_cannot_be_trained_on_under_any_name(toy):
     assert "is a copy of p0/" in " ".join(result.notes)
 
 
+@pytest.mark.slow
 def test_the_people_whom_real_data_sets_share_with_lfw(toy, real_data):
     ytf = [path.name for path in (real_data / "ytf-sample/frame_images_DB").iterdir() if path.is_dir()]
     ytc = {name[12:-4] for name in (real_data / "ytc-sample/all-filenames.txt").read_text().split()}

@@ -126,6 +126,7 @@ def test_a_watchlist_with_few_strangers_reports_no_fnir(toy):
     assert "No FNIR" in result.notes[0]
 
 
+@pytest.mark.slow
 def test_a_fold_encodes_each_template_once_and_frees_the_last_model(toy):
     models, encoded = [], []
 
@@ -172,6 +173,7 @@ BROKEN_SCORES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("message", BROKEN_SCORES)
 @pytest.mark.parametrize("protocol", [Verification(), Identification(), FrameIdentification()])
 def test_bad_scores_stop_the_run(toy, protocol, message, tmp_path):
@@ -262,6 +264,7 @@ def slip(*_):
     raise ValueError("a slip")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "extra", "message"),
     [
@@ -302,6 +305,7 @@ def test_a_disk_without_room_for_the_scores_is_refused_before_the_work(toy, tmp_
         evaluate(toy.Pixels(), toy.People(), Identification(draws=1), folder=tmp_path)
 
 
+@pytest.mark.slow
 def test_distances_are_pointed_out(toy, protocol):
     class Backwards(toy.Pixels):
         def score(self, probes, references):

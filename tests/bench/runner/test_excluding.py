@@ -4,6 +4,7 @@ from bench import InputError, evaluate
 from bench.protocols.verification import Verification
 
 
+@pytest.mark.slow
 def test_an_excluded_sample_is_in_no_trial_and_no_training_set(toy, protocol, tmp_path):
     (file := tmp_path / "bad.csv").write_text('\nid;why\np3/1;a bystander\n"P7/0"\n')
     data = toy.People()

@@ -35,6 +35,7 @@ def fitted(toy, data, protocol):
     return [seen[0], result.folds[0].threshold], result.scores[0].scores
 
 
+@pytest.mark.slow
 def test_test_pixels_move_nothing_fitted(toy, protocol):
     data = toy.People()
     before, scores = fitted(toy, data, protocol)
@@ -47,6 +48,7 @@ def test_test_pixels_move_nothing_fitted(toy, protocol):
     assert not np.array_equal(changed, scores)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("restricted", [True, False])
 def test_test_labels_move_nothing_fitted_and_no_score(toy, restricted):
     data, protocol = toy.People(listed=4), Verification(restricted=restricted, folds=[0])
@@ -66,6 +68,7 @@ def test_shuffled_labels_give_chance(toy):
     assert evaluate(toy.Weighted(), data, Identification(draws=3), n_jobs=1).metrics["rank_1"] < 0.05
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_result_at_any_n_jobs(toy, protocol):
     data = toy.People()
     one, three, other = (
@@ -111,6 +114,7 @@ def test_order_gives_no_label_away(toy):
     assert max(np.mean(np.array(names[1:]) == names[:-1]) for names in neighbours) < 0.1
 
 
+@pytest.mark.slow
 def test_the_threshold_comes_from_people_whom_the_fit_never_saw(toy):
     class Memoriser(toy.Pixels):
         def fit(self, train):
@@ -184,6 +188,7 @@ def test_folds_that_share_a_person_are_open_only_to_a_method_that_learns_nothing
     assert (learner.status, "has folds that share people" in learner.reason) == ("skipped", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("train", "probes", "gallery", "message"),
     [
@@ -215,6 +220,7 @@ def test_an_outside_protocol_is_checked(toy, train, probes, gallery, message):
             evaluate(toy.Pixels(), toy.People(3), Mine())
 
 
+@pytest.mark.slow
 def test_same_scene_is_told_from_the_trials(toy, protocol):
     assert evaluate(toy.Pixels(), toy.People(), protocol).conditions.same_scene == (
         protocol.task == "frame_identification"

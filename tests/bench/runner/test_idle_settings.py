@@ -8,6 +8,8 @@ from bench.methods.vdp import Vdp
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def root(layouts, tmp_path_factory):

@@ -25,6 +25,7 @@ def by_pair(fold):
     return dict(zip(zip(fold.probe_ids, fold.reference_ids, strict=True), fold.scores, strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("same_scene", [False, True])
 def test_all_pairs_are_those_of_a_double_loop(same_scene, toy, monkeypatch, tmp_path):
     monkeypatch.setattr(matching, "_BLOCK_TRIALS", 200)

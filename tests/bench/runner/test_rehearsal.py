@@ -12,6 +12,8 @@ from bench.protocols.identification import Identification
 from bench.protocols.identification_unseen import IdentificationUnseen
 from bench.protocols.verification import Verification
 
+pytestmark = pytest.mark.slow
+
 calls = []
 
 

@@ -39,6 +39,7 @@ def table(kind):
     return list(csv.DictReader(path.read_text("utf-8").splitlines()))
 
 
+@pytest.mark.slow
 def test_it_reaches_the_result_the_ranking_and_mlflow(plugins, capsys):
     from mlflow import MlflowClient
 
@@ -71,6 +72,7 @@ def test_it_reaches_the_result_the_ranking_and_mlflow(plugins, capsys):
     assert (best.data.metrics["unlisted"], worst.data.metrics["main_score"]) == pytest.approx((rate, 0))
 
 
+@pytest.mark.slow
 def test_a_run_whose_task_is_gone_is_named_and_never_misread(plugins, capsys, monkeypatch):
     method, protocol = plugins
     monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)

@@ -129,6 +129,7 @@ def test_a_grid_finer_than_the_crop_is_refused():
         Vdp().encode([clip(greys(0, 1))])
 
 
+@pytest.mark.slow
 def test_more_frames_than_fit_in_memory_are_refused_before_encoding():
     large = clip(greys(0, 10, shape=(1000, 1000)))
     with pytest.raises(InputError, match=r"GB of memory.*dataset\.frame_policy"):

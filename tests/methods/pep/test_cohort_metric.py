@@ -6,6 +6,8 @@ from bench import Clip, FrameSource, InputError, TrainingSet
 from bench.methods.eigen_pep_plus import EigenPepPlus
 from bench.methods.pep.cohort_metric import fit_metric, score, score_pairs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("people", [None, np.arange(60) // 3])
 @pytest.mark.parametrize(("emphasis", "neighbours"), [(0, 0), (0.2, 5), (0.5, 100)])

@@ -66,6 +66,7 @@ def picture(seed, shape, levels):
     return np.random.default_rng(seed).integers(levels, size=shape).astype(np.float32)
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, 99),
     st.sampled_from([4, 8, 12, 16]),

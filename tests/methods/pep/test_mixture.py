@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
@@ -26,6 +27,7 @@ def literal_step(mixture, points):
     return mass / len(points), means, variances, logsumexp(logs, axis=1).mean()
 
 
+@pytest.mark.slow
 @given(st.integers(0, 99), st.integers(1, 40), st.sampled_from([0.05, 0.5]), st.sampled_from([500, 9000]))
 def test_a_step_equals_the_textbook_one(seed, components, spread, count):
     data = clusters(seed, count, spread)

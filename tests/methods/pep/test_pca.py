@@ -13,6 +13,7 @@ def vectors(count, length, seed=0):
     return (3 + signal + 2 * random.normal(size=(count, length))).astype("f")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(80, 300), (300, 80), (1100, 9000)])
 def test_small_problems_equal_scikit_learn(shape):
     data = vectors(*shape)
@@ -23,6 +24,7 @@ def test_small_problems_equal_scikit_learn(shape):
     np.testing.assert_allclose(projection(data), coordinates, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_the_approximate_path_finds_the_leading_subspace(monkeypatch):
     monkeypatch.setattr(pca, "EXACT_ROWS", 10)
     monkeypatch.setattr(pca, "FOLDED", 1000)
@@ -41,6 +43,7 @@ def test_directions_without_variance_are_left_out():
     assert len(pca.fit_pca(np.tile(vectors(4, 64), (5, 1)), 512, 0, 0)[0].components) == 3
 
 
+@pytest.mark.slow
 def test_unseen_scale_explains_most_of_the_smaller_spread_of_new_vectors():
     data = vectors(2300, 3000)
     data += np.random.default_rng(1).normal(0, 5, data.shape).astype("f")

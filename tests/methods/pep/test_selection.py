@@ -34,6 +34,7 @@ def model(training, small):
     return fit_parts(EigenPep(**small).recipe(), training.clips, 0)
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, 999), st.integers(1, 70), st.sampled_from([0, 0.1, 2, 30]), st.sampled_from([2, 20, 128])
 )
@@ -72,6 +73,7 @@ def test_exact_ties_go_to_the_first_descriptor():
     assert chosen.tolist() == [0, 1, 2, 3, 4]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [0, 137, 255])
 def test_a_flat_frame_selects_zeros_by_location(model, level):
     frame = np.full((32, 32, 3), level, np.uint8)
@@ -103,6 +105,7 @@ def test_more_parts_than_the_data_can_hold_are_refused(people):
         fit_parts(EigenPep().recipe(), people[0][:1], 0)
 
 
+@pytest.mark.slow
 def test_search_is_exact_on_real_faces_at_full_size(real_data):
     dataset = LFW(real_data / "lfw")
     clips = [dataset.clip(sample) for sample in dataset.samples()[:4300:100]]

@@ -76,7 +76,7 @@ def _score_triangle(
     pairs: Triangle,
     rng: np.random.Generator,
 ) -> Scored:
-    templates, scored = _templates(calls, probes, rng), Scored(np.empty(len(pairs), np.float32))
+    templates, scored = _templates(calls, probes, rng), Scored(np.zeros(len(pairs), np.float32))
     others = templates if probes == references else _templates(calls, references, rng)
     for rows in chunks(range(len(templates)), _rows_a_block(len(templates)), "scoring"):
         first = int(pairs.starts[rows[0]])

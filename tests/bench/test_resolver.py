@@ -85,6 +85,7 @@ path = st.builds(
 trees = st.lists(path, min_size=3, max_size=12, unique_by=lambda path: path.rstrip("/"))
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(trees, st.sampled_from(["", "./", "/mnt/some where/"]))
 def test_awkward_names_are_resolved_rightly_or_refused(paths, start):
@@ -97,6 +98,7 @@ def test_awkward_names_are_resolved_rightly_or_refused(paths, start):
         assert "fits" in str(error) or "missing" in str(error)  # noqa: PT017
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(trees, st.sampled_from(["", "/mnt/some where/"]))
 def test_an_awkward_name_of_a_missing_file_is_refused(paths, start):

@@ -130,6 +130,7 @@ def test_the_frames_of_a_clip_are_scaled_alike(layouts, tmp_path):
     assert dark_frame(IMAGE // 8)[1] != key, "the other frames decide the scale"
 
 
+@pytest.mark.slow
 def test_the_libraries_print_nothing_of_a_truncated_image(layouts, tmp_path):
     for suffix in (".png", ".bmp", ".tif", ".ppm", ".avif"):
         path = layouts.save_image(tmp_path / f"a{suffix}", np.tile(IMAGE, (4, 4, 1)))

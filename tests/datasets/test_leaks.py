@@ -70,6 +70,7 @@ def test_frames_saved_as_stills_are_one_scene(layouts, tmp_path, detect):
         evaluate(Vdp(), Folder(tmp_path, detect=detect, size=32), Identification(draws=1))
 
 
+@pytest.mark.slow
 def test_a_backdrop_that_everyone_shares_makes_no_scene(layouts, tmp_path):
     for person, scene in np.ndindex(3, 3):
         studio = cv2.resize(photo(50), (384, 256))
@@ -90,6 +91,7 @@ def test_people_in_the_training_set_under_other_names_are_taken_out(layouts, tmp
     assert result.metrics["train_people_removed"] == 2
 
 
+@pytest.mark.slow
 def test_other_pictures_under_the_same_names_are_another_source(layouts, tmp_path):
     def conditions(root, first, **settings):
         for person, scene in np.ndindex(2, 2):

@@ -119,6 +119,7 @@ def test_a_pair_of_an_image_with_itself_is_pointed_out(tmp_path):
     assert "Pairs of an image with itself: 1, such as c.jpg (line 2)." in read_pairs([file]).notes
 
 
+@pytest.mark.slow
 def test_a_manifest_gives_the_gallery_and_the_probes(root, tmp_path):
     files = sorted(root.glob("lfw_funneled/*/*.jpg"))[:18]
     roles = ["Gallery", "probe", "probe"] * 4 + ["probe"] * 6

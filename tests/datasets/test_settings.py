@@ -41,6 +41,7 @@ def first_clip(dataset):
     return dataset.clip(dataset.samples()[0])
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("default_root")
 @pytest.mark.parametrize("adapter", [*ON_DISK, Synthetic])
 def test_frames_have_the_stated_crop_and_survive_pickling(adapter):

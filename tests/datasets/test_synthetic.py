@@ -18,6 +18,7 @@ def test_the_seed_alone_decides_a_person(pixels):
     assert Synthetic().samples()[0].person != Synthetic(seed=1).samples()[0].person
 
 
+@pytest.mark.slow
 def test_a_large_set_has_the_same_pixels_and_holds_no_clip_in_memory(pixels):
     dataset = Synthetic(frames=300)
     clip = dataset.clip(dataset.samples()[0])

@@ -219,6 +219,7 @@ def test_a_playlist_is_not_followed(layouts, frames, tmp_path):
         read_timeline(tmp_path / "a.avi")
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_clip(layouts, frames, tmp_path):
     layouts.save_video(tmp_path / "Ann" / "a.avi", frames * 20)
     dataset = Folder(tmp_path, detect=False)

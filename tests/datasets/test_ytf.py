@@ -58,6 +58,7 @@ def test_a_jump_is_a_gap_and_a_moved_box_another_key(root, edit):
     assert clips(root, "frames")[0].key != clip.key
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "path"),
     [
@@ -99,6 +100,7 @@ def test_bad_boxes(root, edit, change, message):
         clips(root, "frames")
 
 
+@pytest.mark.slow
 def test_lists_saved_another_way_read_the_same(folds, resave):
     clean, key = blocks(folds), clips(folds, "frames")[0].key
     resave(folds / "splits.txt", ", ")

@@ -107,6 +107,7 @@ def test_rows_of_zeros_are_frames_with_no_face(saved, absent):
     assert trials.scores[at] == pytest.approx(-np.linalg.norm(vectors[3] - vectors[4:6].mean(axis=0)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0.1, 0.7])
 def test_frames_of_one_video_never_meet(saved, absent, noise):
     paths = [

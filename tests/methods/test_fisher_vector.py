@@ -40,6 +40,7 @@ def method(training):
     return method
 
 
+@pytest.mark.slow
 @given(st.integers(0, 99), st.sampled_from([1, 7, 200]), st.sampled_from([1, 16, 21]), st.integers(1, 17))
 def test_the_gradients_equal_their_definition(seed, count, components, size):
     mixture, descriptors = drawn(seed, count, components, size)
@@ -59,6 +60,7 @@ def test_an_em_step_equals_scikit_learn_s():
     np.testing.assert_allclose(ours.variances, peer.covariances_, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_template_pools_the_descriptors_of_all_frames_and_their_mirror_images(method, people):
     plain = replace(method._encoder, recipe=replace(method._encoder.recipe, mirror=False))
     clips = people[10][:2]

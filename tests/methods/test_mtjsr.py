@@ -61,6 +61,7 @@ def test_frames_are_spread_evenly_through_the_clips(lengths, most):
     assert abs(np.mean(found) - (sum(lengths) - 1) / 2) <= 0.5
 
 
+@pytest.mark.slow
 def test_it_searches_galleries_and_is_skipped_elsewhere():
     method, data = Mtjsr(window=8, steps=30), Synthetic(people=12, clips=4, frames=3, size=32)
     one, three = (evaluate(method, data, Identification(draws=1), n_jobs=n) for n in (1, 3))

@@ -158,6 +158,7 @@ def test_a_marked_face_needs_no_detector_even_after_a_cutaway(stage):
     assert track.boxes[:, 0] == pytest.approx(40 + track.numbers // 2, abs=4)
 
 
+@pytest.mark.slow
 def test_a_passer_by_does_not_take_the_mark(stage):
     frames = [stage(i, (0, 100, 40), *[(5, 8 * (i - 3), 50)] * (3 <= i <= 28)) for i in range(32)]
     track = follow_face(frames, FaceBox(100, 50, 40))
@@ -165,6 +166,7 @@ def test_a_passer_by_does_not_take_the_mark(stage):
     assert {*range(10), *range(22, 32)} <= set(track.numbers.tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tracker", ["appearance", "overlap"])
 def test_every_face_gets_a_track_which_ends_at_a_cut(stage, tracker):
     frames = [stage(i, (0, 50 + i, 40), (5, 150 - i, 44)) for i in range(8)]

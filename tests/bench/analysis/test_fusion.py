@@ -35,6 +35,7 @@ def test_overlapping_draws_lend_no_trial_of_the_folds_people(pairs):
     assert numbers(same[1]) != numbers(flipped[1])
 
 
+@pytest.mark.slow
 def test_fusion_gains_from_independent_runs_and_ignores_noise_and_scale(pairs):
     runs = [pairs(0, people=60), pairs(1, people=60), pairs(2, skill=0, people=60)]
     fuser, folds = fusers(runs)[0], [run.scores[0] for run in runs]

@@ -66,6 +66,7 @@ def test_learned_fusion_is_as_good_on_any_scale(scale, pairs):
     assert area([first, changed(second, SCALES[scale])]) > area([first, second]) - 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gallery", "strangers"), [(2, 0), (3, 600), (12, 0), (30, 600)])
 @pytest.mark.parametrize("scale", SCALES)
 def test_equal_weights_gain_on_any_gallery_and_scale(scale, gallery, strangers):
@@ -112,6 +113,7 @@ def test_folds_on_different_scales_are_refused(pairs, fused):
         fused(pairs(0), run)
 
 
+@pytest.mark.slow
 def test_a_method_that_memorises_noise_gains_nothing_from_having_seen_the_test_fold(pairs, fused):
     """Each of two folds is scored by its likeness to the other's trials, so their luck is the same."""
     rng, blank = np.random.default_rng(0), pairs(folds=2)

@@ -126,6 +126,7 @@ def imported(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("released", [False, True])
 @pytest.mark.parametrize(
     ("names", "shown"),
@@ -163,6 +164,7 @@ def test_labels_do_not_pass_for_scores(imported):
         imported(["label,score", "1,1", "0,0"])
 
 
+@pytest.mark.slow
 def test_names_are_resolved_as_one_list(imported):
     plugins = {
         "dataset": Synthetic(people=8, clips=3, frames=1, size=16),

@@ -40,6 +40,7 @@ def imported(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lists", "protocol"),
     [

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 
+@pytest.mark.slow
 def test_list_shows_settings_presets_and_what_was_left_out(workspace):
     (workspace.folder / "plugins" / "broken.py").write_text("import not_installed")
     workspace.preset("mine", "# My own preset.\nseed: 1")
@@ -80,6 +81,7 @@ def test_ui_serves_the_store_on_loopback_and_stops_whole(workspace, request):
     socket.create_server(("127.0.0.1", port)).close()
 
 
+@pytest.mark.slow
 def test_cache_shows_its_size_and_clears_only_its_own_entries(workspace):
     assert workspace.toy("method=toy_fixed").code == 0
     (folder := workspace.folder / "results/cache").joinpath("notes.txt").write_text("mine")

@@ -70,6 +70,7 @@ def test_a_cluster_gives_the_same_scores_though_a_worker_dies_and_the_plugin_cha
     assert remote.timings["encode_ms_per_frame"] >= 10
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_is_not_there_is_named(workspace, monkeypatch):
     monkeypatch.setattr("bench.runner.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:

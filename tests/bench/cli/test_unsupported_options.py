@@ -46,12 +46,14 @@ def test_what_can_have_no_effect_is_refused_with_a_way_on(workspace, arguments, 
     assert message in err
 
 
+@pytest.mark.slow
 def test_a_plus_chooses_too_and_one_part_of_the_config_can_be_shown(workspace):
     workspace.preset("mine", "method: {step: 7}")
     out = workspace.vfbench("+experiment=mine", "++method=toy", "--cfg", "job", "-p", "method").out
     assert yaml.safe_load(out) == {"name": "toy", "step": 7, "trouble": "none"}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_root_logger")
 def test_info_shows_how_the_config_was_composed(workspace):
     assert "method: toy" in workspace.toy("--info", "defaults-tree").out

@@ -15,6 +15,7 @@ def fold_of(scores, labels):
     return FoldScores(0, [], [], [], [], scores, labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("digits", [0, 1, 3, 9])
 @pytest.mark.parametrize("gap", [0, 2, 20])
 def test_the_nearest_point_is_that_of_scikit_learns_curve(digits, gap):

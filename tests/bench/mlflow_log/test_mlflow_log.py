@@ -19,6 +19,8 @@ from bench.mlflow_log.store import artifact_root, local_store, stays_here
 from bench.result_files import save_result
 from bench.result_files.records import RunRecord, SweepRecord
 
+pytestmark = pytest.mark.slow
+
 CONFIG = {
     "method": {"name": "toy", "scales": [1, 2], "long": "x" * 9000},
     "train": {"name": "lfw"},
@@ -80,7 +82,6 @@ def runs_in(results, query=""):
     return {run.info.run_name: run for run in client.search_runs(experiments, query)}
 
 
-@pytest.mark.slow
 def test_a_run_arrives_whole_and_once(results):
     folder = saved(results, "it's")
     assert [Tracker(results).log_run(folder) for _ in range(2)] == [True, False]
@@ -271,7 +272,6 @@ def test_an_upload_may_take_longer_the_larger_it_is_unless_the_user_set_a_limit(
     assert received["roc.png"] == 33
 
 
-@pytest.mark.slow
 def test_a_server_that_never_answers_is_given_up_on(tmp_path, monkeypatch):
     monkeypatch.setattr("bench.mlflow_log._GREETING_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:

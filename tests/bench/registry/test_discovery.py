@@ -28,6 +28,7 @@ def test_files_are_found_with_their_helpers_even_if_named_like_a_library(tmp_pat
     assert "mine" not in discover(tmp_path / "elsewhere").plugins["method"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "problem"),
     [

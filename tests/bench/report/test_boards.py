@@ -143,6 +143,7 @@ def test_a_large_board_tests_its_leader_and_allows_for_every_pair(results):
     assert float(among["interval_low"]) < float(alone["interval_low"]) - 0.02
 
 
+@pytest.mark.slow
 def test_a_cached_timing_is_never_speed(results):
     cached = {"task": "frame_identification", "timings": {"score": 0.002}, "cached": ["encode", "score"]}
     results.add(**cached)
@@ -195,6 +196,7 @@ def test_of_many_settings_only_defaults_go_unsaid(results):
     assert names == ["toy", "toy (a=2, b=2)", "toy (a=2, c=2)", "toy (a=2, d=2)"]
 
 
+@pytest.mark.slow
 def test_runs_go_by_their_names_and_can_be_named_afterwards(results):
     results.add(skill=5, name="Ours")
     results.add(skill=5)

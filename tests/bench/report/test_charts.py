@@ -19,6 +19,7 @@ def charts(results, monkeypatch):
     return collect
 
 
+@pytest.mark.slow
 def test_lfw_curves_are_overlaid_with_the_published_ones(results, charts):
     ours = load_result(results.add_lfw(shape={"folds": 2})).metrics
     drawn = charts()
@@ -42,6 +43,7 @@ def test_watchlist_curves_pass_through_the_reported_rates(results, charts):
     assert cmc.y[cmc.x <= 5][-1] == pytest.approx(100 * ours["rank_5"])
 
 
+@pytest.mark.slow
 def test_a_swept_setting_is_plotted_with_all_else_equal(results, charts):
     rates = {}
     for size, mirror in [(400, True), (20, True), (100, True), (100, False)]:
@@ -136,6 +138,7 @@ def test_frames_are_plotted_against_matching_time_and_by_person(results, charts)
     assert all(len(series.y) == 12 and series.y == sorted(series.y) for series in drawn["people"].series)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("start", "ticks"), [(1e-6, ["10⁻⁸", "10⁻¹", "1"]), (1 / 3, ["0.5%", "1%", "100%"])])
 def test_an_axis_of_rates_is_labelled_down_to_the_lowest(start, ticks):
     series = [Series("toy", [start, 100], [50, 100], 0, "steps")]

@@ -69,6 +69,7 @@ def test_conditions_are_named(results):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "other",
     [

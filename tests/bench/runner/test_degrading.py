@@ -25,6 +25,7 @@ def pixels(clips):
     return [np.array(list(clip.frames())).tobytes() for clip in clips]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", SETTINGS, ids=str)
 def test_only_the_probes_change(setting, toy, protocol):
     source = source_of(toy.People(frames=6), toy.Weighted())

@@ -340,6 +340,7 @@ def as_built_in(monkeypatch):
     monkeypatch.setattr("bench.runner.rehearsal.is_outside", lambda module: False)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("as_built_in")
 def test_a_rerun_replays_its_folds_and_says_so(toy, protocol, tmp_path, monkeypatch):
     with using_cache(tmp_path):

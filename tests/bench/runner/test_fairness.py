@@ -59,6 +59,7 @@ def test_test_labels_move_nothing_fitted_and_no_score(toy, restricted):
     assert fitted(toy, data, protocol)[0][1] != before[0][1]
 
 
+@pytest.mark.slow
 def test_shuffled_labels_give_chance(toy):
     data = toy.People(80, each=4, frames=1)
     assert evaluate(toy.Weighted(), data, Verification(n_folds=4), n_jobs=1).metrics["accuracy"] > 0.9
@@ -89,6 +90,7 @@ def test_a_fold_run_alone_scores_as_in_the_whole_run(toy):
         evaluate(toy.Pixels(), data, Verification(n_folds=4, folds=[4]))
 
 
+@pytest.mark.slow
 def test_order_gives_no_label_away(toy):
     data = toy.People(120, frames=1, listed=3)
     person = {clip.key: sample.person for sample, clip in data.clips.items()}
@@ -131,6 +133,7 @@ def test_the_threshold_comes_from_people_whom_the_fit_never_saw(toy):
         assert "held out" in result.notes[0]
 
 
+@pytest.mark.slow
 def test_a_methods_own_validation_scores_set_the_threshold(toy):
     sizes = []
 
@@ -155,6 +158,7 @@ def test_a_methods_own_validation_scores_set_the_threshold(toy):
     assert sizes[-1] == 72  # Two of the three training blocks.
 
 
+@pytest.mark.slow
 def test_a_restricted_protocol_withholds_identities(toy):
     class Needy(toy.Pixels):
         supervision = "identities"

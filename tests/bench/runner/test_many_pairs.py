@@ -52,6 +52,7 @@ def test_a_learner_needs_people_of_its_own(toy):
     assert len({*fold.probe_people, *fold.reference_people}) == 14
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [Flat(), Lopsided()])
 def test_a_long_list_gets_the_scores_of_a_short_one(method, toy, monkeypatch):
     data = toy.People(listed=2)

@@ -35,6 +35,7 @@ def lines_that_branch(source):
     return [node.lineno for node in ast.walk(ast.parse(source)) if branches_on_a_task(node)]
 
 
+@pytest.mark.slow
 def test_no_module_outside_the_tasks_tests_a_tasks_name():
     files = [path for path in ROOT.rglob("*.py") if not path.is_relative_to(ROOT / "tasks")]
     assert len(files) > 50

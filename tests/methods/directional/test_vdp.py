@@ -71,6 +71,7 @@ def test_the_code_equals_equations_1_to_4(seed, levels, prominent):
     np.testing.assert_array_equal(template.pattern(1), literal_pattern(*frames, prominent))
 
 
+@pytest.mark.slow
 @given(st.integers(0, 99), LEVELS, st.integers(1, 4), NUMBERS, NUMBERS)
 def test_scores_equal_equation_5(seed, levels, grid, first, second):
     method = Vdp(grid=grid)

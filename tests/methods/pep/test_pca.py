@@ -35,6 +35,7 @@ def test_the_approximate_path_finds_the_leading_subspace(monkeypatch):
     np.testing.assert_allclose(projection.shares[:20], exact.explained_variance_ratio_, rtol=0.01)
 
 
+@pytest.mark.slow
 def test_a_share_widens_the_projection_until_it_is_reached():
     assert pca.fit_pca(vectors(200, 400), 4, 0.9, 0)[0].shares.sum() >= 0.9
 

@@ -52,6 +52,7 @@ def test_search_finds_the_nearest_descriptor(seed, parts, weight, rank):
     np.testing.assert_allclose(best, distances.min(axis=1), rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_crowd_of_parts_is_searched_exactly_too():
     random, grid = np.random.default_rng(0), patch_grid(60, 40, 8, 2, 2)
     basis = random.normal(size=(6, 128)) / 40

@@ -33,8 +33,6 @@ class CFP(Dataset):
         size: The crop's side in pixels. The images are tight crops, and are used whole.
     """
 
-    has_loose_crops = True
-
     def __init__(
         self, root: str | None = None, view: Literal["fp", "ff"] = "fp", size: settings.Size = 150
     ) -> None:

@@ -30,7 +30,8 @@ _CLOSE_LOOKS = ((150, 256), (75, 128))
 _SURE = 0.8
 _UPRIGHT, _BETTER_TURNED = 0.91, 0.02
 """YuNet gives a face that lies on its side or its head upright landmarks, with a confidence under the first
-number. Such a face counts as turned if turning the picture raises the confidence by the second."""
+number. Such a face counts as turned if turning the picture raises the confidence by the second, and makes it
+sure: a hard profile is doubtful whichever way up it is."""
 _threads = threading.local()
 
 
@@ -94,7 +95,7 @@ class YuNet(Detector):
         best = self._central_face(window, side)
         if best is None or (best.confidence or 0) >= _UPRIGHT:
             return best
-        least = (best.confidence or 0) + _BETTER_TURNED
+        least = max(_SURE, (best.confidence or 0) + _BETTER_TURNED)
         for turns in (1, 2, 3):
             face = self._central_face(np.rot90(window, turns), side)
             if face is not None and (face.confidence or 0) > least:

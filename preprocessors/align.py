@@ -24,7 +24,7 @@ Points = NDArray[np.float64]
 @register("align")
 @dataclass(eq=False, kw_only=True)
 class Align(FindsFaces):
-    """Warp the eyes, nose and mouth corners onto a template. Ready crops are used as they are.
+    """Warp the eyes, nose and mouth corners onto a template. Aligned crops are used as they are.
 
     Args:
         size: The crop's side in pixels; by default the method's own size, or 112.
@@ -69,7 +69,7 @@ def similarity(source: Points, target: Points) -> Points:
 
 
 def _warped(target: Points, crop: Crop, original: Original, number: int) -> Frame:
-    if original.landmarks is None:  # A ready crop.
+    if original.landmarks is None:  # It is aligned already.
         return cut(original.picture, None, crop, "")
     matrix = similarity(original.landmarks, target)
     return np.asarray(cv2.warpAffine(original.picture, matrix, (crop.width, crop.height)), np.uint8)

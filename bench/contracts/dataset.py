@@ -145,8 +145,6 @@ class Dataset(ABC):
     """Whether its scenes have to be told by the clips' look. It is then given `with_recordings`."""
     has_landmarks: bool = False
     """Whether every frame's `Original` has them."""
-    has_loose_crops: bool = False
-    """Whether `align` is to seek the face in its ready crops. Otherwise those are used as they are."""
 
     @property
     @abstractmethod

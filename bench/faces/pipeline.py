@@ -11,6 +11,7 @@ from __future__ import annotations
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -19,6 +20,7 @@ from ..contracts.clip import Clip, originals, whole_of
 from ..contracts.dataset import Dataset, Sample
 from ..contracts.preprocessor import FaceSearch, Needs
 from ..contracts.registration import name_of
+from ..errors import InputError
 from ..media.footage import Footage
 from ..media.images import Around, Whole
 from ..parallel import map_threads
@@ -29,6 +31,7 @@ from .duplicates import WithThumbnail
 from .finder import Finder
 from .found import WithLandmarks
 from .frame_policy import FramePolicy
+from .ready_crops import a_few_of, are_aligned
 from .scenes import recordings_among
 from .survey import Change, Survey, survey
 
@@ -61,6 +64,8 @@ class Pipeline:
         if media is None:
             return None
         clip = self._tracked(media) if isinstance(media, Footage) else self._listed(media)
+        if clip and self._adds_landmarks and (isinstance(media, Clip) or media.is_crop):
+            clip = listed.with_landmarks_found(clip, self.finder)
         found = set(whole_of(clip).numbers if clip else ())
         if lost := [number for number in self._all_numbers(media) if number not in found]:
             self.frames_without_face[sample.id] = lost
@@ -79,9 +84,24 @@ class Pipeline:
         found = listed.without_blanks(clip) if self.dataset.crop.margin is None else clip
         if found and self.degradation.changes_pictures:
             found = self.degradation.of_clip(found, self.seed)
-        if found and _seeks_landmarks(self.dataset, self.finder.needs):
-            found = listed.with_landmarks_found(found, self.finder)
         return found
+
+    @property
+    def _adds_landmarks(self) -> bool:
+        return _lacks_landmarks(self.dataset, self.finder.needs) and not self.has_aligned_crops
+
+    @cached_property
+    def has_aligned_crops(self) -> bool:
+        """Whether landmarks are needed, but the pictures are aligned already, and so are used as they are."""
+        if not (_lacks_landmarks(self.dataset, self.finder.needs) and _has_crops(self.dataset)):
+            return False
+        clips = []
+        for sample in a_few_of(self.dataset.listed_samples()):
+            with suppress(InputError):  # If the run needs this sample, it will say what is wrong.
+                media = self.media(sample)
+                if clip := self._cut(media, self._survey(media)) if isinstance(media, Footage) else media:
+                    clips.append(clip)
+        return are_aligned(clips, self.finder)
 
     def _survey(self, footage: Footage, change: Change = None) -> Survey:
         """Even without the cache, a run goes through each piece of footage once."""
@@ -138,6 +158,8 @@ class Pipeline:
     def conditions(self) -> dict[str, str]:
         """The plugins that have work to do, by name."""
         finder, idle, found = self.finder, idle_parts(self.dataset, self.finder.needs), {}
+        if self.has_aligned_crops:
+            return found
         if "detector" not in idle:
             found["detector"] = name_of(finder.detector)
         if "detector" not in idle and finder.landmark_detector:
@@ -149,7 +171,7 @@ class Pipeline:
     @property
     def only_adds_landmarks(self) -> bool:
         is_searched = isinstance(self.dataset, MediaDataset) and self.dataset.has_unlisted_faces
-        return not is_searched and _seeks_landmarks(self.dataset, self.finder.needs)
+        return not is_searched and _lacks_landmarks(self.dataset, self.finder.needs)
 
     @cached_property
     def as_dataset(self) -> Dataset:
@@ -170,24 +192,21 @@ def idle_parts(dataset: Dataset, needs: Needs) -> dict[str, str]:
         return dict.fromkeys(("detector", "tracker"), "the preprocessor seeks no faces")
     if isinstance(dataset, MediaDataset) and dataset.has_unlisted_faces:
         return {} if dataset.has_videos else {"tracker": "every clip is a still"}
-    if has_ready_crops(dataset):
-        return dict.fromkeys(
-            ("detector", "tracker"), "the pictures are ready crops, which are used as they are"
-        )
-    idle = dict.fromkeys(("detector", "tracker"), "the data set says where its faces are")
-    if _seeks_landmarks(dataset, needs):
+    reason = (
+        "the pictures are ready crops" if _has_crops(dataset) else "the data set says where its faces are"
+    )
+    idle = dict.fromkeys(("detector", "tracker"), reason)
+    if _lacks_landmarks(dataset, needs):
         del idle["detector"]
     return idle
 
 
-def has_ready_crops(dataset: Dataset) -> bool:
-    """Whether its pictures are face crops without landmarks, which are used as they are."""
-    are_crops = dataset.crop.margin is None or (isinstance(dataset, MediaDataset) and dataset.has_crops)
-    return are_crops and not (dataset.has_landmarks or dataset.has_loose_crops)
+def _has_crops(dataset: Dataset) -> bool:
+    return dataset.crop.margin is None or (isinstance(dataset, MediaDataset) and dataset.has_crops)
 
 
-def _seeks_landmarks(dataset: Dataset, needs: Needs) -> bool:
-    return needs == "landmarks" and not dataset.has_landmarks and not has_ready_crops(dataset)
+def _lacks_landmarks(dataset: Dataset, needs: Needs) -> bool:
+    return needs == "landmarks" and not dataset.has_landmarks
 
 
 class MediaDataset(Dataset):

@@ -1,19 +1,35 @@
-"""Telling face crops from pictures in which the face has yet to be found."""
+"""Telling face crops from pictures in which the face has yet to be found, and aligned crops from others."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
+from ..contracts.clip import ARCFACE, Clip, originals
 from ..contracts.preprocessor import FaceSearch
 from ..media.image_file import image_size, read_image
 from .finder import Finder
+from .listed import with_landmarks_found
 from .main_face import most_prominent
 
 _SMALL = 256
-_LEAST_FACE_SHARE = 0.6
+_MOST_SOURCES = 4
+_USUAL_FACE_SHARE, _LEAST_FACE_SHARE = 0.6, 0.5
+"""Of the picture's height: at the median, and at the lower quartile, which shows a mixture."""
 _LOOKED_AT = 15
+_ALIGNED = 0.04
+"""How far an aligned crop's landmarks may be from the template, as a share of its height."""
+
+T = TypeVar("T")
+
+
+def a_few_of(items: Sequence[T]) -> list[T]:
+    """The same few in every run. They are drawn, since an even step may meet only each person's first."""
+    order = np.random.default_rng(0).permutation(len(items))
+    return [items[position] for position in order[:_LOOKED_AT]]
 
 
 def are_crops(files: Sequence[Path]) -> bool:
@@ -22,14 +38,35 @@ def are_crops(files: Sequence[Path]) -> bool:
     Small ones of one size count too if no face can be made out in them. Every run gets the same answer.
     """
     width, height = image_size(files[0])
-    sizes = set()
-    for size in map(image_size, files):
+    by_size = defaultdict(list)
+    for file in files:
+        size = image_size(file)
         if size[0] > size[1] or not math.isclose(size[0] / size[1], width / height, rel_tol=0.02):
             return False
-        sizes.add(size)
-    chosen = files[:: -(-len(files) // _LOOKED_AT)]
-    faces = most_prominent(map(read_image, chosen), Finder.of(FaceSearch()))
-    if not faces:
-        return len(sizes) == 1 and height <= _SMALL
-    shares = [face.box.side / image_size(chosen[position])[1] for position, face in faces.items()]
-    return bool(np.median(shares) > _LEAST_FACE_SHARE)
+        by_size[size].append(file)
+    # Pictures of a few sizes come from a few sources, and each must have made crops.
+    sources = list(by_size.values()) if len(by_size) <= _MOST_SOURCES else [files]
+    shares = [found for source in sources if (found := _face_shares(a_few_of(source)))]
+    if not shares:
+        return len(by_size) == 1 and height <= _SMALL
+    return all(np.median(s) > _USUAL_FACE_SHARE and np.quantile(s, 0.25) > _LEAST_FACE_SHARE for s in shares)
+
+
+def _face_shares(files: Sequence[Path]) -> list[float]:
+    faces = most_prominent(map(read_image, files), Finder.of(FaceSearch()))
+    return [face.box.side / image_size(files[position])[1] for position, face in faces.items()]
+
+
+def are_aligned(clips: Sequence[Clip], finder: Finder) -> bool:
+    """Whether a third of the faces that can be made out in these crops lie on ArcFace's template already.
+
+    A third is enough, since the landmarks of a poor crop are found badly. That is why they are not sought.
+    """
+    distances = []
+    for clip in clips:
+        if found := with_landmarks_found(Clip(clip._source, clip.numbers[:1]), finder):
+            frame = next(originals(found))
+            height, width = frame.picture.shape[:2]
+            template = ARCFACE * height / 112 + ((width - height) / 2, 0)
+            distances.append(np.linalg.norm(np.asarray(frame.landmarks) - template, axis=1).mean() / height)
+    return 3 * int(np.count_nonzero(np.less(distances, _ALIGNED))) >= len(distances)

@@ -63,19 +63,19 @@ class Clips:
         )
         return tuple(clip.select(third) for clip, third in zip(found, thirds, strict=True))
 
-    def lost_frames(self, entry: Entry) -> list[int]:
-        """The numbers of its frames without a face. If it uses a share of its frames, that share of them."""
-        numbers: list[int] = []
+    def lost_frames(self, entry: Entry) -> tuple[list[int], float]:
+        """The numbers of its frames without a face, and how many count: the share it uses of the rest."""
+        numbers, count = list[int](), 0.0
         for sample in entry.samples:
             if lost := self.frames_without_face.get(sample.id):
                 clip = self._clips[sample.id]
-                total = len(lost) + (len(whole_of(clip)) if clip else 0)
-                count = round(len(lost) * self._frames_used(entry, total) / total)
-                numbers += [lost[i * len(lost) // count] for i in range(count)]
-        return numbers
+                offered = len(whole_of(clip)) if clip else len(lost)
+                numbers += lost
+                count += len(lost) * self._frames_used(entry, offered) / offered
+        return numbers, count
 
     def _frames_used(self, entry: Entry, total: int) -> float:
-        """How many of a clip's frames the entry would use if all showed a face."""
+        """How many of a clip's frames the entry uses, if the frame policy is offered this many."""
         chosen = self._source.faces.policy.count_of(total)
         if entry.part == "whole":
             return chosen

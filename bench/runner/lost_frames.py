@@ -29,10 +29,16 @@ def with_lost_frames(
     """
     if raw.rows is None:
         return trials, raw.figures
-    lost = [(probe, clips.lost_frames(probe)) for probe in fold.probes]
-    # A probe with no face at all has one trial already.
-    lost = [(probe, numbers if clips.of(probe) else numbers[1:]) for probe, numbers in lost]
-    frames = [replace(probe, id=f"{probe.id}#{number}") for probe, numbers in lost for number in numbers]
+    frames, owed = [], 0.0
+    for probe in fold.probes:
+        numbers, due = clips.lost_frames(probe)
+        # Fractions are carried to the next probe, or a policy of few frames would round every loss away.
+        count = min(max(round(owed + due), 0), len(numbers))
+        owed += due - count
+        numbers = [numbers[i * len(numbers) // count] for i in range(count)]
+        if not clips.of(probe):  # It has one trial already.
+            numbers = numbers[1:]
+        frames += [replace(probe, id=f"{probe.id}#{number}") for number in numbers]
     if not frames:
         return trials, raw.figures
     total = raw.figures.get("frames_total", len(raw.scores))

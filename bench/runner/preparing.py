@@ -15,7 +15,7 @@ from ..contracts.registration import name_of, settings_of
 from ..contracts.settings import settings_in
 from ..errors import IdleSetting, InputError, Skip
 from ..faces.finder import Finder
-from ..faces.pipeline import MediaDataset, Pipeline, has_ready_crops, idle_parts, with_clips
+from ..faces.pipeline import MediaDataset, Pipeline, idle_parts, with_clips
 from ..media.kept_crops import KeptCrops
 from ..registry.discovery import with_defaults
 
@@ -83,8 +83,8 @@ class Source:
 
     def notes(self) -> list[str]:
         notes = list(self.preprocessor.notes())
-        if self.faces.finder.needs == "landmarks" and has_ready_crops(self.faces.dataset):
-            notes.append("The pictures are ready face crops, and are used as they are, without alignment.")
+        if self.faces.has_aligned_crops:
+            notes.append("The pictures are aligned face crops already, and are used as they are.")
         return notes
 
     @property

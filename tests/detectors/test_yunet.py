@@ -40,6 +40,15 @@ def test_a_face_on_its_head_gets_its_true_landmarks(portrait):
     assert np.abs(249 - face.landmarks - landmarks(portrait, BOX)).max() < 8
 
 
+@pytest.mark.parametrize("person", ["043", "082"])
+def test_a_doubtful_profile_is_not_taken_to_be_upside_down(real_data, person):
+    path = real_data / f"cfp-sample/Data/Images/{person}/profile/04.jpg"
+    picture = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
+    height, width = picture.shape[:2]
+    (face,) = YuNet().detect_near(picture, FaceBox(width / 2, height / 2, max(height, width)))
+    assert not face.is_upside_down
+
+
 @pytest.mark.slow
 def test_a_large_dim_face_and_a_small_one_are_both_found(portrait):
     picture = np.full((1080, 1920, 3), 40, np.uint8)

@@ -68,6 +68,26 @@ class Pointing(Detector):
         return (ARCFACE - 56) * (-1 if self.upside_down else 1) * box.side / 112 + box[:2]
 
 
+class OnTemplate(Detector):
+    """Finds a face in any picture, with its landmarks on the template but for a shift to the right."""
+
+    has_landmarks = thread_safe = True
+
+    def __init__(self, shift=0.0):
+        self.shift = shift
+
+    def detect(self, pictures):
+        return [self.detect_near(picture, None) for picture in pictures]
+
+    def detect_near(self, picture, box):
+        side = len(picture)
+        return [Detection(0, 0, side, side, 1.0, (ARCFACE + np.array([self.shift, 0])) * side / 112)]
+
+
+def aligned_by(detector, dataset):
+    return Source.of(dataset, Align(), Thumbnail(), finder=Finder.of(Align().face_search(), detector))
+
+
 @pytest.fixture(scope="module")
 def videos(layouts, tmp_path_factory):
     root = tmp_path_factory.mktemp("videos")
@@ -149,6 +169,13 @@ def test_frames_that_the_detector_loses_are_misses(dimmed):
     assert (halved["frames_total"], halved["rank_1"], halved["frames_without_face"]) == (36, 0.5, 0.5)
 
 
+@pytest.mark.parametrize("policy", ["spread:6", "first:3"])
+def test_a_frame_policy_leaves_the_share_of_misses_as_it_is(dimmed, policy):
+    dataset = Folder(manifest=dimmed, detect=True, frame_policy=policy)
+    keys = {"preprocess": Align(tracker="overlap"), "detector": Pointing(darkest=1)}
+    assert evaluate(Thumbnail(), dataset, FrameIdentification(), **keys).metrics["rank_1"] == 0.5
+
+
 def test_the_frame_policy_chooses_among_frames_with_a_face(dimmed):
     dataset, align = Folder(manifest=dimmed, detect=True, frame_policy="first:2"), Align(tracker="overlap")
     finder = Finder.of(align.face_search(), Pointing(darkest=1))
@@ -163,11 +190,34 @@ def test_ready_crops_are_used_as_they_are_at_any_resolution(layouts, tmp_path, s
         crop = layouts.picture(person, scene, side=sides[scene], box=sides[scene] * 0.85)
         crops[f"p{person}/{'ab'[scene]}.png"] = crop
         layouts.save_image(tmp_path / f"p{person}/{'ab'[scene]}.png", crop)
-    source = Source.of(Folder(tmp_path), Align(), Thumbnail())
+    source = aligned_by(OnTemplate(shift=2), Folder(tmp_path))
     for sample in source.dataset.samples():
         kind = cv2.INTER_AREA if len(crops[sample.id]) > 112 else cv2.INTER_LINEAR
         expected = cv2.resize(crops[sample.id], (112, 112), interpolation=kind)
         assert np.array_equal(next(source.clip(sample).frames()), expected)
+
+
+def test_crops_that_are_not_aligned_are_aligned(layouts, tmp_path):
+    crop = layouts.picture(0, side=112, box=96)
+    layouts.save_image(tmp_path / "p0/a.png", crop)
+    source = aligned_by(OnTemplate(shift=10), Folder(tmp_path))
+    (frame,) = source.clip(source.dataset.samples()[0]).frames()
+    assert np.array_equal(frame[:, :100], crop[:, 10:110])
+
+
+@pytest.mark.parametrize("side", [112, 250])
+def test_photographs_among_crops_are_not_taken_for_crops(layouts, tmp_path, side):
+    for person in range(4):
+        for scene in range(2):
+            layouts.save_image(
+                tmp_path / f"p{person}/{'ab'[scene]}.png", layouts.picture(person, scene, side=112, box=96)
+            )
+    assert Folder(tmp_path).has_crops
+    for person in range(4):
+        layouts.save_image(
+            tmp_path / f"p{person}/c.png", layouts.picture(person, 2, side=side, box=0.4 * side)
+        )
+    assert not Folder(tmp_path).has_crops
 
 
 def test_lfws_ready_crops_are_not_aligned_again_and_a_black_one_is_no_face(layouts, tmp_path):
@@ -176,9 +226,8 @@ def test_lfws_ready_crops_are_not_aligned_again_and_a_black_one_is_no_face(layou
     for path in others:
         cv2.imwrite(str(path), cv2.resize(cv2.imread(str(path))[60:190, 60:190], (112, 112)))
     cv2.imwrite(str(first), np.zeros((112, 112, 3), np.uint8))
-    aligned, plain = (
-        evaluate(Aligned(), LFW(root), AllPairs(), preprocess=way) for way in (None, Untouched())
-    )
+    aligned = evaluate(Aligned(), LFW(root), AllPairs(), detector=OnTemplate(shift=2))
+    plain = evaluate(Aligned(), LFW(root), AllPairs(), preprocess=Untouched())
     assert np.array_equal(aligned.scores[0].scores, plain.scores[0].scores, equal_nan=True)
     assert aligned.faceless == [first.stem]
 

@@ -202,6 +202,11 @@ class Folder(MediaDataset):
                 f"Sets of clips that look like one recording, and count as one scene: {len(groups):,}, such "
                 f"as {some_of([sample.id for sample in groups[0]], 3)}."
             )
+        if self.conditions()["scenes"] == "told by their look" and self.has_videos:
+            notes.append(
+                "No scenes were given, and the clips' look shows only some. If two clips of a person come "
+                "from one recording, give their scene: such a pair is too easy."
+            )
         if count := sum(sample.person == "NA" for sample in self._listed):
             notes.append(f"NA is taken as one person's name, and not as a missing one. Clips: {count:,}.")
         if self.manifest is not None:

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from ..contracts.result import Result, flattened
 from ..errors import InputError
-from ..registry.axes import AXES, NAMED
+from ..registry.axes import AXES, FINDERS, NAMED
 from ..result_files import RESULT_FILE, load_result
 from ..result_files.records import RunRecord, SweepRecord, sweep_folder
 from ..tasks.base import NO_FACE
@@ -45,7 +45,7 @@ class Run:
     def config(self) -> dict[str, Any]:
         """The plugins' settings, by their keys on the command line."""
         config = self.result.provenance.config
-        nodes = [node for node, axis in AXES.items() if config.get(node) != {"name": axis.default}]
+        nodes = [node for node, axis in AXES.items() if not _is_default(config.get(node), axis.default)]
         return flattened({node: config[node] for node in (*nodes, "probe") if config.get(node)})
 
     @cached_property
@@ -55,6 +55,9 @@ class Run:
             key.removesuffix(".name") if key not in _NO_EFFECT else key: value
             for key, value in self.config.items()
         }
+        for node in FINDERS:
+            if node in flat:
+                flat[AXES[node].choice] = flat.pop(node)
         flat["seed"] = self.result.provenance.seed
         return {key: value for key, value in flat.items() if key not in _NO_EFFECT and key != self.hidden}
 
@@ -134,6 +137,13 @@ class Run:
     def public(self, text: str) -> str:
         """`text` without this run's folders."""
         return without_folders(text, [str(self.folder), *flattened(self.result.provenance.config).values()])
+
+
+def _is_default(node: object, default: str | None) -> bool:
+    """A failed run has the whole node, with the settings that were left unset."""
+    if not isinstance(node, dict):
+        return False
+    return {key: value for key, value in node.items() if value is not None} == {"name": default}
 
 
 def keys_in(command: str) -> set[str]:

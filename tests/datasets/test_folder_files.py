@@ -85,7 +85,9 @@ def test_files_that_are_not_read_are_counted(layouts, tmp_path):
     dataset = Folder(tmp_path, detect=False)
     assert [sample.id for sample in dataset.samples()] == ["Ann/a.jfif", "Ann/walk"]
     assert [dataset.paths(sample) for sample in dataset.samples()] == [["Ann/a.jfif"], ["Ann/walk/"]]
-    assert dataset.notes() == [
+    on_scenes, *others = dataset.notes()
+    assert on_scenes.startswith("No scenes were given")
+    assert others == [
         "Files that are not read as footage: 2 .rm (Ann/b.rm, Ann/walk/2.RM); 1 hidden (Ann/.c.jpg); "
         "1 with no suffix (README)."
     ]

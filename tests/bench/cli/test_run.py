@@ -185,3 +185,10 @@ def test_after_sigterm_the_same_command_goes_on_from_the_last_finished_fold(work
     stopped, finished = workspace.results()
     assert (stopped.status, finished.status, len(finished.folds)) == ("failed", "finished", 3)
     assert len(workspace.events("fit")) == 4
+
+
+def test_a_failure_leaves_the_report_once_the_same_command_has_finished(workspace):
+    for code, is_listed in ((143, True), (0, False)):
+        assert workspace.toy("method=toy_fixed", "method.trouble=interrupt").code == code
+        assert workspace.vfbench("report").code == 0
+        assert ("| failed |" in (workspace.folder / "results/report/leaderboard.md").read_text()) == is_listed

@@ -157,9 +157,9 @@ class Pipeline:
 
     def conditions(self) -> dict[str, str]:
         """The plugins that have work to do, by name."""
-        finder, idle, found = self.finder, idle_parts(self.dataset, self.finder.needs), {}
         if self.has_aligned_crops:
-            return found
+            return {}
+        finder, idle, found = self.finder, idle_parts(self.dataset, self.finder.needs), {}
         if "detector" not in idle:
             found["detector"] = name_of(finder.detector)
         if "detector" not in idle and finder.landmark_detector:

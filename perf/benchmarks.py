@@ -2,16 +2,15 @@
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from scipy.io import loadmat
 
 from bench import load_result
+
+from .commands import VFBENCH, measured
 
 WIDTH = 512
 USUAL = """
@@ -32,19 +31,6 @@ scores = np.concatenate([(pooled[first[part]] * pooled[second[part]]).sum(axis=1
 far, tar, _ = roc_curve(same, scores, drop_intermediate=False)
 print(*(tar[far <= 10.0**-power][-1] for power in range(1, 8)), file=open("usual.txt", "w"))
 """
-
-
-def measured(name: str, folder: Path, *arguments: str) -> float:
-    """Run Python, print what that cost, and return its processor time."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{name} failed")
-    seconds, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
-    peak = usage.ru_maxrss * 1024 / 1e9
-    print(f"  {name}: {seconds:.1f} s of processor time, {wall:.1f} s in all, {peak:.2f} GB")
-    return seconds
 
 
 def save_features(path: Path, people: np.ndarray, noise: float) -> None:
@@ -89,11 +75,11 @@ def ijb_c(folder: Path, data: Path) -> None:
     write_ijb_c(folder)
     usual = measured("gathering in float64, then scikit-learn", folder, "-c", USUAL)
     keys = "method=features", "method.path=features.npy", "dataset=ijb", "dataset.root=."
-    ours = measured("vfbench, which also makes its MLflow store", folder, "-m", "bench.cli", *keys)
+    ours = measured("vfbench, which also makes its MLflow store", folder, *VFBENCH, *keys)
     result = load_result(next(folder.glob("results/runs/*")), scores=False)
     rates = [result.metrics[f"tar_at_far_0.{'0' * zeros}1"] for zeros in range(7)]
     gap = np.abs(np.loadtxt(folder / "usual.txt") - rates).max()
-    print(f"  {ours / usual:.2f} of the time; the rates differ by {gap:g}")
+    print(f"  {usual.processor / ours.processor:.1f} times as fast; the rates differ by {gap:g}")
 
 
 def blufr(folder: Path, data: Path) -> None:
@@ -103,7 +89,7 @@ def blufr(folder: Path, data: Path) -> None:
     paths = [name.item() for name in config["imageList"].ravel()]
     np.savez(folder / "features.npz", paths=paths, features=np.load(folder / "features.npy"))
     keys = "method=features", "method.path=features.npz", "dataset.root=.", f"dataset.trials={trials}"
-    measured("vfbench", folder, "-m", "bench.cli", "experiment=lfw_blufr", *keys)
+    measured("vfbench", folder, *VFBENCH, "experiment=lfw_blufr", *keys)
 
 
 def main() -> None:
@@ -117,7 +103,7 @@ def main() -> None:
             print(name, flush=True)
             runs[name](folder := Path(scratch), options.data)
             print(f"  on disk: {sum(f.stat().st_size for f in folder.glob('results/**/*')) / 1e9:.2f} GB")
-            measured("the report", folder, "-m", "bench.cli", "report")
+            measured("the report", folder, *VFBENCH, "report")
 
 
 if __name__ == "__main__":

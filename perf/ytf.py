@@ -11,7 +11,7 @@ from bench import load_result, map_threads
 from bench.datasets.drawing import Take
 from bench.lists import read_mat
 
-from .benchmarks import measured
+from .commands import VFBENCH, measured
 
 _SIDE, _FACE = 200, 143
 
@@ -43,7 +43,7 @@ def main() -> None:
         clips = write_clips(folder := Path(scratch), options.lists, options.frames)
         print(f"{clips:,} clips of {options.frames} frames", flush=True)
         keys = "experiment=ytf_eigen_pep", "dataset.root=.", f"dataset.pairs_file={options.lists.absolute()}"
-        measured("vfbench", folder, "-m", "bench.cli", *keys, *options.keys)
+        measured("vfbench", folder, *VFBENCH, *keys, *options.keys)
         result = load_result(next(folder.glob("results/runs/*")), scores=False)
         print(
             f"  {len(result.folds)} {result.conditions.splits} folds; seconds:",

@@ -54,7 +54,7 @@ def cost_of(folder: Path, *arguments: str, environment: Mapping[str, str] | None
     done = subprocess.run(
         [sys.executable, "-I", "-S", "-c", _PARENT, sys.executable, *arguments],
         cwd=folder,
-        env={**os.environ, **(environment or {})},
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(environment or {})},
         capture_output=True,
         text=True,
     )
@@ -72,8 +72,8 @@ def measured(name: str, folder: Path, *arguments: str, environment: Mapping[str,
 
 
 def warm_up(*arguments: str, environment: Mapping[str, str] | None = None) -> None:
-    """Run a command in a folder that is thrown away, so that Numba has its kernels on disk, and no result
-    is cached. Do so for both sides of a race, with a short command that uses the same kernels."""
+    """Run a command in a folder that is thrown away, so that bytecode and Numba's kernels are on disk, and
+    no result is. Do so for both sides of a race, with a short command that uses the same kernels."""
     with tempfile.TemporaryDirectory() as scratch:
         cost_of(Path(scratch), *arguments, environment=environment)
 

@@ -7,7 +7,7 @@ from ..cache import using_cache
 from ..errors import InputError
 from ..parallel import map_threads, using_threads
 from ..plots.faces import preview_sheet, spread
-from ..plots.run import png
+from ..plots.painting import png
 from ..result_files.records import writing
 from ..runner.degrading import degraded
 from .arguments import Parser, real_path

@@ -2,28 +2,27 @@
 
 import re
 
-from matplotlib.figure import Figure
-
 from ..contracts.result import Result
+from .sheet import Box, Sheet
 
 RIGHT, WRONG, FAINT = "#0072b2", "#d55e00", "#b0b0b0"
 """Told apart under the common kinds of colour blindness."""
-HEADING_INCHES = 0.85
+_HEADING = 61.2
 
 
-def canvas(result: Result, title: str, width: float, height: float) -> Figure:
-    """A figure of this many inches, whose top `HEADING_INCHES` name the plot, the run and its marks."""
+def canvas(result: Result, title: str, width: float, height: float) -> Sheet:
+    """A sheet of this many points, under a heading that names the plot, the run and its marks."""
     cell = f"{result.method} on {result.dataset}, {result.protocol}, {result.conditions.splits} splits"
     return headed([title, cell, " · ".join(result.conditions.marks)], width, height)
 
 
-def headed(texts: list[str], width: float, height: float) -> Figure:
-    """A figure under a title, a subtitle and a line of marks."""
-    figure = Figure((width, height), dpi=100)
-    lines = zip(texts, (12, 9, 9), ("black", "#444444", WRONG), strict=True)
-    for (text, size, colour), inches in zip(lines, (0.28, 0.5, 0.7), strict=True):
-        figure.text(0.5, 1 - inches / height, text, size=size, color=colour, ha="center", parse_math=False)
-    return figure
+def headed(texts: list[str], width: float, height: float) -> Sheet:
+    """A sheet under a title, a subtitle and a line of marks."""
+    sheet = Sheet(Box(0, 0, width, height + _HEADING))
+    looks = (12, "black", 41), (9, "#444444", 25), (9, WRONG, 11)
+    for text, (size, colour, rise) in zip(texts, looks, strict=True):
+        sheet.write(width / 2, height + rise, shortened(one_line(text), 200), size, colour, "center")
+    return sheet
 
 
 def shortened(name: str, length: int) -> str:

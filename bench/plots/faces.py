@@ -8,8 +8,6 @@ from typing import TypeVar
 
 import cv2
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from .. import metrics
 from ..contracts.clip import Clip, Frame
@@ -19,7 +17,8 @@ from ..contracts.result import Result
 from ..contracts.scores import release
 from ..media.kept_crops import cached
 from ..tasks.lookup import task_of
-from .canvas import HEADING_INCHES, RIGHT, WRONG, canvas, headed, shortened
+from .canvas import RIGHT, WRONG, canvas, headed, shortened
+from .sheet import PIXEL, Box, Pen, Sheet
 
 A = TypeVar("A")
 ClipsOf = Callable[[Entry], Sequence[Clip]]
@@ -34,7 +33,7 @@ class _Tile:
     border: str | None = None
 
 
-def contact_sheet(result: Result, fold: Fold, probes_of: ClipsOf, clips_of: ClipsOf) -> Figure:
+def contact_sheet(result: Result, fold: Fold, probes_of: ClipsOf, clips_of: ClipsOf) -> Sheet:
     """Some test clips from start to end, one a row; or a grid of them, if they are stills."""
     sides = dict.fromkeys(distinct(fold.probes), probes_of)
     sides |= {entry: clips_of for entry in distinct(fold.references) if entry not in sides}
@@ -43,7 +42,7 @@ def contact_sheet(result: Result, fold: Fold, probes_of: ClipsOf, clips_of: Clip
     return _sheet(_clip_rows(clips), partial(canvas, result, f"Crops from fold {result.scores[0].fold}"))
 
 
-def preview_sheet(title: str, clips: Mapping[str, Clip | None]) -> Figure:
+def preview_sheet(title: str, clips: Mapping[str, Clip | None]) -> Sheet:
     """The same for clips by id, with a blank for one that shows no face."""
     return _sheet(
         _clip_rows(list(clips.items())), partial(headed, ["Crops as the method gets them", title, ""])
@@ -66,7 +65,7 @@ def _clip_rows(clips: Sequence[tuple[str, Clip | None]]) -> list[list[_Tile]]:
     return rows
 
 
-def top_matches(result: Result, fold: Fold, probes_of: ClipsOf, clips_of: ClipsOf) -> Figure:
+def top_matches(result: Result, fold: Fold, probes_of: ClipsOf, clips_of: ClipsOf) -> Sheet:
     """Probes beside their best matches: some that are right at rank 1, then some that are wrong."""
     task, trials = task_of(result), result.scores[0]
     ranks = metrics.ranks(trials.scores, trials.labels)
@@ -106,14 +105,11 @@ def spread(items: Sequence[A], count: int) -> list[A]:
     return [items[round(i)] for i in np.linspace(0, len(items) - 1, min(count, len(items)))]
 
 
-def _sheet(rows: Sequence[Sequence[_Tile]], blank: Callable[[float, float], Figure]) -> Figure:
-    """Paste the tiles into one image: an axes for each would take seconds."""
+def _sheet(rows: Sequence[Sequence[_Tile]], blank: Callable[[float, float], Sheet]) -> Sheet:
     columns = max(map(len, rows), default=0)
     width, height = max(_MATCHES + 1, columns) * (_SIDE + _GAP) + _GAP, len(rows) * (_SIDE + _CAPTION) + _GAP
-    figure = blank(width / 100, height / 100 + HEADING_INCHES)
-    axes = figure.add_axes((0, 0, 1, height / (height + 100 * HEADING_INCHES)))
-    axes.set_axis_off()
-    mosaic = np.full((height, width, 3), 255, np.uint8)
+    sheet = blank(width * PIXEL, height * PIXEL)
+    sheet.backdrop = mosaic = np.full((height, width, 3), 255, np.uint8)
     for i, row in enumerate(rows):
         for j, tile in enumerate(row):
             x, y = _GAP + j * (_SIDE + _GAP), _GAP // 2 + i * (_SIDE + _CAPTION)
@@ -121,10 +117,8 @@ def _sheet(rows: Sequence[Sequence[_Tile]], blank: Callable[[float, float], Figu
             if tile.frame is not None:
                 h, w = (max(1, side * _SIDE // max(tile.frame.shape[:2])) for side in tile.frame.shape[:2])
                 mosaic[y : y + h, x : x + w] = cv2.resize(tile.frame, (w, h), interpolation=cv2.INTER_AREA)
+            box = Box(*(PIXEL * side for side in (x, height - y - h, x + w, height - y)))
             if tile.border:
-                axes.add_patch(
-                    Rectangle((x, y), w - 1, h - 1, fill=False, edgecolor=tile.border, linewidth=3)
-                )
-            axes.text(x, y + h + 3, tile.caption, size=7, va="top", parse_math=False)
-    axes.imshow(mosaic, interpolation="none")
-    return figure
+                sheet.draw(*box.corners(), Pen(tile.border, 3))
+            sheet.write(box.left, box.bottom - 8.5, tile.caption, 7)
+    return sheet

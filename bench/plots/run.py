@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import io
 import re
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -16,8 +14,6 @@ from ..errors import InputError
 from ..tasks.lookup import task_of
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from .faces import ClipsOf
 
 
@@ -47,24 +43,20 @@ def save_plots(
 
     `clips_of` gives the clips of probes, and of references.
     """
-    from matplotlib import style  # slow to import
-
-    from . import faces, scores
+    from . import faces, painting, scores  # slow to import
 
     task = task_of(result)
     outcomes = task.outcomes(result)
-    # A user's own style may send text through TeX, and a name may have letters that the font lacks.
-    with style.context("default"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        curves = task.curves(outcomes, task.ranking_metric(result))
-        pictures = {f"{curve.name}.png": png(scores.curve_plot(result, curve)) for curve in curves}
-        pictures["score_distributions.png"] = png(scores.score_distributions(result))
-        if counts := task.per_person(outcomes):
-            pictures["per_person.png"] = png(scores.per_person(result, counts))
-        if clips_of and first:
-            pictures["faces/contact_sheet.png"] = png(faces.contact_sheet(result, first, *clips_of))
-        if clips_of and first and not task.compares_pairs:
-            pictures["faces/top_matches.png"] = png(faces.top_matches(result, first, *clips_of))
+    curves = task.curves(outcomes, task.ranking_metric(result))
+    sheets = {f"{curve.name}.png": scores.curve_plot(result, curve) for curve in curves}
+    sheets["score_distributions.png"] = scores.score_distributions(result)
+    if counts := task.per_person(outcomes):
+        sheets["per_person.png"] = scores.per_person(result, counts)
+    if clips_of and first:
+        sheets["faces/contact_sheet.png"] = faces.contact_sheet(result, first, *clips_of)
+    if clips_of and first and not task.compares_pairs:
+        sheets["faces/top_matches.png"] = faces.top_matches(result, first, *clips_of)
+    pictures = {name: painting.png(sheet) for name, sheet in sheets.items()}
     for name, picture in method_plots.items():
         stem = "faces/" + re.sub(r"[^\w-]", "_", str(name))[:80]
         while f"{stem}.png" in pictures:
@@ -77,10 +69,3 @@ def save_plots(
     except OSError as error:
         (folder / name).unlink(missing_ok=True)
         raise InputError(f"cannot write {name}: {error.strerror}") from error
-
-
-def png(figure: Figure) -> bytes:
-    """The figure as a PNG file."""
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", pil_kwargs={"compress_level": 2})
-    return buffer.getvalue()

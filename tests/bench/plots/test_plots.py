@@ -7,7 +7,8 @@ from matplotlib.image import imread
 
 from bench import Clip, Crop, Dataset, Method, Sample, evaluate, metrics
 from bench.plots import faces, scores
-from bench.plots.run import png
+from bench.plots.curves import curve_chart, step_series
+from bench.plots.painting import png
 from bench.protocols.frame_identification import FrameIdentification
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
@@ -57,7 +58,8 @@ class Brightness(Method):
 )
 @pytest.mark.filterwarnings("error")
 def test_each_task_has_its_plots_and_faces_stay_in_their_folder(tmp_path, protocol, frames, names):
-    evaluate(Brightness(), Greys(frames), protocol, folder=tmp_path)
+    result = evaluate(Brightness(), Greys(frames), protocol, folder=tmp_path)
+    assert not [note for note in result.notes if "plots" in note]
     found = {path.relative_to(tmp_path).as_posix()[:-4] for path in tmp_path.rglob("*.png")}
     expected = names | {"score_distributions", "faces/contact_sheet"}
     assert found == expected | {"faces/___parts", "faces/contact_sheet_"}
@@ -67,7 +69,7 @@ def test_each_task_has_its_plots_and_faces_stay_in_their_folder(tmp_path, protoc
 def test_a_plot_names_synthetic_and_same_scene_runs():
     result = evaluate(Brightness(), Greys(), FrameIdentification())
     assert "same-scene · synthetic" in [
-        text.get_text() for text in scores.per_person(result, {"a": (1, 2)}).texts
+        label.text for label in scores.per_person(result, {"a": (1, 2)}).labels
     ]
 
 
@@ -75,13 +77,17 @@ def test_the_roc_is_the_exact_step_curve():
     result = evaluate(Brightness(), Greys(), Verification(n_folds=2, folds=[1]))
     task = task_of(result)
     roc, _ = task.curves(task.outcomes(result), task.metric("accuracy"))
-    line = scores.curve_plot(result, roc).axes[0].lines[-1]
-    assert line.get_drawstyle() == "steps-post"
-    (x, y), (far, tar, _) = line.get_data(), metrics.roc(result.scores[0].scores, result.scores[0].labels)
+    sheet, chart = scores.curve_plot(result, roc), curve_chart(roc, [step_series(roc, roc.mean(), "", 0)], "")
+    (line,) = (shape for shape in sheet.shapes if shape.clip)
+    assert not np.diff(line.points, axis=0).all(axis=1).any(), "a step is level or upright"
+    (left, bottom, right, top), (across, up) = line.clip, line.points.T
+    x = 10 ** np.interp(across, (left, right), np.log10(chart.x.limits)) * (1 - 1e-9)
+    y = np.interp(up, (bottom, top), chart.y.limits)
+    far, tar, _ = metrics.roc(result.scores[0].scores, result.scores[0].labels)
     shown = far[100 * far >= x[0]]
     drawn = y[np.searchsorted(x, 100 * shown, "right") - 1]
     assert shown.size
-    np.testing.assert_array_equal(drawn, [100 * tar[far <= rate].max() for rate in shown])
+    np.testing.assert_allclose(drawn, [100 * tar[far <= rate].max() for rate in shown])
 
 
 @pytest.mark.slow
@@ -100,7 +106,7 @@ def test_the_sheet_shows_right_and_then_wrong_matches():
         protocol.plan(data, 0).folds[0],
         *[lambda e: [c for s in e.samples if (c := data.clip(s))]] * 2,
     )
-    rows = np.array([text.get_text().split("\n") for text in sheet.axes[0].texts]).reshape(-1, 6, 2)
+    rows = np.array([label.text for label in sheet.labels if label.size == 7]).reshape(-1, 6, 2)
     right = [row[0, 1] == "probe, rank 1" for row in rows]
     assert right == [row[0, 0] == row[1, 0] for row in rows] == sorted(right, reverse=True)
     assert set(right) == {True, False}

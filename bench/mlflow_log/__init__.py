@@ -1,4 +1,4 @@
-"""Copying finished folders to MLflow. No other module imports it.
+"""Copying finished folders to MLflow. No other package imports it.
 
 A run reaches MLflow only once its folder is whole, and stands as KILLED until all of it has arrived.
 So however a process ends, no run is left RUNNING, or FINISHED with parts missing.
@@ -7,9 +7,7 @@ So however a process ends, no run is left RUNNING, or FINISHED with parts missin
 import itertools
 import logging
 import os
-import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -19,7 +17,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import sqlalchemy
 from filelock import FileLock
 
 from ..errors import InputError
@@ -27,6 +24,9 @@ from ..result_files import load_result
 from ..result_files.records import RunRecord, SweepRecord, sweep_folder
 from . import store as tracking_store
 from . import values as tracking_values
+from .blank import blank_store
+from .connection import Connection, Experiment, Run
+from .database import Database
 from .store import local_store, without_password
 from .view import experiment_tags, table_address
 
@@ -44,6 +44,7 @@ _FOLDER_TAG = "vfbench.folder"
 _WHOLE_TAG = "vfbench.uploaded"
 _FACES_TAG = "vfbench.faces"
 _MAX_ARTIFACT_BYTES = 200 * 10**6
+_MAX_EXPERIMENT_NAME = 250
 _GREETING_SECONDS = 10
 _FILE_SECONDS, _SLOWEST_BYTES_PER_SECOND = 60, 10**5
 
@@ -59,8 +60,9 @@ class Tracker:
         self._results = results_dir.absolute()
         self._uri = tracking_store.store_uri(self._results)
         self._upload_faces = upload_faces
-        self._client: Any = None
-        self._experiment = ""
+        self._is_connected = False
+        self._store: Connection
+        self._experiment: Experiment
 
     def log_run(self, folder: Path) -> bool:
         """Send a run's folder. Returns whether anything new was sent."""
@@ -73,7 +75,7 @@ class Tracker:
         end = max(start, int(1000 * (folder / "result.json").stat().st_mtime))
         with self._session():
             earlier = self._find(folder)
-            if earlier is not None and _WHOLE_TAG in earlier.data.tags:
+            if earlier is not None and (_WHOLE_TAG in earlier.tags or earlier.is_deleted):
                 return not self._stays_here(earlier) and self._log_faces(earlier, folder)
             tags = tracking_values.tags(result)
             if record.interrupted:
@@ -81,16 +83,18 @@ class Tracker:
             if record.settings:
                 tags["settings"] = record.settings[:4000]
             if record.sweep and (parent := self._sweep_run(sweep_folder(self._results, record.sweep))):
-                tags |= {"mlflow.parentRunId": parent.info.run_id, "sweep": record.sweep}
+                tags |= {"mlflow.parentRunId": parent.id, "sweep": record.sweep}
             state = tags["status"]
             name = record.name if state == "finished" else f"({state}) {record.name}"
             run = earlier or self._create(folder, name, start, tags)
-            run_id = run.info.run_id
-            self._log_values(run_id, tracking_values.parameters(result), tracking_values.metrics(result), end)
-            self._log_dataset(run_id, result.dataset, result.provenance.data_fingerprint)
-            self._log_files(run_id, folder, {path.name for path in folder.iterdir()} - {"faces"})
+            self._store.log_values(
+                run, tracking_values.parameters(result), tracking_values.metrics(result), end
+            )
+            if fingerprint := result.provenance.data_fingerprint:
+                self._store.log_dataset(run, tracking_values.short_name(result.dataset), fingerprint[:32])
+            self._log_files(run, folder, {path.name for path in folder.iterdir()} - {"faces"})
             self._log_faces(run, folder)
-            self._end(run_id, state, end)
+            self._end(run, state, end)
         return True
 
     def log_sweep(self, folder: Path) -> bool:
@@ -100,25 +104,24 @@ class Tracker:
             return False
         with self._session():
             run = self._sweep_run(folder)
-            if _WHOLE_TAG in run.data.tags or run.info.lifecycle_stage != "active":
+            if run is None or _WHOLE_TAG in run.tags or run.is_deleted:
                 return False
             counts = {f"cells/{status}": count for status, count in record.cells.items()}
-            self._log_values(run.info.run_id, {}, counts, int(1000 * record.ended))
-            self._log_files(run.info.run_id, folder, {"report", "cells.txt"})
-            self._client.set_tag(run.info.run_id, "status", record.status)
-            self._end(run.info.run_id, record.status, int(1000 * record.ended))
+            self._store.log_values(run, {}, counts, int(1000 * record.ended))
+            self._log_files(run, folder, {"report", "cells.txt"})
+            self._store.tag_run(run, "status", record.status)
+            self._end(run, record.status, int(1000 * record.ended))
         return True
 
     def open(self) -> str:
         """Create the store and the experiment if need be, and return the experiment's id."""
         with self._session():
-            return self._experiment
+            return self._experiment.id
 
     def update_view(self) -> None:
         """Save the table of cells as a view of the experiment, which may have been created without it."""
         with self._session():
-            for key, value in experiment_tags().items():
-                self._client.set_experiment_tag(self._experiment, key, value)
+            self._store.tag_experiment(self._experiment.id, experiment_tags())
 
     @contextmanager
     def _session(self) -> Iterator[None]:
@@ -128,7 +131,7 @@ class Tracker:
         try:
             # Processes that meet an empty database together crash in its migration.
             with FileLock(self._results / ".mlflow.lock"):
-                if self._client is None:
+                if not self._is_connected:
                     with _timeout(_GREETING_SECONDS):
                         self._connect()
                 yield
@@ -139,58 +142,56 @@ class Tracker:
             raise TrackingError(f"MLflow at {name}: {without_password(_cause(error))}") from error
 
     def _connect(self) -> None:
-        from mlflow import MlflowClient
+        is_local, own_artifacts = self._uri == local_store(self._results), self._results / "mlartifacts"
+        database = self._local_database() if is_local else None
+        self._store = database or self._client()
+        experiment = self._choose_experiment()
+        old, new = experiment.artifacts, own_artifacts.as_uri()
+        if is_local and old != new and old.startswith("file:") and old.endswith("/mlartifacts"):
+            tracking_store.follow_move(self._results, old, new)
+            experiment = experiment._replace(artifacts=new)
+        if database and experiment.artifacts != new:
+            self._store = self._client()
+        self._experiment, self._is_connected = experiment, True
+
+    def _local_database(self) -> Database | None:
+        """Create the results folder's store if need be. `None` if only MLflow's client may write to it."""
+        blank, file = blank_store(), self._results / "mlflow.db"
+        if not file.exists():
+            (draft := self._results / ".mlflow.db.draft").write_bytes(blank.content)
+            Database(draft).renew_default_experiment()
+            draft.replace(file)
+        is_usual = Database(file).revision() == blank.revision and len(_wanted_name()) <= _MAX_EXPERIMENT_NAME
+        return Database(file) if blank.is_direct and is_usual else None
+
+    def _client(self) -> Connection:
+        import sqlalchemy  # Both are slow to import.
+
+        from .client import Client
 
         if tracking_store.is_database_server(self._uri):  # MLflow would retry for minutes.
             sqlalchemy.create_engine(self._uri, poolclass=sqlalchemy.NullPool).connect().close()
-        elif self._uri == local_store(self._results) and not (self._results / "mlflow.db").exists():
-            self._create_store()
-        client = MlflowClient(self._uri)
-        self._experiment = self._choose_experiment(client)
-        self._client = client
+        return Client(self._uri)
 
-    def _create_store(self) -> None:
-        """Build it in a scratch folder, since a database whose migration was cut short never opens again."""
-        from mlflow import MlflowClient
-
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            MlflowClient(local_store(Path(scratch))).search_experiments()
-            draft = shutil.copyfile(Path(scratch) / "mlflow.db", self._results / ".mlflow.db.draft")
-        draft.replace(self._results / "mlflow.db")
-
-    def _choose_experiment(self, client: Any) -> str:
-        wanted = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "vfbench"
+    def _choose_experiment(self) -> Experiment:
         # A deleted experiment keeps its name, and takes no runs.
-        for name in itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2))):
-            experiment = client.get_experiment_by_name(name)
-            if experiment is None:
-                root = tracking_store.artifact_root(self._uri, self._results)
-                return str(client.create_experiment(name, root, experiment_tags()))
-            if experiment.lifecycle_stage == "active":
-                break
-        old, new = experiment.artifact_location, (self._results / "mlartifacts").as_uri()
-        moved = old != new and old.startswith("file:") and old.endswith("/mlartifacts")
-        if moved and self._uri == local_store(self._results):
-            tracking_store.follow_move(self._results, old, new)
-        return str(experiment.experiment_id)
+        name, numbers = _wanted_name(), itertools.count(2)
+        while (experiment := self._store.find_experiment(name)) and experiment.is_deleted:
+            name = f"{_wanted_name()}-{next(numbers)}"
+        if experiment is None:
+            root = tracking_store.artifact_root(self._uri, self._results)
+            experiment = self._store.create_experiment(name, root)
+            self._store.tag_experiment(experiment.id, experiment_tags())
+        return experiment
 
-    def _find(self, folder: Path) -> Any:
-        from mlflow.entities import ViewType
+    def _find(self, folder: Path) -> Run | None:
+        return self._store.find_run(self._experiment.id, _FOLDER_TAG, _folder_id(folder))
 
-        query = f"tags.`{_FOLDER_TAG}` = '{_folder_id(folder)}'"
-        return next(iter(self._client.search_runs([self._experiment], query, ViewType.ALL, 1)), None)
+    def _create(self, folder: Path, name: str, start: int, tags: Mapping[str, str]) -> Run:
+        tags = {**tags, _FOLDER_TAG: _folder_id(folder)}
+        return self._store.create_run(self._experiment, tracking_values.short_name(name), start, tags)
 
-    def _create(self, folder: Path, name: str, start: int, tags: Mapping[str, str]) -> Any:
-        run = self._client.create_run(
-            self._experiment,
-            start,
-            {**tags, _FOLDER_TAG: _folder_id(folder)},
-            tracking_values.short_name(name),
-        )
-        self._client.set_terminated(run.info.run_id, "KILLED")
-        return run
-
-    def _sweep_run(self, folder: Path) -> Any:
+    def _sweep_run(self, folder: Path) -> Run | None:
         record = SweepRecord.load(folder)
         if record is None:
             return None
@@ -201,49 +202,31 @@ class Tracker:
         }
         return self._find(folder) or self._create(folder, record.name, int(1000 * record.started), tags)
 
-    def _end(self, run_id: str, state: str, end: int) -> None:
+    def _end(self, run: Run, state: str, end: int) -> None:
         # MLflow has no word for a skipped run, which neither finished nor failed.
         status = {"finished": "FINISHED", "failed": "FAILED"}.get(state, "KILLED")
-        self._client.set_terminated(run_id, status, end)
-        self._client.set_tag(run_id, _WHOLE_TAG, "true")
+        self._store.end_run(run, status, end)
+        self._store.tag_run(run, _WHOLE_TAG, "true")
 
-    def _log_values(
-        self, run_id: str, parameters: Mapping[str, str], metrics: Mapping[str, float], when: int
-    ) -> None:
-        from mlflow.entities import Metric, Param
+    def _stays_here(self, run: Run) -> bool:
+        return tracking_store.stays_here(run.artifacts, self._uri, self._results)
 
-        self._client.log_batch(
-            run_id,
-            metrics=[Metric(key, value, when, 0) for key, value in metrics.items()],
-            params=[Param(key, value) for key, value in parameters.items()],
-        )
-
-    def _log_dataset(self, run_id: str, name: str, fingerprint: str) -> None:
-        from mlflow.entities import Dataset, DatasetInput
-
-        if fingerprint:
-            dataset = Dataset(tracking_values.short_name(name), fingerprint[:32], "code", '{"tags":{}}')
-            self._client.log_inputs(run_id, [DatasetInput(dataset)])
-
-    def _stays_here(self, run: Any) -> bool:
-        return tracking_store.stays_here(run.info.artifact_uri, self._uri, self._results)
-
-    def _log_faces(self, run: Any, folder: Path) -> bool:
+    def _log_faces(self, run: Run, folder: Path) -> bool:
         """Send the pictures of faces if they may go where this run's artifacts go, and have not yet."""
-        due = _FACES_TAG not in run.data.tags and run.info.lifecycle_stage == "active"
+        due = _FACES_TAG not in run.tags and not run.is_deleted
         if not (due and (self._upload_faces or self._stays_here(run)) and (folder / "faces").is_dir()):
             return False
-        self._log_files(run.info.run_id, folder, {"faces"})
-        self._client.set_tag(run.info.run_id, _FACES_TAG, "true")
+        self._log_files(run, folder, {"faces"})
+        self._store.tag_run(run, _FACES_TAG, "true")
         return True
 
-    def _log_files(self, run_id: str, folder: Path, names: set[str]) -> None:
+    def _log_files(self, run: Run, folder: Path, names: set[str]) -> None:
         for file in sorted(folder.rglob("[!.]*")):
             parts = file.relative_to(folder).parts
             if parts[0] in names and file.is_file() and (size := file.stat().st_size) <= _MAX_ARTIFACT_BYTES:
                 # A server answers only once it has passed the whole file on to its own storage.
                 with _timeout(_FILE_SECONDS + size // _SLOWEST_BYTES_PER_SECOND):
-                    self._client.log_artifact(run_id, str(file), "/".join(parts[:-1]) or None)
+                    self._store.log_file(run, file, "/".join(parts[:-1]) or None)
 
 
 def ui_app() -> Any:
@@ -281,6 +264,10 @@ def _timeout(seconds: int) -> Iterator[None]:
     finally:
         if was_unset:
             del os.environ[name]
+
+
+def _wanted_name() -> str:
+    return os.environ.get("MLFLOW_EXPERIMENT_NAME") or "vfbench"
 
 
 def _folder_id(folder: Path) -> str:

@@ -8,8 +8,6 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 from urllib.request import url2pathname
 
-import sqlalchemy
-
 _MAX_ARTIFACT_ROOT = 200 - len(f"/{'0' * 32}/artifacts")
 """MLflow's schema has 200 characters for a run's folder. Only SQLite lets it be longer."""
 
@@ -19,6 +17,8 @@ def local_store(results_dir: Path) -> str:
     path = (results_dir / "mlflow.db").as_posix()
     if not {"%", "?"} & set(path):
         return f"sqlite:///{path}"
+    import sqlalchemy  # slow to import
+
     # SQLAlchemy 2.1 decodes a path and 2.0 does not, so SQLite's own URIs must do it.
     # The slashes are encoded too, or MLflow would make a folder named `file:`.
     name = f"file:{quote(os.fsencode(path), safe='')}"
@@ -53,6 +53,11 @@ def artifact_root(uri: str, results_dir: Path) -> str | None:
     return root if uri.startswith("sqlite") or is_database_server(uri) else None
 
 
+def path_of(uri: str) -> Path:
+    """The folder that a `file:` URI names."""
+    return Path(url2pathname(urlsplit(uri).path))
+
+
 def stays_here(artifacts: str, uri: str, results_dir: Path) -> bool:
     """Whether files sent to `artifacts` stay with the user.
 
@@ -61,7 +66,7 @@ def stays_here(artifacts: str, uri: str, results_dir: Path) -> bool:
     place = urlsplit(artifacts)
     if place.scheme not in ("", "file") or place.netloc:
         return False
-    return uri.startswith("sqlite") or Path(url2pathname(place.path)).is_relative_to(results_dir)
+    return uri.startswith("sqlite") or path_of(artifacts).is_relative_to(results_dir)
 
 
 def follow_move(results_dir: Path, old: str, new: str) -> None:

@@ -6,6 +6,7 @@ import sqlite3
 import threading
 import zipfile
 from contextlib import closing
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -15,6 +16,8 @@ import sqlalchemy
 from bench.contracts.result import FoldResult, Provenance, Result
 from bench.mlflow_log import Tracker, TrackingError
 from bench.mlflow_log import values as tracking_values
+from bench.mlflow_log.blank import _blank_store, blank_store, contents
+from bench.mlflow_log.database import Database
 from bench.mlflow_log.store import artifact_root, local_store, stays_here
 from bench.result_files import save_result
 from bench.result_files.records import RunRecord, SweepRecord
@@ -198,7 +201,7 @@ def test_an_upload_cut_short_is_neither_running_nor_finished_and_is_completed_la
     folder = saved(results, "a")
     Tracker(results).open()
     with monkeypatch.context() as patch:
-        patch.setattr("mlflow.MlflowClient.log_artifact", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr("shutil.copy2", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             Tracker(results).log_run(folder)
     cut = runs_in(results)["a"]
@@ -294,6 +297,71 @@ def test_a_store_whose_making_was_cut_short_is_not_left_behind(tmp_path, monkeyp
         raise KeyboardInterrupt
 
     monkeypatch.setattr("alembic.command.upgrade", stop)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     with pytest.raises(KeyboardInterrupt):
         Tracker(tmp_path).open()
-    assert not (tmp_path / "mlflow.db").exists()
+    assert not list(tmp_path.rglob("*.db"))
+
+
+def test_writing_directly_gives_the_rows_and_files_that_mlflows_client_does(results, tmp_path, monkeypatch):
+    SweepRecord("sweep: seeds", "vfbench -m", 1.0, "finished", 2.0, {"finished": 2}).save(
+        results / "sweeps/s"
+    )
+    failed = dataclasses.replace(FINISHED, status="failed", reason="it's ×\nso", metrics={}, folds=[])
+    runs = [saved(results, "a", sweep="s"), saved(results, "b é", sweep="s"), saved(results, "c", failed)]
+    found, blank = [], blank_store()
+    assert blank.is_direct
+    for is_direct in (True, False):
+        monkeypatch.setattr("bench.mlflow_log.blank_store", partial(blank._replace, is_direct=is_direct))
+        (results / "mlflow.db").unlink()
+        tracker = Tracker(results)
+        assert [*map(tracker.log_run, runs * 2), tracker.log_sweep(results / "sweeps/s")].count(True) == 4
+        assert isinstance(tracker._store, Database) == is_direct
+        artifacts = shutil.move(results / "mlartifacts", tmp_path / str(is_direct))
+        files = sorted(path.relative_to(artifacts).parts[1:] for path in artifacts.rglob("*"))
+        with closing(sqlite3.connect(results / "mlflow.db")) as database:
+            times = database.execute("SELECT name, start_time, end_time FROM runs ORDER BY name").fetchall()
+        found.append((contents(results / "mlflow.db"), files, times))
+    assert found[0] == found[1]
+
+
+def test_mlflows_client_takes_over_where_it_writes_other_rows(tmp_path, monkeypatch):
+    from mlflow import MlflowClient
+
+    create = MlflowClient.create_run
+    monkeypatch.setattr(
+        MlflowClient,
+        "create_run",
+        lambda self, e, start, tags, name: create(self, e, start, tags | {"new": "1"}, name),
+    )
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    Tracker(tmp_path).log_run(saved(tmp_path, "a"))
+    assert runs_in(tmp_path)["a"].data.tags["new"] == "1"
+
+
+def test_a_store_of_another_revision_is_left_to_mlflow(results):
+    with closing(sqlite3.connect(results / "mlflow.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = 'later'")
+    with pytest.raises(TrackingError, match="later"):
+        Tracker(results).log_run(saved(results, "a"))
+
+
+def test_a_damaged_empty_store_is_made_again(tmp_path, monkeypatch):
+    blank, made = blank_store(), []
+    monkeypatch.setattr("bench.mlflow_log.blank._made", lambda: made.append(1) or blank)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    for content in (b"", blank.content[:300_000], blank.content, blank.content):
+        _blank_store.cache_clear()
+        assert blank_store() == blank
+        (file,) = tmp_path.glob("vfbench/*")
+        file.write_bytes(content)
+    assert len(made) == 3
+
+
+def test_a_deleted_run_that_was_cut_short_stays_deleted(results):
+    Tracker(results).log_run(folder := saved(results, "a"))
+    client, run = client_of(results), runs_in(results)["a"].info.run_id
+    client.delete_tag(run, "vfbench.uploaded")
+    client.delete_run(run)
+    assert not Tracker(results).log_run(folder)
+    assert not runs_in(results)

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from random import Random
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from .contracts.dataset import Pair, Sample
 from .contracts.method import NO_GROUP
+from .disjoint import DisjointSet
 
 
 def by_person(samples: Iterable[Sample]) -> dict[str, list[Sample]]:

@@ -1,6 +1,7 @@
 """Spreading work over threads, or over a Dask cluster."""
 
 import functools
+import os
 import sys
 import threading
 import time
@@ -55,7 +56,9 @@ def using_threads(n_jobs: int) -> Iterator[None]:
         raise InputError(f"n_jobs={n_jobs}: give a number of threads from 1 to 4096, or -1 for all cores")
     # Only a loaded library can be limited, and SciPy brings a BLAS of its own.
     import cv2
-    import scipy.linalg  # noqa: F401
+
+    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+        import scipy.linalg  # noqa: F401
 
     count = usable_cores() if n_jobs == -1 else n_jobs
     before, opencv = (_spare, _threads), cv2.getNumThreads()

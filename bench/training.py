@@ -5,11 +5,11 @@ from itertools import chain, islice
 from random import Random
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from .contracts.dataset import Pair, Pairs, Sample
 from .contracts.method import NO_GROUP
 from .contracts.protocol import Entry, Training
+from .disjoint import DisjointSet
 from .pairing import by_person, can_match, draw_blocks, draw_pairs, pack_groups
 
 TRAINING_PAIRS = 6000

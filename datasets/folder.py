@@ -9,8 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from bench import (
     Crop,
     Dataset,
@@ -23,6 +21,7 @@ from bench import (
     register,
 )
 from bench.contracts.dataset import GalleryKind
+from bench.disjoint import DisjointSet
 from bench.errors import some_of
 from bench.faces.ready_crops import are_crops
 from bench.media.files import footage_digest

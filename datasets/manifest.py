@@ -11,9 +11,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from bench import InputError, Sample
+from bench.disjoint import DisjointSet
 from bench.errors import some_of
 from bench.lists import bare_name, csv_columns, csv_rows, integer
 from bench.media.files import natural

@@ -10,9 +10,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from bench import Sample
 from bench.contracts.dataset import Pairs
@@ -72,8 +71,8 @@ class PairList:
 def linked(count: int, *links: NDArray[Any]) -> list[int]:
     """The connected component of each item, numbered from 1, given rows that each link two items."""
     first, second = np.concatenate(links).T
-    graph = coo_array((np.ones(len(first), bool), (first, second)), (count, count))
-    return (connected_components(graph, directed=False)[1] + 1).tolist()
+    graph = scipy.sparse.coo_array((np.ones(len(first), bool), (first, second)), (count, count))
+    return (scipy.sparse.csgraph.connected_components(graph, directed=False)[1] + 1).tolist()
 
 
 def repeats(keys: Iterable[object]) -> NDArray[np.intp]:

@@ -6,8 +6,8 @@ from itertools import islice, pairwise
 from typing import Annotated
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.optimize import linear_sum_assignment
 
 from bench import Detection, Detector, Frame, Track, Tracker, register
 
@@ -38,7 +38,7 @@ class Overlap(Tracker):
             latest = [next(reversed(track.values())) for track in live]
             overlaps = np.array([[_iou(old, new) for new in faces] for old in latest])
             overlaps = np.where(overlaps >= self.iou, overlaps, 0).reshape(len(live), len(faces))
-            rows, columns = linear_sum_assignment(overlaps, maximize=True)
+            rows, columns = scipy.optimize.linear_sum_assignment(overlaps, maximize=True)
             owners = {
                 column: live[row] for row, column in zip(rows, columns, strict=True) if overlaps[row, column]
             }

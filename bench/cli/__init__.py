@@ -93,6 +93,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Run as a program. Collect garbage less often, since scanning the libraries' objects takes seconds.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        # A run holds BLAS to one thread. The others would only spin while the libraries load.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     guard_streams(children=argv is None)
     arguments = list(sys.argv[1:] if argv is None else argv)
     in_main_thread = threading.current_thread() is threading.main_thread()

@@ -7,8 +7,8 @@ from typing import Any
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from ..contracts.clip import Clip, Original, originals, whole_of
 from ..contracts.sources import Wrapper, sources_behind
@@ -117,7 +117,7 @@ def _matches(ours: Thumbnails, theirs: Thumbnails) -> Iterator[tuple[int, int]]:
         return
     # Equal outlines would make the tree's search quadratic.
     outlines, rows = np.unique(_outlines(theirs.pictures), axis=0, return_index=True)
-    tree = KDTree(outlines)
+    tree = scipy.spatial.KDTree(outlines)
     for step in (1, -1):
         pictures = ours.pictures[:, :, ::step]
         found = tree.query(_outlines(pictures), _CANDIDATES, eps=1, distance_upper_bound=2 * _REACH)[1]

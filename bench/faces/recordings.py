@@ -15,10 +15,10 @@ import cv2
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import DisjointSet
 
 from ..contracts.clip import Original
 from ..contracts.dataset import Sample
+from ..disjoint import DisjointSet
 from ..parallel import map_threads
 from .duplicates import detail, views
 

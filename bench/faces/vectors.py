@@ -10,15 +10,14 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.sparse.csgraph import connected_components
-from scipy.special import bdtrc
 
 from ..contracts.aggregator import Doubles, unit
 from ..contracts.clip import Clip, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.sources import FeatureTable, stored_rows
+from ..disjoint import DisjointSet
 
 EQUAL, COPY, _RECORDING = 0.001, 0.05, 0.1
 """SFace's medians: 0.02 for a crop saved as JPEG, 0.07 for a video's next frame, 0.43 for another photo."""
@@ -170,7 +169,10 @@ def _close(frames: _Frames, reach: float) -> Iterator[tuple[int, int]]:
         close = np.triu(_distances(frames.points(window)) <= reach, 1)
         if not close.any():
             continue
-        owners, sets = frames.owners[window], connected_components(close, directed=False)[1]
+        owners, sets = (
+            frames.owners[window],
+            scipy.sparse.csgraph.connected_components(close, directed=False)[1],
+        )
         firsts = np.unique(sets, return_index=True)[1]
         yield from zip(owners.tolist(), owners[firsts[sets]].tolist(), strict=True)
 
@@ -207,4 +209,4 @@ def _are_videos(people: Sequence[Sequence[Sequence[Sample]]], clips: Mapping[Sam
 def _many(votes: Sequence[bool]) -> bool:
     """Over a quarter, and surely more than the one in ten that chance may give."""
     count = sum(votes)
-    return bool(4 * count > len(votes) and bdtrc(count - 1, len(votes), 0.1) < 0.001)
+    return bool(4 * count > len(votes) and scipy.special.bdtrc(count - 1, len(votes), 0.1) < 0.001)

@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.95
 LEAST_PEOPLE = 10
@@ -29,7 +28,7 @@ class Estimate:
     """Kish's effective number of people, which is smaller where a few have most of the trials."""
     shifts: Floats
     """Shape (people,): how far the rate moves when each person leaves."""
-    shared: csr_array
+    shared: scipy.sparse.csr_array
     """Shape (people, people), above the diagonal: what `shifts` counts under both of two people."""
 
     def __add__(self, other: Estimate) -> Estimate:
@@ -106,10 +105,10 @@ def false_accept_influence(amounts: Floats, first: Numbers, second: Numbers, sha
     return Estimate(0, people, math.inf, gain * (by_person - shares * amounts.sum()), shared)
 
 
-def _by_couple(amounts: Floats, first: Numbers, second: Numbers, people: int) -> csr_array:
+def _by_couple(amounts: Floats, first: Numbers, second: Numbers, people: int) -> scipy.sparse.csr_array:
     kept = (first != second) & (amounts != 0)
     places = np.minimum(first, second)[kept], np.maximum(first, second)[kept]
-    return csr_array((amounts[kept], places), (people, people))
+    return scipy.sparse.csr_array((amounts[kept], places), (people, people))
 
 
 def interval(estimate: Estimate) -> tuple[float, float] | None:
@@ -126,7 +125,7 @@ def _reaches(estimate: Estimate, risk: float) -> tuple[float, float]:
     binomial, lean = rate * (1 - rate), 0.5 - rate
     spread = estimate.error and binomial > _ROUNDING
     trials = binomial / estimate.error**2 if spread else estimate.size
-    pull = stdtrit(estimate.degrees_of_freedom, 1 - risk / 2) ** 2 / trials
+    pull = scipy.special.stdtrit(estimate.degrees_of_freedom, 1 - risk / 2) ** 2 / trials
     centre, reach = lean * pull / (1 + pull), math.sqrt(pull * binomial + pull**2 / 4) / (1 + pull)
     # Rare errors come from rare people, and a sample that lacks them has a low variance too. So the bound
     # on the side of more errors moves out, by up to half a person.
@@ -145,8 +144,8 @@ def compare(first: Estimate, second: Estimate, family: int = 1) -> Difference | 
     # No test can say more than that every person points the same way.
     unanimous = 0.5 ** (gap.people - 1)
     if gap.error:
-        down = up = stdtrit(gap.degrees_of_freedom, 1 - risk / 2) * gap.error
-        p = max(2 * stdtr(gap.degrees_of_freedom, -abs(gap.value) / gap.error), unanimous)
+        down = up = scipy.special.stdtrit(gap.degrees_of_freedom, 1 - risk / 2) * gap.error
+        p = max(2 * scipy.special.stdtr(gap.degrees_of_freedom, -abs(gap.value) / gap.error), unanimous)
     else:
         # The share of people who could behave otherwise without any of them being in the sample.
         down = up = (1 - risk ** (1 / gap.people)) * (1 + abs(gap.value))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from bench.errors import reading
 from bench.lists import SPACES, Header, find_header, shown, table_rows
 
 MAX_BYTES = 2**30
+_LONG_BYTES = 2**25
 _KINDS = {int: "a whole number", float: "a number", str: "text"}
 _TYPES = {int: "int32", float: "float64", str: "string"}
 _SEPARATORS = f"\t;,{SPACES}"
@@ -28,10 +30,15 @@ def read_columns(path: Path, kinds: Mapping[str, type], header: bool = False) ->
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a list may have {MAX_BYTES >> 20:,} MB at most")
         start, separator, places = _layout(path, kinds, header)
-        try:
+        # Each way is slower than the one before it, and takes files that that one does not.
+        if path.stat().st_size > _LONG_BYTES and not header and set(kinds.values()) == {int}:
+            from .whole_numbers import read_whole_numbers
+
+            with suppress(ValueError):
+                return _joined(path, kinds, read_whole_numbers(path, separator, len(kinds)))
+        with suppress(ValueError):
             return _joined(path, kinds, _tidy(path, kinds, start, separator, places))
-        except ValueError:
-            return _joined(path, kinds, _untidy(path, kinds, start, separator, places))
+        return _joined(path, kinds, _untidy(path, kinds, start, separator, places))
 
 
 def _joined(path: Path, kinds: Mapping[str, type], chunks: Chunks) -> list[NDArray[Any]]:
@@ -46,7 +53,7 @@ def _joined(path: Path, kinds: Mapping[str, type], chunks: Chunks) -> list[NDArr
 
 
 def _tidy(path: Path, kinds: Mapping[str, type], start: int, separator: str, places: list[int]) -> Chunks:
-    """The fast way, by pyarrow. A file with a stray cell, row or space raises ValueError."""
+    """By pyarrow. A file with a stray cell, row or space raises ValueError."""
     from pyarrow import csv
 
     types = {f"f{place}": _TYPES[kind] for place, kind in zip(places, kinds.values(), strict=True)}
@@ -54,11 +61,11 @@ def _tidy(path: Path, kinds: Mapping[str, type], start: int, separator: str, pla
     options.strings_can_be_null = options.include_missing_columns = True
     first = csv.ReadOptions(use_threads=False, skip_rows=start, autogenerate_column_names=True)
     for batch in csv.open_csv(path, first, csv.ParseOptions(delimiter=separator), options):
-        chunk = [column.to_numpy(zero_copy_only=False) for column in batch.columns]
-        numbers = (values for values in chunk if values.dtype.kind == "f")
-        if any(column.null_count for column in batch.columns) or not all(
-            np.isfinite(n).all() for n in numbers
-        ):
+        if any(column.null_count for column in batch.columns):
+            raise ValueError
+        # Not by `to_numpy`, which imports pandas.
+        chunk = [c.to_pylist() if c.type == "string" else np.from_dlpack(c) for c in batch.columns]
+        if not all(np.isfinite(values).all() for values in chunk if isinstance(values, np.ndarray)):
             raise ValueError
         first_row = [values[0] for values in chunk if len(values)]
         if any(isinstance(cell, str) and cell != cell.strip() for cell in first_row):

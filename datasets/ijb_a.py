@@ -11,7 +11,6 @@ import numpy as np
 
 from bench import InputError, OfficialGallery, OfficialPairs, Sample
 from bench.contracts.dataset import Pairs
-from bench.contracts.indexed import Indexed
 from bench.lists import csv_rows, integer
 from bench.media.files import natural
 
@@ -75,7 +74,7 @@ class IjbA(Lists):
                 folder / f"verify_comparisons_{n}.csv",
             )
             first, second = (
-                Indexed(samples, places_of(path, numbers, side))
+                places_of(path, numbers, side).map(samples.__getitem__)
                 for side in read_columns(path, {"template": int, "other template": int})
             )
             blocks.append(Pairs(first, second, first.array(_person, object) == second.array(_person, object)))

@@ -8,7 +8,6 @@ import numpy as np
 
 from bench import InputError, OfficialGallery, OfficialPairs, Sample
 from bench.contracts.dataset import Pairs
-from bench.contracts.indexed import Indexed
 
 from .columns import read_columns
 from .ijb_lists import SUBJECTS, Faces, Lists, Template, people_in, places_of, rows_by, with_scenes
@@ -65,11 +64,13 @@ class IjbBC(Lists):
             raise InputError(f"{path}: a label must be 1 or 0")
         first, second = (places_of(path, numbers, sides.pop(0)) for _ in range(2))
         same = labels == 1
-        people = linked(len(numbers), np.column_stack([first[same], second[same]]))
+        people = linked(
+            len(numbers), np.column_stack([side[same].array(int, np.intp) for side in (first, second)])
+        )
         samples = with_scenes(
             self.templates, dict(zip(self.templates, (f"set {n}" for n in people), strict=True))
         )
-        return samples, Pairs(Indexed(samples, first), Indexed(samples, second), same)
+        return samples, Pairs(first.map(samples.__getitem__), second.map(samples.__getitem__), same)
 
     def _listed(self, name: str) -> list[Sample]:
         templates, subjects = read_columns(path := self._file(name), SUBJECTS, header=True)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,8 @@ class Lists(ABC):
 def rows_by(numbers: NDArray[Any]) -> dict[int, NDArray[np.intp]]:
     order = np.argsort(numbers, kind="stable")
     values, starts = np.unique(numbers[order], return_index=True)
-    return dict(zip(values.tolist(), np.split(order, starts[1:]), strict=True))
+    stretches = pairwise([*starts.tolist(), len(order)])
+    return {value: order[start:end] for value, (start, end) in zip(values.tolist(), stretches, strict=True)}
 
 
 def people_in(path: Path, templates: NDArray[Any], subjects: NDArray[Any]) -> dict[str, str]:
@@ -69,16 +71,20 @@ def people_in(path: Path, templates: NDArray[Any], subjects: NDArray[Any]) -> di
     return {str(template): str(subject) for template, subject in people.items()}
 
 
-def places_of(path: Path, known: NDArray[Any], numbers: NDArray[Any]) -> NDArray[np.int32]:
-    """Each template number's position among the known ones. It is written over `numbers`, which are many."""
-    import pyarrow.compute as pc
-
-    for part in np.array_split(numbers, 1 + len(numbers) // 2**20):
-        places = pc.index_in(part, pc.cast(known, "int32")).fill_null(-1).to_numpy()
-        if places.min() < 0:
-            raise InputError(f"{path}: it names template {part[places.argmin()]}, which has no listed image")
-        part[:] = places
-    return numbers
+def places_of(path: Path, known: NDArray[Any], numbers: NDArray[Any]) -> Indexed[int]:
+    """Each template number's position among the known ones. `numbers`, which are many, are written over."""
+    # In a long list the numbers recur, and counting and looking up spare sorting and searching.
+    recur = numbers.min() >= 0 and numbers.max() < len(numbers)
+    counts = Indexed(range(numbers.max() + 1), numbers).counts() if recur else None
+    named = np.unique(numbers) if counts is None else np.flatnonzero(counts)
+    if len(absent := np.setdiff1d(named, known)):
+        raise InputError(f"{path}: it names template {absent[0]}, which has no listed image")
+    places = np.flatnonzero(np.isin(known, named))
+    rows = np.argsort(known[places]).astype(np.int32)
+    table = rows[named.searchsorted(np.arange(named[-1] + 1))] if recur else None
+    for part in np.array_split(numbers, 1 + len(numbers) // 2**16):
+        part[:] = rows[named.searchsorted(part)] if table is None else table.take(part)
+    return Indexed(places.tolist(), numbers, dense=True)
 
 
 def with_scenes(templates: Mapping[str, Template], people: Mapping[str, str]) -> list[Sample]:

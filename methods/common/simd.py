@@ -20,17 +20,16 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from bench.compiling import compiled
+
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile once, keep the code on disk, and release the GIL so that threads use all cores."""
+    """A compiled function that may use this module's vectors, and other modules' kernels."""
     # Numba's cache watches only a kernel's own file, so the other files that go into it join its name.
-    compiled = [value.py_func for value in function.__globals__.values() if hasattr(value, "py_func")]
-    files = {__file__, *(other.__code__.co_filename for other in compiled)} - {function.__code__.co_filename}
+    called = [value.py_func for value in function.__globals__.values() if hasattr(value, "py_func")]
+    files = {__file__, *(other.__code__.co_filename for other in called)} - {function.__code__.co_filename}
     function.__qualname__ += f"_{zlib.crc32(b''.join(Path(file).read_bytes() for file in sorted(files))):x}"
-    try:
-        return njit(cache=True, nogil=True, error_model="numpy")(function)
-    except RuntimeError:  # Neither the install nor the home folder can be written to.
-        return njit(nogil=True, error_model="numpy")(function)
+    return compiled(function)
 
 
 inline: Callable[[Callable[..., Any]], Any] = njit(inline="always", error_model="numpy")

@@ -10,8 +10,10 @@ from sklearn.metrics import roc_curve
 
 import bench
 from bench.aggregators.means import Media, Quality
+from bench.datasets import columns, whole_numbers
 from bench.datasets.columns import read_columns
 from bench.datasets.ijb import IJB
+from bench.datasets.ijb_lists import places_of
 from bench.datasets.ytf import YTF
 from bench.methods.features import Features
 from bench.preprocessors.align import Align
@@ -193,3 +195,37 @@ def test_grouped_thousands_and_a_faulty_first_row_are_refused(text, tmp_path):
     (file := tmp_path / "a.csv").write_text("A,B\n" * ('"' in text) + text)
     with pytest.raises(bench.InputError, match=r"line [12]: B must be a number"):
         read_columns(file, {"A": str, "B": float}, header='"' in text)
+
+
+@pytest.mark.slow
+def test_a_long_list_of_whole_numbers_is_read_as_a_short_one_is(tmp_path, monkeypatch):
+    def outcome(long):
+        monkeypatch.setattr(columns, "_LONG_BYTES", long)
+        try:
+            return [column.tolist() for column in read_columns(file, {"A": int, "B": int, "C": int})]
+        except bench.InputError as error:
+            return str(error)
+
+    monkeypatch.setattr(whole_numbers, "_BLOCK_BYTES", 50)
+    random, file = np.random.default_rng(0), tmp_path / "pairs.txt"
+    for separator, end in ((" ", "\n"), (",", "\r\n"), ("\t", "\n")):
+        numbers = random.integers(10 ** random.integers(1, 10, (30, 3)))
+        text = end.join(separator.join(map(str, row)) for row in numbers)
+        file.write_text(text, newline="")
+        assert np.array_equal(
+            np.hstack(list(whole_numbers.read_whole_numbers(file, separator, 3))), numbers.T
+        )
+        for stray in ("", "-", ".", "x", "\n", "\r", "\ufeff", separator, "9" * 10, "title\n"):
+            for at in (0, len(text), *random.integers(len(text), size=4)):
+                file.write_text(text[:at] + stray + text[at:], "utf-8", newline="")
+                assert outcome(long=0) == outcome(long=10**9)
+
+
+@pytest.mark.parametrize("largest", [30, 10**9])
+def test_template_numbers_become_places(largest):
+    random = np.random.default_rng(0)
+    known = random.choice(largest, 20, replace=False)
+    numbers = random.choice(known[::2], 100).astype(np.int32)
+    assert known[list(places_of("pairs.txt", known, numbers.copy()))].tolist() == numbers.tolist()
+    with pytest.raises(bench.InputError, match=f"names template {numbers[0]}, which has no"):
+        places_of("pairs.txt", known[known != numbers[0]], numbers)

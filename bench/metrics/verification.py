@@ -35,12 +35,9 @@ class Ranked:
     def __init__(self, scores: ArrayLike, labels: ArrayLike) -> None:
         values, same = np.asarray(scores), np.asarray(labels, bool)
         values = values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
-        classes = values[same], values[~same]
-        for members in classes:
-            members.sort()
-        # NaN sorts last.
-        self.genuine, self.impostor = (c[: c.searchsorted(c.dtype.type("nan"))] for c in classes)
-        self.genuine_trials = len(classes[0])
+        scored = ~np.isnan(values)
+        self.genuine, self.impostor = _sorted(values[same & scored]), _sorted(values[~same & scored])
+        self.genuine_trials = int(np.count_nonzero(same))
         if not self.genuine_trials or not self.impostor.size:
             raise ValueError("an ROC needs a genuine trial and a scored impostor trial")
 
@@ -95,6 +92,17 @@ class Ranked:
     @property
     def _few(self) -> bool:
         return self.impostor.size <= 10**6
+
+
+def _sorted(scores: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Sort in place. Where OpenCV has a radix sort, that takes as little as a quarter of NumPy's time."""
+    if scores.dtype == np.float32 and 10**6 < len(scores) < 10**8:
+        import cv2
+
+        if cv2.ipp.useIPP():
+            return cv2.sort(scores[None], cv2.SORT_EVERY_ROW | cv2.SORT_ASCENDING, scores[None])[0]
+    scores.sort()
+    return scores
 
 
 def roc(scores: ArrayLike, labels: ArrayLike) -> Roc:

@@ -1,10 +1,12 @@
 """Verification: are these two the same person?"""
 
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..cache import digest
 from ..contracts.indexed import Indexed, Triangle
 from ..contracts.protocol import Fold, Protocol
 from ..contracts.registration import register
@@ -33,6 +35,26 @@ class Pairs:
     impostors: int
     cuts: FarCuts | None
     """At the main metric's FAR, if it has one."""
+
+
+@dataclass(frozen=True)
+class _Outline:
+    """The little that curves and intervals take from a fold's sorted scores."""
+
+    roc: Steps
+    impostors: int
+    cuts: Mapping[float, FarCuts]
+
+    @classmethod
+    def of(cls, ranked: Ranked, rates: Iterable[float | None]) -> "_Outline":
+        far, tar, _ = ranked.corners()
+        cuts = {rate: FarCuts.of(ranked, rate) for rate in rates if rate}
+        return cls(thinned(far, tar, FOLD_POINTS), ranked.impostor.size, cuts)
+
+
+_LARGE_FOLD = 10**6
+_outlines: deque[tuple[str, _Outline]] = deque(maxlen=32)
+"""Of a run's large folds, by a digest of their trials, so that its plots need no second sort."""
 
 
 @register("verification")
@@ -72,6 +94,8 @@ class Verification(Task):
         found |= {AUC.name: ranked.auc(), EER.name: ranked.eer()}
         rates = {metric.name: metric.false_rate for metric in TARS if metric.false_rate}
         found |= {name: ranked.tar_at_far(far) for name, far in rates.items()}
+        if scores.size > _LARGE_FOLD:
+            _outlines.append((digest(scores, labels), _Outline.of(ranked, rates.values())))
         if outcome.as_insightface:
             found |= {
                 insightface.PREFIX + name: insightface.nearest_tar(ranked, far)
@@ -93,11 +117,12 @@ class Verification(Task):
         return [metric.name for metric in shown]
 
     def reduce(self, outcome: Outcome, main: Metric) -> Pairs:
-        ranked = Ranked(outcome.trials.scores, outcome.trials.labels)
-        far, tar, _ = ranked.corners()
-        cuts = FarCuts.of(ranked, main.false_rate) if main.false_rate else None
-        roc = thinned(far, tar, FOLD_POINTS)
-        return Pairs(outcome.trials, outcome.threshold, roc, ranked.impostor.size, cuts)
+        scores, labels, rate = outcome.trials.scores, outcome.trials.labels, main.false_rate
+        outline = dict(_outlines).get(digest(scores, labels)) if _outlines else None
+        if outline is None or (rate and rate not in outline.cuts):
+            outline = _Outline.of(Ranked(scores, labels), [rate])
+        cuts = outline.cuts[rate] if rate else None
+        return Pairs(outcome.trials, outcome.threshold, outline.roc, outline.impostors, cuts)
 
     def estimates(self, outcomes: Sequence[Pairs], main: Metric) -> Mapping[str, Estimate]:
         folds = [pairs.trials for pairs in outcomes]

@@ -105,3 +105,12 @@ def test_millions_of_trials_give_scikit_learns_rates(decimals):
     assert {name: value for name, value in found.items() if name.startswith("tar")} == rates
     assert found["auc"] == pytest.approx(sk.auc(far, tar), abs=1e-12)
     assert found["eer"] == pytest.approx(((far + 1 - tar) / 2)[np.abs(far + tar - 1).argmin()], abs=1e-12)
+
+
+def test_over_a_million_scores_are_sorted_as_numpy_sorts_them():
+    rng = np.random.default_rng(0)
+    scores, labels = rng.standard_normal(1_100_000, np.float32), rng.random(1_100_000) < 0.01
+    scores[:600] = np.tile([np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-42], 100)
+    ranked = metrics.Ranked(scores, labels)
+    assert np.array_equal(ranked.impostor, np.sort(scores[~labels & ~np.isnan(scores)]))
+    assert ranked.genuine_trials == labels.sum()

@@ -2,15 +2,17 @@
 
 import argparse
 import os
+import shutil
 import tempfile
 from pathlib import Path
+from random import Random
 
 import numpy as np
 from scipy.io import loadmat
 
 from bench import load_result
 
-from .commands import VFBENCH, measured
+from .commands import VFBENCH, measured, warm_up
 
 WIDTH = 512
 USUAL = """
@@ -71,15 +73,27 @@ def write_ijb_c(folder: Path) -> None:
                 file.writelines(f"{person + 1} {gallery + probe + 1} {label}\n" for probe in chosen.tolist())
 
 
+def shuffle_lines(path: Path) -> None:
+    lines = path.read_bytes().splitlines(keepends=True)
+    Random(0).shuffle(lines)
+    path.write_bytes(b"".join(lines))
+
+
 def ijb_c(folder: Path, data: Path) -> None:
     write_ijb_c(folder)
-    usual = measured("gathering in float64, then scikit-learn", folder, "-c", USUAL)
-    keys = "method=features", "method.path=features.npy", "dataset=ijb", "dataset.root=."
-    ours = measured("vfbench, which also makes its MLflow store", folder, *VFBENCH, *keys)
-    result = load_result(next(folder.glob("results/runs/*")), scores=False)
-    rates = [result.metrics[f"tar_at_far_0.{'0' * zeros}1"] for zeros in range(7)]
-    gap = np.abs(np.loadtxt(folder / "usual.txt") - rates).max()
-    print(f"  {usual.processor / ours.processor:.1f} times as fast; the rates differ by {gap:g}")
+    keys = "method=features", f"method.path={folder}/features.npy", "dataset=ijb", f"dataset.root={folder}"
+    warm_up(*VFBENCH, *keys)
+    for order in ("by template", "shuffled"):
+        if order == "shuffled":
+            shutil.rmtree(folder / "results")
+            shuffle_lines(folder / "meta/ijbc_template_pair_label.txt")
+        print(f" pairs {order}")
+        usual = measured("gathering in float64, then scikit-learn", folder, "-c", USUAL)
+        ours = measured("vfbench, which also makes its MLflow store", folder, *VFBENCH, *keys)
+        result = load_result(next(folder.glob("results/runs/*")), scores=False)
+        rates = [result.metrics[f"tar_at_far_0.{'0' * zeros}1"] for zeros in range(7)]
+        gap = np.abs(np.loadtxt(folder / "usual.txt") - rates).max()
+        print(f"  {usual.processor / ours.processor:.1f} times as fast; the rates differ by {gap:g}")
 
 
 def blufr(folder: Path, data: Path) -> None:

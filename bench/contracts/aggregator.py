@@ -100,6 +100,11 @@ def unit(vectors: Doubles) -> Doubles:
 
 
 def plain_mean(features: Features) -> Doubles:
-    rows = features.vectors.reshape(-1, features.vectors.shape[-1])
-    lengths = np.ones(len(rows)) if features.euclidean else np.sqrt(np.vecdot(rows, rows))
-    return np.asarray((1 / len(rows) / np.where(lengths > 0, lengths, 1)) @ rows)
+    return mean_vector(features.vectors.reshape(-1, features.vectors.shape[-1]), features.euclidean)
+
+
+def mean_vector(rows: Doubles, euclidean: bool) -> Doubles:
+    """The mean of the rows as they are compared."""
+    lengths = np.ones(len(rows)) if euclidean else np.sqrt(np.vecdot(rows, rows))
+    lengths[lengths == 0] = 1
+    return np.dot(1 / len(rows) / lengths, rows)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from ..cache import memo_rows
-from .aggregator import Aggregator, Doubles, Features, joined, pooled
+from .aggregator import Aggregator, Doubles, Features, joined, mean_vector, pooled, unit
 from .clip import Clip, details, row_keys
 from .extractor import Extractor
 from .method import FrameTemplates, Method, TrainingSet
@@ -80,6 +80,10 @@ class EmbeddingMethod(Method[Vector]):
     def encode_many(self, clip_sets: Sequence[Sequence[Clip]]) -> Sequence[Vector]:
         if not inherits(self, "encode"):
             return super().encode_many(clip_sets)
+        if averages_stored(self, clip_sets):
+            rows = (np.asarray(own[:, 0], np.float64) for own in stored_vectors([c for (c,) in clip_sets]))
+            means = np.array([mean_vector(own, self.euclidean) for own in rows])
+            return list((means if self.euclidean else unit(means)).astype(np.float32))
         features = self._features if inherits(self, "features") else self.features
         found = iter(features([clip for clips in clip_sets for clip in clips]))
         return [self._pool(list(islice(found, len(clips)))) for clips in clip_sets]
@@ -139,6 +143,16 @@ def inherits(method: Method[Any], *names: str) -> bool:
     A fast path that does their work without calling them is right only then.
     """
     return all(getattr(type(method), name, None) is getattr(EmbeddingMethod, name) for name in names)
+
+
+def averages_stored(method: Method[Any], clip_sets: Sequence[Sequence[Clip]]) -> bool:
+    """Whether each template is merely the mean of one clip's rows in a file, and no plugin sees them."""
+    return (
+        inherits(method, "encode", "encode_many", "features")
+        and getattr(method, "aggregator", None) is None
+        and any(clip_sets)
+        and all(len(clips) == 1 and is_stored(clips[0]) for clips in clip_sets if clips)
+    )
 
 
 def _minus_distance(products: Doubles, squares: Doubles) -> NDArray[np.float32]:

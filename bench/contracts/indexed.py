@@ -136,12 +136,6 @@ def _looked_up(table: NDArray[Any], rows: Any) -> NDArray[Any]:
     return found
 
 
-def codes(*sides: Indexed[Any]) -> list[NDArray[np.int32]]:
-    """A number for each row of each side, equal where the items are."""
-    numbers: dict[Any, int] = {}
-    return [side.array(lambda item: numbers.setdefault(item, len(numbers)), np.int32) for side in sides]
-
-
 def distinct(values: Sequence[T]) -> Sequence[T]:
     """For a loop that need not meet an item twice."""
     return values.compact().items if isinstance(values, Indexed) else values

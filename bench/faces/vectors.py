@@ -22,7 +22,7 @@ from ..disjoint import DisjointSet
 EQUAL, COPY, _RECORDING = 0.001, 0.05, 0.1
 """SFace's medians: 0.02 for a crop saved as JPEG, 0.07 for a video's next frame, 0.43 for another photo."""
 _NEARER, _COMPARED = 0.7, 32
-_WINDOW, _BLOCK = 256, 4096
+_WINDOW, _BLOCK = 256, 512
 _OUTLINE, _SORTS = 32, 16
 
 
@@ -121,20 +121,24 @@ def _neighbours(here: Doubles, there: Doubles, reach: float) -> NDArray[np.intp]
     rng, centre, pairs = np.random.default_rng(0), there.mean(axis=0), []
     for _ in range(_SORTS):
         planes = rng.normal(size=(here.shape[1], 64))
-        ours, theirs = (
-            np.packbits(side @ planes > centre @ planes, axis=1).view(">u8").ravel().astype(np.uint64)
-            for side in (here, there)
-        )
+        ours = _sides_of(here, planes, centre)
+        theirs = ours if here is there else _sides_of(there, planes, centre)
         order = np.argsort(theirs, kind="stable")
         places = np.searchsorted(theirs[order], ours)
         for shift in (-2, -1, 0, 1, 2):
             others = order[np.clip(places + shift, 0, len(order) - 1)]
-            steps = here - there[others]
+            steps = there.take(others, axis=0)
+            steps -= here
             close = np.vecdot(steps, steps) <= reach + 1e-20
             if here is there:
                 close &= others != np.arange(len(here))
             pairs.append(np.column_stack([np.flatnonzero(close), others[close]]))
     return np.unique(np.concatenate(pairs), axis=0)
+
+
+def _sides_of(points: Doubles, planes: Doubles, centre: Doubles) -> NDArray[np.uint64]:
+    """A bit for each of 64 planes through the centre."""
+    return np.packbits(points @ planes > centre @ planes).view(">u8").astype(np.uint64)
 
 
 def recordings(clips: Mapping[Sample, Clip], candidates: Sequence[Sample]) -> list[list[Sample]]:

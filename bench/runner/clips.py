@@ -36,7 +36,9 @@ class Clips:
         self._clips: dict[str, Clip | None] = {}
         digest = xxhash.xxh3_128()
         for chunk in chunks([by_id[name] for name in sorted(by_id)], 64, "reading clips"):
-            for sample, (clip, key) in zip(chunk, map_threads(find, chunk), strict=True):
+            # Without pictures no file is read, and threads would only contend for the interpreter.
+            found = map_threads(find, chunk) if source.crop.height else map(find, chunk)
+            for sample, (clip, key) in zip(chunk, found, strict=True):
                 self._clips[sample.id] = clip
                 digest.update(ascii((sample.id, sample.person, key)).encode())
         self.fingerprint, self._source = digest.hexdigest(), source

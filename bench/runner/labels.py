@@ -7,11 +7,13 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from ..contracts.indexed import Indexed, Triangle, codes
+from ..contracts.indexed import Indexed, Triangle
 from ..contracts.protocol import Fold
 from ..contracts.scores import FoldScores
 from .clips import Clips
 from .fold import RawScores
+
+_BLOCK = 2**16
 
 
 def label(number: int, fold: Fold, raw: RawScores, clips: Clips) -> FoldScores:
@@ -43,7 +45,16 @@ def _agreeing(probes: Indexed[str], references: Indexed[str], same: np.ndarray) 
     """Other tools tell a pair's class from its two names, so these must agree with a corrected label."""
     if isinstance(probes.rows, Triangle):
         return references
-    wrong = np.flatnonzero(np.equal(*codes(probes, references)) != same)
+    numbers: dict[str, int] = {}
+    first, second = (
+        np.array([numbers.setdefault(name, len(numbers)) for name in side.items])
+        for side in (probes, references)
+    )
+    named_alike = np.empty(len(same), bool)
+    for start in range(0, len(same), _BLOCK):
+        part = slice(start, start + _BLOCK)
+        named_alike[part] = first.take(probes.rows[part]) == second.take(references.rows[part])
+    wrong = np.flatnonzero(named_alike != same)
     if not len(wrong):
         return references
     mended = Indexed.of(probes[i] + ("" if same[i] else " (another)") for i in wrong)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contracts.clip import Clip
-from ..contracts.embedding import inherits
+from ..contracts.embedding import averages_stored, inherits
 from ..contracts.indexed import Indexed, Triangle
 from ..contracts.method import overrides
 from ..progress import chunks
@@ -29,7 +29,7 @@ TEMPLATE_BUDGET = 512 * 2**20
 _FRAME_CLIPS = 16
 _BLOCK_TRIALS = 8_000_000
 _LONG_LIST, _MOST_CELLS_A_PAIR = 100_000, 200
-"""From 100,000 pairs of embeddings, the whole matrix is scored, unless it has over 200 cells a pair."""
+"""From 100,000 pairs of embeddings, a kernel scores them, unless their matrix has over 200 cells a pair."""
 
 
 @dataclass
@@ -53,7 +53,7 @@ def score_pairs(
         return _score_triangle(calls, left.items, right.items, left.rows, rng)
     plain = inherits(calls.method, "score", "score_pairs")
     if plain and len(left) >= max(_LONG_LIST, len(left.items) * len(right.items) / _MOST_CELLS_A_PAIR):
-        return _score_from_matrix(calls, left, right, rng)
+        return _score_long_list(calls, left, right, rng)
     order = rng.permutation(len(left))
     order = order[(left.array(bool) & right.array(bool))[order]]
     clip_sets = [*left.items, *right.items]
@@ -86,27 +86,20 @@ def _score_triangle(
     return scored
 
 
-def _score_from_matrix(
+def _score_long_list(
     calls: Calls, left: Indexed[ClipSet], right: Indexed[ClipSet], rng: np.random.Generator
 ) -> Scored:
-    """For an embedding's own `score`, which is symmetric, and from which no order need be hidden."""
-    left, right = sorted((left, right), key=lambda side: len(side.items))
+    """For an embedding's own `score`, from which no order need be hidden."""
+    from .listed_scores import listed_scores
+
     ours, theirs = (_templates(calls, side.items, rng) for side in (left, right))
-    blank = np.full(np.shape(next(template for template in ours if template is not None)), np.nan)
-    first, second = (np.array([blank if t is None else t for t in side], float) for side in (ours, theirs))
-    step, scores = _rows_a_block(len(second)), np.empty(len(left), np.float32)
-    order = None
-    if not (left.rows[:-1] <= left.rows[1:]).all():
-        order = np.argsort((left.rows // step).astype(np.min_scalar_type(len(first) // step)), kind="stable")
-    bounds = np.append(0, left.counts().cumsum())
-    for rows in chunks(range(len(first)), step, "scoring"):
-        part = slice(bounds[rows[0]], bounds[rows[-1] + 1])
-        pairs = part if order is None else order[part]
-        with calls.meter.matching(len(rows) * len(second)):
-            block = np.asarray(calls.method.score(first[rows[0] : rows[-1] + 1], second))  # type: ignore[arg-type]
-        scores[pairs] = block.take((left.rows[pairs] - rows[0]) * len(second) + right.rows[pairs])
-    scored = Scored(scores)
-    _keep(calls, scored, [template for template in ours if template is not None])
+    found = [template for template in ours if template is not None]
+    blank = np.full(np.shape(found[0]), np.nan, np.float32)
+    both = np.array([blank if template is None else template for template in (*ours, *theirs)])
+    first, second = np.split(both if both.dtype == np.float32 else both.astype(np.float64), [len(ours)])
+    with calls.meter.matching(len(left)):
+        scored = Scored(listed_scores(first, second, left.rows, right.rows, calls.method.euclidean))  # type: ignore[attr-defined]
+    _keep(calls, scored, found)
     return scored
 
 
@@ -117,6 +110,8 @@ def _rows_a_block(columns: int) -> int:
 def _templates(calls: Calls, clip_sets: Sequence[ClipSet], rng: np.random.Generator) -> list[Any]:
     """`None` for a failure to acquire."""
     order = _shuffled(clip_sets, rng)
+    if averages_stored(calls.method, clip_sets):  # There is nobody to hide the order from.
+        order.sort()
     made = dict(zip(order, calls.encode([clip_sets[i] for i in order]), strict=True))
     return [made.get(i) for i in range(len(clip_sets))]
 

@@ -135,13 +135,15 @@ class FeatureFile(Preprocessor):
     def _scanned(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """For each row, whether it is finite, and whether it has anything but zeros."""
         table = self._arrays.vectors
-        finite, filled = np.empty((2, len(table)), bool)
+        finite, filled = np.ones((2, len(table)), bool)
         for start in range(0, len(table), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            finite[block], filled[block] = (
-                np.isfinite(table[block]).all(axis=1),
-                (table[block] != 0).any(axis=1),
-            )
+            block = np.asarray(table[start : start + _BLOCK])
+            with np.errstate(all="ignore"):
+                squares = np.vecdot(block, block)
+            # Only a row whose squared length is zero or not finite needs a closer look.
+            doubtful = np.flatnonzero((squares == 0) | ~np.isfinite(squares))
+            finite[start + doubtful] = np.isfinite(block[doubtful]).all(axis=1)
+            filled[start + doubtful] = block[doubtful].any(axis=1)
             release(table)
         return finite, filled
 

@@ -202,3 +202,19 @@ def test_ijb_takes_absolute_paths_and_counts_empty_templates(ijb):
     assert result.faceless == ["1"]
     with np.errstate(invalid="ignore"):
         np.testing.assert_allclose(result.scores[0].scores, cosines(vectors), atol=1e-6)
+
+
+@pytest.mark.parametrize("euclidean", [False, True])
+def test_templates_are_the_same_one_by_one_and_together(saved, absent, euclidean):
+    paths = [f"p{person}/talk.mp4#{frame}" for person in range(5) for frame in range(person + 1)]
+    method = Features(saved(paths, drawn(15, 1).astype(np.float32)), euclidean)
+    features = method.preprocess
+    dataset = features.adapt(absent, None)
+    clip_sets = [[features.clip(dataset, s, features.crop(dataset, None))] for s in dataset.samples()]
+    np.testing.assert_array_equal(method.encode_many(clip_sets), list(map(method.encode, clip_sets)))
+
+
+@pytest.mark.parametrize(("kind", "scale"), [(np.float16, 3e4), (np.float32, 1e-30), (np.uint8, 16)])
+def test_rows_whose_squares_overflow_or_vanish_are_kept(saved, absent, kind, scale):
+    vectors = (scale * np.random.default_rng(0).integers(2, size=(len(STILLS), 64))).astype(kind)
+    assert len(rows_of(saved(STILLS, vectors), absent)) == len(STILLS)

@@ -1,12 +1,14 @@
+from collections import deque
 from itertools import combinations
 
 import numpy as np
 import pytest
 
 from bench import EmbeddingMethod, Sample, evaluate, load_result, result_files
+from bench.contracts.scores import FoldScores
 from bench.protocols.all_pairs import AllPairs
 from bench.protocols.verification import Verification
-from bench.tasks import matching
+from bench.tasks import matching, verification
 from bench.tasks.base import Outcome
 from bench.tasks.lookup import task_named
 
@@ -60,6 +62,39 @@ def test_a_long_list_gets_the_scores_of_a_short_one(method, toy, monkeypatch):
     data.lose_face("p4/1")
     short = evaluate(method, data, Verification())
     monkeypatch.setattr(matching, "_LONG_LIST", 1)
-    monkeypatch.setattr(matching, "_BLOCK_TRIALS", 200)
     for ours, theirs in zip(evaluate(method, data, Verification()).scores, short.scores, strict=True):
         np.testing.assert_array_equal(ours.scores, theirs.scores)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("euclidean", [False, True])
+def test_listed_scores_are_cells_of_the_whole_matrix(euclidean):
+    from bench.tasks.listed_scores import listed_scores
+
+    random, method = np.random.default_rng(0), Flat()
+    method.euclidean = euclidean
+    for height, width, length, pairs in (
+        (1, 1, 1, 1),
+        (7, 64, 5, 2000),
+        (40, 1100, 67, 20_000),
+        (9, 600, 32, 5),
+    ):
+        first, second = (random.standard_normal((count, length), np.float32) for count in (height, width))
+        second[-1], first[height // 2] = second[0], np.nan
+        rows, columns = (random.integers(count, size=pairs, dtype=np.int32) for count in (height, width))
+        found = listed_scores(first, second, rows, columns, euclidean)
+        np.testing.assert_array_equal(found, method.score(first, second)[rows, columns])
+
+
+def test_curves_are_the_same_whether_or_not_the_metrics_came_first(monkeypatch):
+    monkeypatch.setattr(verification, "_LARGE_FOLD", 0)
+    monkeypatch.setattr(verification, "_outlines", deque(maxlen=2))
+    random, task = np.random.default_rng(0), task_named("verification")
+    scores, main = random.random(5000), task.metric("tar_at_far_0.01")
+    one, other = (Outcome(FoldScores(0, [], [], [], [], scores, random.random(5000) < 0.1)) for _ in range(2))
+    expected = [task.reduce(outcome, main) for outcome in (one, other)]
+    task.measure(one)
+    for outcome, fresh in zip((one, other), expected, strict=True):
+        found = task.reduce(outcome, main)
+        np.testing.assert_array_equal(found.roc, fresh.roc)
+        assert (found.impostors, found.cuts.scores) == (fresh.impostors, fresh.cuts.scores)

@@ -4,6 +4,7 @@ import copyreg
 import os
 import sys
 import uuid
+from collections.abc import Collection
 from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -14,7 +15,7 @@ import xxhash
 from .files import file_digest
 from .sources import ModuleSource, UnknownSource, remembering, sources_of
 
-_SCALARS = (type(None), bool, int, float, complex, str)
+_SCALARS = {type(None), bool, int, float, complex, str}
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # A class written in Python has the first flag alone.
 
 
@@ -85,9 +86,7 @@ class Key:
     def _composite(self, value: Any) -> None:
         kind = type(value)
         if kind in (list, tuple, dict):
-            self._text(kind.__name__, len(value))
-            for item in value.items() if kind is dict else value:
-                self._add(item)
+            self._items(kind, value.items() if kind is dict else value)
         elif kind in (set, frozenset):
             self._text("set", sorted(self._apart(item) for item in value))
         elif hasattr(kind, "__cache_key__"):
@@ -103,6 +102,14 @@ class Key:
             self._add(("numba", value.py_func, getattr(value, "targetoptions", None)))
         else:
             self._object(value)
+
+    def _items(self, kind: type, items: Collection[Any]) -> None:
+        if _SCALARS.issuperset(map(type, items)):
+            self._text("scalars", kind.__name__, *items)
+            return
+        self._text(kind.__name__, len(items))
+        for item in items:
+            self._add(item)
 
     def _path(self, path: str) -> None:
         self._text("path", path)

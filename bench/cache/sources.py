@@ -8,6 +8,7 @@ import importlib.machinery
 import importlib.metadata
 import importlib.util
 import os
+import re
 import site
 import sys
 import sysconfig
@@ -47,6 +48,7 @@ PLUMBING = {"bench"} | {
 """These move work and results about, and cannot change a number."""
 authored = {"bench"}
 """The packages that count by their source even where they are installed: those that hold a plugin."""
+_DEFINITION = re.compile(rb"^(def |class |@)", re.MULTILINE)
 _STARTED = time.time()
 _LOADED_EARLIER = frozenset(sys.modules)
 _THIS_PROCESS = uuid.uuid4().hex
@@ -141,8 +143,8 @@ def library_versions(cls: type) -> dict[str, str]:
     for base in cls.__mro__:
         with suppress(UnknownSource):
             modules |= sources_of(base.__module__).keys()
-    names = {name for module in modules if _library(module) for name in _distributions().get(module, ())}
-    return {name: importlib.metadata.version(name) for name in sorted(names)}
+    found = {name: version for module in modules if _library(module) for name, version in _owners(module)}
+    return dict(sorted(found.items()))
 
 
 def code_on_disk(name: str) -> str | None:
@@ -207,7 +209,7 @@ def _find(name: str) -> importlib.machinery.ModuleSpec | None:
 def _imports(text: bytes, package: str) -> Iterator[str]:
     """Every module that the text may import when it runs, inside functions too."""
     try:
-        waiting: list[ast.AST] = [ast.parse(text)]
+        waiting: list[ast.AST] = [_head_of(text)]
     except (SyntaxError, ValueError):  # It cannot run, so it imports nothing.
         return
     while waiting:
@@ -233,6 +235,15 @@ def _imports(text: bytes, package: str) -> Iterator[str]:
         waiting += children
 
 
+def _head_of(text: bytes) -> ast.Module:
+    """The module as far as it may import anything. Parsing the rest would take most of the time."""
+    last = max(text.rfind(b"import"), text.rfind(b"bench"), 0)
+    if end := _DEFINITION.search(text, last):
+        with suppress(SyntaxError):  # The cut fell within a text, or after a decorator.
+            return ast.parse(text[: end.start()])
+    return ast.parse(text)
+
+
 def _member(package: str, name: str) -> str:
     # `bench` loads its names lazily, from a table.
     return f"{package}.{bench._MODULES.get(name, name) if package == 'bench' else name}"
@@ -252,9 +263,9 @@ def _installed_version(top: str) -> str | None:
     place = spec.origin or next(iter(spec.submodule_search_locations or ()), "")
     libraries = [*site.getsitepackages(), site.getusersitepackages()]
     if any(Path(place).is_relative_to(folder) for folder in libraries):
-        owners = [importlib.metadata.distribution(name) for name in sorted(_distributions().get(top, ()))]
+        owners = [(importlib.metadata.distribution(name), version) for name, version in _owners(top)]
         # What was installed from a folder or from git changes without a new version.
-        versions = [d.read_text("RECORD") if d.read_text("direct_url.json") else d.version for d in owners]
+        versions = [d.read_text("RECORD") if d.read_text("direct_url.json") else v for d, v in owners]
         return xxhash.xxh3_128_hexdigest(repr(versions).encode()) if owners else None
     if place in ("built-in", "frozen") or Path(place).is_relative_to(sysconfig.get_path("stdlib")):
         return "python {}.{}".format(*sys.version_info)
@@ -262,13 +273,20 @@ def _installed_version(top: str) -> str | None:
 
 
 @functools.cache
-def _distributions() -> dict[str, set[str]]:
-    """Who installed each top-level name. `packages_distributions` takes ten times as long."""
-    owners: dict[str, set[str]] = {}
-    for distribution in importlib.metadata.distributions():
-        lines = (distribution.read_text("RECORD") or "").splitlines()
-        tops = {line.partition("/")[0].partition(".")[0] for line in lines}
-        name = distribution.name
-        for top in tops.union((distribution.read_text("top_level.txt") or "").split()):
-            owners.setdefault(top, set()).add(name)
-    return owners
+def _owners(top: str) -> list[tuple[str, str]]:
+    """The name and version of whatever installed a top-level name. `packages_distributions` is far slower."""
+    starts, found = (f"\n{top}/", f"\n{top}.", f"\n{top}\n"), dict[str, str]()
+    for distribution, listing in _listings():
+        if any(start in listing for start in starts):
+            described = distribution.metadata
+            found.setdefault(described["Name"], described["Version"])
+    return sorted(found.items())
+
+
+@functools.cache
+def _listings() -> list[tuple[importlib.metadata.Distribution, str]]:
+    """Each installed distribution, with its files and top-level names, one a line."""
+    return [
+        (found, f"\n{found.read_text('RECORD') or ''}\n{found.read_text('top_level.txt') or ''}\n")
+        for found in importlib.metadata.distributions()
+    ]

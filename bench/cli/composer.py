@@ -1,6 +1,6 @@
 """Hydra, with a config option for each plugin, and one clear message for each way a config can be wrong.
 
-No other module uses Hydra's internals.
+Only this module and `hydra_caches` use Hydra's internals.
 """
 
 from __future__ import annotations
@@ -30,6 +30,7 @@ from ..errors import InputError, suggest
 from ..registry.axes import AXES, FINDERS, KINDS
 from ..registry.discovery import Catalog, NoSuchSetting, Plugin
 from ..registry.plugin_folder import default_folder
+from .hydra_caches import Loader, PluginGroup
 from .overrides import GROUPS, SHARED, key_of, with_additions
 
 CONFIG = "config"
@@ -42,11 +43,9 @@ def open_composer(catalog: Catalog, config_dir: Path | None = None) -> Iterator[
     if config_dir is not None and not config_dir.is_dir():
         raise InputError(f"--config-dir {config_dir}: there is no such folder")
     version.setbase("1.3")
-    store = ConfigStore.instance()
-    for kind, plugins in catalog.plugins.items():
-        store.repo.pop(kind, None)
-        for name, plugin in sorted(plugins.items()):
-            store.store(name, _node(plugin), group=kind, provider="vfbench")
+    ConfigStore.instance().repo |= {
+        kind: PluginGroup(of_kind, _node) for kind, of_kind in catalog.plugins.items()
+    }
     search_path = create_config_search_path("pkg://bench.conf")
     for folder in filter(None, (config_dir, default_folder())):
         if folder.is_dir():
@@ -54,7 +53,9 @@ def open_composer(catalog: Catalog, config_dir: Path | None = None) -> Iterator[
     GlobalHydra.instance().clear()
     try:
         # Not `hydra.main`, which would take over the arguments, the error messages and the exit code.
-        yield Composer(Hydra.create_main_hydra2("vfbench", search_path))
+        hydra = Hydra.create_main_hydra2("vfbench", search_path)
+        hydra.config_loader = Loader(search_path)
+        yield Composer(hydra)
     finally:
         GlobalHydra.instance().clear()
 
@@ -113,13 +114,18 @@ class Composer:
     def _load(self, overrides: Sequence[str]) -> DictConfig:
         return self.hydra.compose_config(CONFIG, list(overrides), RunMode.RUN)
 
+    def offers(self, group: str, option: str) -> bool:
+        """Listing a group of plugins would import them all."""
+        stored = ConfigStore.instance().repo.get(group.partition("@")[0], ())
+        return f"{option}.yaml" in stored or option in self.options(group)
+
     def _check_choice(self, override: str) -> None:
         key, value = key_of(override), override.partition("=")[2].strip("'\"")
         node = key.removesuffix(".name")
         if node in AXES and key != AXES[node].choice:
             raise InputError(f"{override}: write {AXES[node].choice}={value}")
         optional = value == "null" and key in ("experiment", *(a.choice for a in AXES.values() if a.optional))
-        if key in GROUPS and not optional and value not in self.options(key):
+        if key in GROUPS and not optional and not self.offers(key, value):
             what = key.partition("@")[0].removeprefix("hydra/")
             raise InputError(f"{override}: there is no such {what}. {suggest(value, self.options(key))}")
 

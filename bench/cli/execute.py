@@ -107,6 +107,11 @@ def _evaluate(cell: Cell, catalog: Catalog, plugins: dict[str, Any]) -> Result:
     return result
 
 
+def main_figure(result: Result) -> float:
+    """What a job returns to Hydra: NaN if the cell has no figures."""
+    return float(result.metrics.get(result.main_metric or "", float("nan")))
+
+
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 

@@ -22,6 +22,13 @@ def sweeps_by_itself(config: DictConfig) -> bool:
     return config.hydra.mode == RunMode.MULTIRUN or bool(config.hydra.sweeper.get("params"))
 
 
+def any_method(composer: Composer, overrides: Sequence[str]) -> list[str]:
+    """The first method that is typed. A config that is composed only for Hydra's own keys would otherwise
+    import the default one."""
+    names = (o.partition("=")[2].partition(",")[0] for o in overrides if o.startswith("method="))
+    return [f"method={name}" for name in names if composer.offers("method", name)][:1]
+
+
 def expand(composer: Composer, overrides: Sequence[str], within: tuple[str, ...] = ()) -> list[list[str]]:
     """Every combination, once. The command line wins over a preset's `hydra.sweeper.params`.
 
@@ -35,11 +42,12 @@ def expand(composer: Composer, overrides: Sequence[str], within: tuple[str, ...]
         preset_choice = [preset] if preset else []
         if preset in within:
             raise InputError(f"{preset}: this preset sweeps over itself")
-        config = composer.compose([*preset_choice, *filter(is_hydra_key, axes.values())])
+        setup = [*preset_choice, *filter(is_hydra_key, axes.values())]
+        config = composer.compose([*setup, *any_method(composer, overrides)])
         params = OmegaConf.to_container(config.hydra.sweeper).get("params") or {}  # type: ignore[union-attr]
         merged = {key_of(key): f"{key}={_text(value)}" for key, value in params.items()} | axes
         if "experiment" in merged:
-            _check_sets_nothing(composer, config, str(preset))
+            _check_sets_nothing(composer, composer.compose(setup), str(preset))
             cells += expand(composer, list(merged.values()), (*within, str(preset)))
         else:
             values = [_values(composer, o) for o in merged.values() if not is_hydra_key(o)]

@@ -22,7 +22,7 @@ def main(arguments: Sequence[str]) -> int:
     )
     parser.add_argument("--config-dir", type=real_path, help="also show the presets in DIR/experiment/")
     options = parser.parse_intermixed_args(arguments)
-    catalog = discover()
+    catalog = discover().load_all()
     groups = {kind: {name: _plugin(p) for name, p in sorted(catalog.plugins[kind].items())} for kind in KINDS}
     groups["experiment"] = _presets(options.config_dir)
     known = {*groups, *(name for entries in groups.values() for name in entries)}

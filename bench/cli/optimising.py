@@ -12,7 +12,7 @@ from ..contracts.result import Result
 from ..errors import InputError
 from ..tasks.lookup import task_named, task_of
 from .composer import explained
-from .workers import main_figure
+from .execute import main_figure
 
 
 def sweeper_overrides(config: DictConfig, task: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -23,12 +23,18 @@ _PLAIN_PATH = re.compile(r"[\w./-]+", re.ASCII)
 _FUNCTION = re.compile(r"(range|choice|glob|interval|sort|shuffle|tag|int|float|str|bool)\(.*")
 
 
-def path_keys(catalog: Catalog) -> set[str]:
-    """The keys that hold a path for some plugin."""
+def path_keys(catalog: Catalog, arguments: Sequence[str]) -> set[str]:
+    """Of the typed keys, those that hold a path: for the plugins that are typed too, or else for any."""
+    typed = {key_of(argument): argument.partition("=")[2] for argument in arguments}
     keys = {"results_dir", *(f"dataset.{key}" for key in SHARED)}
-    for node, axis in AXES.items():
-        for plugin in catalog.plugins[axis.group].values():
-            keys |= {f"{node}.{name}" for name, setting in settings_in(plugin.cls).items() if setting.is_path}
+    for key in typed.keys() - keys:
+        node, _, name = key.partition(".")
+        if node in AXES and name:
+            plugins, chosen = catalog.plugins[AXES[node].group], typed.get(AXES[node].choice, "").split(",")
+            meant = chosen if all(map(plugins.get, chosen)) else list(plugins)
+            settings = (settings_in(plugins[plugin].cls).get(name) for plugin in meant)
+            if any(setting and setting.is_path for setting in settings):
+                keys.add(key)
     return keys
 
 

@@ -23,7 +23,7 @@ def load_tasks_of(runs: Iterable[Path]) -> None:
         return
     from .run import load_catalog  # slow to import
 
-    load_catalog()
+    load_catalog().load_all()
 
 
 def report(arguments: Sequence[str]) -> int:

@@ -16,25 +16,24 @@ from ..registry.discovery import Catalog, discover
 from .arguments import Parser, real_path
 from .cell import Cell, cell_of, check_effects, check_settings
 from .composer import CONFIG, Composer, explained, open_composer
-from .execute import execute, now, record_interrupted, track
-from .grid import is_hydra_key, sweeps_by_itself
+from .execute import execute, main_figure, now, record_interrupted, track
+from .grid import any_method, is_hydra_key, sweeps_by_itself
 from .overrides import as_hydra, check_form, key_of, literal, path_keys, with_additions
-from .sweep import Sweep
 from .tables import near, run_table
 from .unsupported_options import check_hydra_keys, check_options
-from .workers import main_figure
 
 
 def main(arguments: Sequence[str]) -> int:
     options = _options(arguments)
     catalog = load_catalog()
     with open_composer(catalog, options.config_dir) as composer:
-        paths = path_keys(catalog)
+        paths = path_keys(catalog, options.overrides)
         typed = [as_hydra(text, paths, sweeping=False) for text in options.overrides]
         swept = [o.input_line or "" for o in composer.parse(typed) if o.is_sweep_override()]
         choices = [o for o in typed if o not in swept and (key_of(o) == "experiment" or is_hydra_key(o))]
         if swept_hydra_keys := [override for override in swept if is_hydra_key(override)]:
             raise InputError(f"{swept_hydra_keys[0]}: Hydra's own settings cannot be swept")
+        choices += any_method(composer, typed)
         master = composer.compose(choices)
         check_hydra_keys(master)
         if options.cfg or options.info:
@@ -45,6 +44,8 @@ def main(arguments: Sequence[str]) -> int:
         if options.multirun or sweeps_by_itself(master):
             if options.run or "hydra.mode=RUN" in typed:
                 raise InputError("--run, hydra.mode=RUN: -m or the preset asks for a sweep. Leave one out.")
+            from .sweep import Sweep  # slow to import
+
             overrides = [as_hydra(text, paths, sweeping=True) for text in options.overrides]
             sweep = Sweep(composer, catalog, [*overrides, *logs], [*choices, *logs], master)
             check_writable(sweep.results_dir)
@@ -81,10 +82,7 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
 
 def load_catalog() -> Catalog:
     """Every plugin that works. The others are named on standard error."""
-    catalog = discover()
-    for problem in catalog.problems:
-        print(f"vfbench: warning: {problem}", file=sys.stderr)
-    return catalog
+    return discover(warn=lambda problem: print(f"vfbench: warning: {problem}", file=sys.stderr))
 
 
 def typed_cell(arguments: Sequence[str], catalog: Catalog | None = None) -> tuple[Cell, dict[str, Any]]:
@@ -93,7 +91,7 @@ def typed_cell(arguments: Sequence[str], catalog: Catalog | None = None) -> tupl
         check_form(text)
     catalog = catalog or load_catalog()
     with open_composer(catalog) as composer:
-        paths = path_keys(catalog)
+        paths = path_keys(catalog, arguments)
         config = composer.compose([as_hydra(text, paths, sweeping=False) for text in arguments])
     cell = cell_of(config, config.hydra)
     check_settings(cell, catalog)

@@ -47,7 +47,8 @@ class Sweep:
         choices: list[str],
         master: DictConfig,
     ) -> None:
-        """`choices` are the overrides that chose the preset and set up Hydra; `master` is their config."""
+        """`choices` are the overrides that chose the preset and a method, and set up Hydra;
+        `master` is their config."""
         self._composer, self._catalog, self._overrides = composer, catalog, overrides
         self._chosen = master.hydra.runtime.choices
         self._is_grid = master.hydra.sweeper._target_.endswith(".BasicSweeper")

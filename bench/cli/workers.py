@@ -18,20 +18,15 @@ from omegaconf import DictConfig, OmegaConf
 from tqdm.auto import tqdm
 
 from ..contracts.result import Result
-from ..registry.discovery import discover
+from ..registry.discovery import Catalog, discover
 from ..result_files import RESULT_FILE, load_result
 from ..result_files.records import write_json
 from .cell import Cell, cell_of
-from .execute import execute, now, record_unfinished, track
+from .execute import execute, main_figure, now, record_unfinished, track
 from .tables import outcome
 
 CRASHED = "Its process died: it crashed in compiled code, ran out of memory or time, or was killed."
 _worker: ProcessPoolExecutor | None = None
-
-
-def main_figure(result: Result) -> float:
-    """What a job returns to Hydra: NaN if the cell has no figures."""
-    return float(result.metrics.get(result.main_metric or "", float("nan")))
 
 
 @dataclass(frozen=True)
@@ -81,7 +76,7 @@ class Job:
         if self.owner not in (None, os.getpid()):
             _exit_with(self.owner)
             tqdm.set_lock(threading.RLock())  # A killed worker would leak tqdm's default lock, a semaphore.
-        result = execute(cell, discover(self.plugins), self.varied or ())
+        result = execute(cell, _catalog(self.plugins, self.folder), self.varied or ())
         # The sweep's leader tries again at the end, and says so once if that fails too.
         track(cell, [cell.folder], quiet=True)
         return dataclasses.replace(result, scores=[])
@@ -97,6 +92,12 @@ class Job:
                 return load_result(cell.folder, scores=False)
             return record_unfinished(cell, "failed", CRASHED, started)
         return result
+
+
+@functools.lru_cache(maxsize=1)
+def _catalog(plugins: Path, sweep: Path) -> Catalog:
+    """Discovered once for each sweep."""
+    return discover(plugins)
 
 
 def _start_worker() -> ProcessPoolExecutor:

@@ -2,12 +2,11 @@
 
 import inspect
 import os
-import pkgutil
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -19,7 +18,7 @@ from ..contracts.registration import registered
 from ..contracts.settings import REQUIRED, settings_in
 from ..errors import InputError, described, suggest
 from ..tasks.base import Task
-from . import plugin_folder
+from . import built_in, plugin_folder
 from .axes import AXES, KINDS
 
 ENTRY_POINTS = "vfbench.plugins"
@@ -62,21 +61,96 @@ class Plugin:
             raise InputError(re.sub(rf"^{self.kind}\.", f"{node}.", str(error))) from None
 
 
-@dataclass
 class Catalog:
-    plugins: dict[str, dict[str, Plugin]] = field(default_factory=lambda: {kind: {} for kind in KINDS})
-    """By kind, then by name."""
-    problems: list[str] = field(default_factory=list)
-    """One line for each plugin that was left out."""
+    """The plugins that work. A built-in one is imported when it is first asked for."""
+
+    def __init__(self, warn: Callable[[str], object] | None = None) -> None:
+        self.plugins = {kind: _OfKind(self, kind) for kind in KINDS}
+        """By kind, then by name."""
+        self.problems: list[str] = []
+        """One line for each plugin that was left out so far. `warn` gets each as it is met."""
+        self._warn, self._tried, self._seen = warn, set[str](), set[type]()
 
     def get(self, kind: str, name: str) -> Plugin:
         if name not in self.plugins[kind]:
             raise _unknown(kind, name, self.plugins[kind])
         return self.plugins[kind][name]
 
+    def load_all(self) -> "Catalog":
+        self.load((module, BUILT_IN) for kind in KINDS for module in built_in.modules_of(kind))
+        return self
 
-def discover(folder: Path | None = None) -> Catalog:
-    """Import every plugin. Of two with one name the first stays: built in, then installed, then files.
+    def load(self, candidates: Iterable[tuple[str, str]]) -> None:
+        """Import these modules, each given with its origin, and admit their plugins."""
+        loaded: dict[str, str] = {}
+        for module, origin in candidates:
+            if module in self._tried:
+                continue
+            self._tried.add(module)
+            try:
+                with nullcontext() if origin == BUILT_IN else recording():
+                    _import(module)
+            except (Exception, SystemExit) as error:
+                where = module if origin == BUILT_IN else origin
+                self._leave_out(f"{where}: it failed to import: {described(error)}")
+            else:
+                loaded[module] = origin
+        for module, origin in loaded.items():
+            # An entry point may name a package whose plugins sit anywhere in it.
+            scope = module if module.startswith("bench.") else module.partition(".")[0]
+            for cls in registered():
+                if (
+                    f"{cls.__module__}.".startswith(f"{scope}.")
+                    and cls not in self._seen
+                    and _is_current(cls)
+                ):
+                    self._seen.add(cls)
+                    self._admit(cls, origin)
+
+    def _admit(self, cls: type, origin: str) -> None:
+        if Task in cls.__mro__:  # It is no axis of a cell: its protocol names it.
+            return
+        name = vars(cls)["registered_name"]
+        kind = next((kind for kind in KINDS if issubclass(cls, AXES[kind].cls)), None)
+        if kind is None:
+            problem = f"it is not a subclass of {' or '.join(f'bench.{AXES[kind].base}' for kind in KINDS)}"
+        elif inspect.isabstract(cls):
+            problem = f"it must define {', '.join(sorted(cls.__abstractmethods__))}"  # type: ignore[attr-defined]
+        elif "name" in settings_in(cls):
+            problem = f"its argument `name` needs another name, since {kind}.name is the plugin's own"
+        elif name in self.plugins[kind]:
+            problem = f"the {kind} name {name} is in use ({self.plugins[kind][name].origin})"
+        else:
+            self.plugins[kind].admitted[name] = Plugin(kind, name, cls, origin)
+            return
+        self._leave_out(f"{origin}: {cls.__name__} is left out: {problem}")
+
+    def _leave_out(self, problem: str) -> None:
+        self.problems.append(problem)
+        if self._warn:
+            self._warn(problem)
+
+
+class _OfKind(Mapping[str, Plugin]):
+    def __init__(self, catalog: Catalog, kind: str) -> None:
+        self._catalog, self._kind = catalog, kind
+        self.admitted: dict[str, Plugin] = {}
+
+    def __getitem__(self, name: str) -> Plugin:
+        if name not in self.admitted:
+            self._catalog.load((module, BUILT_IN) for module in built_in.modules_registering(name))
+        return self.admitted[name]
+
+    def __iter__(self) -> Iterator[str]:
+        self._catalog.load((module, BUILT_IN) for module in built_in.modules_of(self._kind))
+        return iter(sorted(self.admitted))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def discover(folder: Path | None = None, *, warn: Callable[[str], object] | None = None) -> Catalog:
+    """Import the user's plugins. Of two with one name the first stays: built in, then installed, then files.
 
     `folder` defaults to `VFBENCH_PLUGINS`, or else `./plugins`.
     """
@@ -85,25 +159,8 @@ def discover(folder: Path | None = None) -> Catalog:
         if os.environ.get("VFBENCH_PLUGINS") and not folder.is_dir():
             raise InputError(f"VFBENCH_PLUGINS={os.environ['VFBENCH_PLUGINS']}: there is no such folder")
     plugin_folder.use_folder(folder)
-    catalog = Catalog()
-    loaded: dict[str, str] = {}
-    for module, origin in _candidates(folder):
-        try:
-            with nullcontext() if origin == BUILT_IN else recording():
-                _import(module)
-        except (Exception, SystemExit) as error:
-            where = module if origin == BUILT_IN else origin
-            catalog.problems.append(f"{where}: it failed to import: {described(error)}")
-        else:
-            loaded.setdefault(module, origin)
-    seen: set[type] = set()
-    for module, origin in loaded.items():
-        # An entry point may name a package whose plugins sit anywhere in it.
-        scope = module if module.startswith("bench.") else module.partition(".")[0]
-        for cls in registered():
-            if f"{cls.__module__}.".startswith(f"{scope}.") and cls not in seen and _is_current(cls):
-                seen.add(cls)
-                _admit(catalog, cls, origin)
+    catalog = Catalog(warn)
+    catalog.load(_candidates(folder))
     return catalog
 
 
@@ -114,28 +171,23 @@ def with_defaults(kind: str, name: str) -> Any:
 
 def plugin_class(kind: str, name: str) -> type:
     """The class of a name that a plugin declares, among those that are built in or loaded already."""
-    for module in _built_in(kind):
-        import_module(module)
-    classes = [cls for cls in registered() if issubclass(cls, AXES[kind].cls)]
-    # Of two with one name, the one that `discover` keeps goes last.
-    classes.sort(key=lambda cls: (cls.__module__.startswith(f"{AXES[kind].package}."), _is_current(cls)))
-    known = {vars(cls)["registered_name"]: cls for cls in classes}
-    if name not in known:
-        raise _unknown(kind, name, known)
-    return known[name]
+    for modules in (built_in.modules_registering(name), built_in.modules_of(kind)):
+        for module in modules:
+            import_module(module)
+        classes = [cls for cls in registered() if issubclass(cls, AXES[kind].cls)]
+        # Of two with one name, the one that `discover` keeps goes last.
+        classes.sort(key=lambda cls: (cls.__module__.startswith(f"{AXES[kind].package}."), _is_current(cls)))
+        known = {vars(cls)["registered_name"]: cls for cls in classes}
+        if name in known:
+            return known[name]
+    raise _unknown(kind, name, known)
 
 
 def _unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"{AXES[kind].choice}={name}: there is no such {kind}. {suggest(name, known)}")
 
 
-def _built_in(kind: str) -> list[str]:
-    package = import_module(AXES[kind].package)
-    return [f"{package.__name__}.{module.name}" for module in pkgutil.iter_modules(package.__path__)]
-
-
 def _candidates(folder: Path) -> Iterator[tuple[str, str]]:
-    yield from ((module, BUILT_IN) for kind in KINDS for module in _built_in(kind))
     for point in sorted(entry_points(group=ENTRY_POINTS), key=lambda point: point.name):
         yield point.value.partition(":")[0].strip(), f"entry point {point.name} = {point.value}"
     for file in sorted(folder.glob("*.py")):
@@ -156,22 +208,3 @@ def _import(module: str) -> None:
 def _is_current(cls: type) -> bool:
     """False for what is left of a module that failed halfway, or that has been loaded again."""
     return any(value is cls for value in getattr(sys.modules.get(cls.__module__), "__dict__", {}).values())
-
-
-def _admit(catalog: Catalog, cls: type, origin: str) -> None:
-    if Task in cls.__mro__:  # It is no axis of a cell: its protocol names it.
-        return
-    name = vars(cls)["registered_name"]
-    kind = next((kind for kind in KINDS if issubclass(cls, AXES[kind].cls)), None)
-    if kind is None:
-        problem = f"it is not a subclass of {' or '.join(f'bench.{AXES[kind].base}' for kind in KINDS)}"
-    elif inspect.isabstract(cls):
-        problem = f"it must define {', '.join(sorted(cls.__abstractmethods__))}"  # type: ignore[attr-defined]
-    elif "name" in settings_in(cls):
-        problem = f"its argument `name` needs another name, since {kind}.name is the plugin's own"
-    elif name in catalog.plugins[kind]:
-        problem = f"the {kind} name {name} is in use ({catalog.plugins[kind][name].origin})"
-    else:
-        catalog.plugins[kind][name] = Plugin(kind, name, cls, origin)
-        return
-    catalog.problems.append(f"{origin}: {cls.__name__} is left out: {problem}")

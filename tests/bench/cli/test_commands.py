@@ -56,7 +56,8 @@ def test_ui_serves_the_store_on_loopback_and_stops_whole(workspace, request):
         port = taken.getsockname()[1]
         assert "in use" in workspace.vfbench("ui", "--port", str(port)).err
     ui = workspace.start("ui", "--port", str(port))
-    url = f"http://127.0.0.1:{port}/get-artifact?path=config.yaml&run_uuid={workspace.mlflow_runs()[0].info.run_id}"
+    cell = next(run for run in workspace.mlflow_runs() if run.data.params)
+    url = f"http://127.0.0.1:{port}/get-artifact?path=config.yaml&run_uuid={cell.info.run_id}"
 
     def fetch():
         assert ui.poll() is None

@@ -2,9 +2,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import yaml
 
+from bench.mlflow_log.blank import blank_store
 from bench.registry.plugin_folder import forget_plugins
 
 pytestmark = pytest.mark.slow
@@ -192,3 +194,16 @@ def test_a_failure_leaves_the_report_once_the_same_command_has_finished(workspac
         assert workspace.toy("method=toy_fixed", "method.trouble=interrupt").code == code
         assert workspace.vfbench("report").code == 0
         assert ("| failed |" in (workspace.folder / "results/report/leaderboard.md").read_text()) == is_listed
+
+
+@pytest.mark.slow
+def test_a_light_cell_loads_no_library_or_plugin_that_it_does_not_use(workspace):
+    blank_store()
+    paths = [f"p{person}/{clip}/1.jpg" for person in range(20) for clip in range(2)]
+    np.savez("f.npz", paths=paths, features=np.random.default_rng(0).normal(size=(len(paths), 64)))
+    script = "import sys, bench.cli; assert not bench.cli.main(); print(*sys.modules)"
+    keys = ["method=features", "method.path=f.npz", "dataset=folder", "protocol=identification"]
+    done = subprocess.run([sys.executable, "-c", script, *keys], capture_output=True, text=True, check=True)
+    slow = {"mlflow", "sqlalchemy", "pandas", "sklearn", "numba", "scipy.optimize", "matplotlib.figure"}
+    assert not {*slow, "bench.methods.eigen_pep", "bench.datasets.ytf"} & set(done.stdout.split())
+    assert len(workspace.mlflow_runs()) == len(list(workspace.folder.glob("results/runs/*/cmc.png"))) == 1

@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
+import bench.methods
 from bench import InputError
+from bench.registry import built_in
 from bench.registry.discovery import discover
 
 METHOD = """
@@ -76,3 +78,26 @@ def test_the_folder_comes_from_the_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("VFBENCH_PLUGINS", str(tmp_path / "typo"))
     with pytest.raises(InputError, match=r"VFBENCH_PLUGINS=.*typo: there is no such folder"):
         discover()
+
+
+def test_each_built_in_plugin_is_found_by_its_name_alone(tmp_path):
+    for kind, plugins in discover(tmp_path).load_all().plugins.items():
+        for name, plugin in plugins.items():
+            assert plugin.cls.__module__ in built_in.modules_registering(name)
+            assert discover(tmp_path).plugins[kind].get(name) == plugin
+    assert built_in.modules_registering("features") == ["bench.methods.features"]
+
+
+def test_a_module_put_among_the_built_in_ones_is_found_or_named(tmp_path, monkeypatch):
+    (tmp_path / "computed.py").write_text(METHOD.format(name="x").replace('"x"', '"com" + "puted"'))
+    (tmp_path / "broken.py").write_text("import not_installed" + METHOD.format(name="broken"))
+    monkeypatch.setattr("bench.methods.__path__", [*bench.methods.__path__, str(tmp_path)])
+    monkeypatch.setattr(built_in, "modules_of", built_in.modules_of.__wrapped__)
+    warnings = []
+    methods = discover(tmp_path / "none", warn=warnings.append).plugins["method"]
+    try:
+        assert ("computed" in methods, warnings) == (True, [])
+        assert "broken" not in methods
+        assert warnings[0].startswith("bench.methods.broken: it failed to import")
+    finally:
+        del sys.modules["bench.methods.computed"]

@@ -1,13 +1,12 @@
 """Scores on disk: a CSV file that bob.bio.base reads or, for very many trials, an array file."""
 
-import csv
 import json
 import mmap
+import re
 import struct
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +27,8 @@ COLUMNS = (
     "label",
 )
 _NAME_FIELDS = ("probe_ids", "probe_people", "reference_ids", "reference_people")
+_NAME_COLUMNS = ("probe_template_id", "probe_subject_id", "bio_ref_template_id", "bio_ref_subject_id")
+_NEEDS_QUOTES = re.compile('[,"\r\n]')
 # A spreadsheet runs a cell that starts with one of these. The apostrophe that guards such a cell is
 # in the list too, so that taking one off always gives the name back.
 _GUARDED = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
@@ -36,69 +37,88 @@ _GUARDED = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 def write_csv(folds: Sequence[FoldScores], path: Path) -> None:
     """Write one row per trial, with every digit of its score."""
     with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        writer = csv.writer(file)
-        writer.writerow(COLUMNS)
+        file.write(",".join(COLUMNS) + "\r\n")
         for fold in folds:
-            writer.writerows(_rows(fold))
+            file.writelines(_lines(fold))
             release(fold.scores)
 
 
-def _guarded(name: str) -> str:
-    return f"'{name}" if name.startswith(_GUARDED) else name
+def _cell(name: str) -> str:
+    """Once for each name: `csv.writer` would look at it again in every row."""
+    name = f"'{name}" if name.startswith(_GUARDED) else name
+    return '"{}"'.format(name.replace('"', '""')) if _NEEDS_QUOTES.search(name) else name
 
 
-def _rows(fold: FoldScores) -> Iterator[tuple[Any, ...]]:
-    ids, people, ref_ids, ref_people = (
-        Indexed.of(getattr(fold, field)).map(_guarded) for field in _NAME_FIELDS
-    )
-    number, labels = repeat(fold.fold), np.asarray(fold.labels, bool).view(np.uint8)
+def _lines(fold: FoldScores) -> Iterator[str]:
+    ids, people, ref_ids, ref_people = (Indexed.of(getattr(fold, field)).map(_cell) for field in _NAME_FIELDS)
+    probes = (f"{name},{person},{name}" for name, person in zip(ids, people, strict=True))
+    references = (f"{name},{person}" for name, person in zip(ref_ids, ref_people, strict=True))
+    ends, labels = (f"{fold.fold},0\r\n", f"{fold.fold},1\r\n"), np.asarray(fold.labels, bool)
     if fold.scores.ndim == 1:
-        columns = (ids, people, ids, ref_ids, ref_people, map(float, fold.scores), number, map(int, labels))
-        yield from zip(*columns, strict=False)
+        rows = zip(probes, references, map(float, fold.scores), labels.tolist(), strict=True)
+        yield from (f"{probe},{reference},{score!r},{ends[mate]}" for probe, reference, score, mate in rows)
         return
-    references = list(ref_ids), list(ref_people)
-    for name, person, scores, mates in zip(ids, people, fold.scores, labels, strict=True):
-        probe = (repeat(name), repeat(person), repeat(name))
-        yield from zip(*probe, *references, scores.tolist(), number, mates.tolist(), strict=False)
+    gallery = list(references)
+    for probe, scores, mates in zip(probes, fold.scores, labels, strict=True):
+        row = zip(gallery, scores.tolist(), mates.tolist(), strict=True)
+        yield "".join([f"{probe},{reference},{score!r},{ends[mate]}" for reference, score, mate in row])
 
 
 def read_csv(path: Path, *, pairs: bool) -> list[FoldScores]:
     """Read listed pairs, or full matrices. A damaged file raises ValueError."""
-    import pandas as pd
-
-    table = pd.read_csv(
-        path,
-        usecols=list(COLUMNS),
-        dtype=dict.fromkeys(COLUMNS, object) | {"fold": np.int64, "label": np.int64},
-        keep_default_na=False,
-        encoding_errors="surrogateescape",
-    )
+    names, numbers = _read_columns(path)
     folds = []
-    for number, rows in table.groupby("fold", sort=False):
-        # Python parses every digit, which pandas does not in all versions.
-        scores, labels = rows["score"].to_numpy().astype(np.float64), rows["label"].to_numpy() == 1
-        probes = references = rows
+    for number in _distinct(numbers["fold"])[0].tolist():
+        probes = references = rows = np.flatnonzero(numbers["fold"] == number)
+        scores, labels = numbers["score"][rows], numbers["label"][rows] == 1
         if not pairs:
-            probes = rows.drop_duplicates("probe_template_id")
-            references = rows.drop_duplicates("bio_ref_template_id")
+            _, first_probes, row = _distinct(numbers["probe_template_id"][rows])
+            _, first_references, column = _distinct(numbers["bio_ref_template_id"][rows])
+            probes, references = rows[first_probes], rows[first_references]
             shape = (len(probes), len(references))
-            cells = (
-                pd.factorize(rows["probe_template_id"])[0] * shape[1]
-                + pd.factorize(rows["bio_ref_template_id"])[0]
-            )
-            order = np.argsort(cells)
-            if not np.array_equal(cells[order], np.arange(shape[0] * shape[1])):
+            order = np.argsort(cells := row * shape[1] + column, kind="stable")
+            if len(cells) != shape[0] * shape[1] or not np.array_equal(cells[order], np.arange(len(cells))):
                 raise ValueError(f"fold {number} does not have one row for each probe and reference")
             scores, labels = scores[order].reshape(shape), labels[order].reshape(shape)
-        columns = (
-            probes["probe_template_id"],
-            probes["probe_subject_id"],
-            references["bio_ref_template_id"],
-            references["bio_ref_subject_id"],
+        ids, people, ref_ids, ref_people = (
+            names[key][numbers[key][places]].tolist()
+            for key, places in zip(_NAME_COLUMNS, (probes, probes, references, references), strict=True)
         )
-        ids, people, ref_ids, ref_people = ([name.removeprefix("'") for name in c] for c in columns)
-        folds.append(FoldScores(int(number), ids, people, ref_ids, ref_people, scores, labels))
+        folds.append(FoldScores(number, ids, people, ref_ids, ref_people, scores, labels))
     return folds
+
+
+def _read_columns(path: Path) -> tuple[dict[str, NDArray[np.object_]], dict[str, NDArray[Any]]]:
+    """Each column's distinct names; and its numbers, or the places of its names among those."""
+    import pyarrow as pa  # slow to import
+    from pyarrow import csv
+
+    types = dict.fromkeys(_NAME_COLUMNS, pa.dictionary(pa.int32(), pa.binary()))
+    types |= {"score": pa.float64(), "fold": pa.int64(), "label": pa.int64()}
+    convert = csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[])
+    try:
+        with path.open("rb") as file:
+            read, parse = csv.ReadOptions(use_threads=False), csv.ParseOptions(newlines_in_values=True)
+            table = csv.read_csv(file, read, parse, convert).combine_chunks()
+    except pa.ArrowKeyError as error:
+        raise ValueError(str(error)) from None
+    if not len(table):
+        return {}, {"fold": np.empty(0, np.int64)}
+    names, numbers = {}, {}
+    for key in types:
+        values = table[key].chunk(0)
+        if key in _NAME_COLUMNS:
+            texts = (name.decode(errors="surrogateescape") for name in values.dictionary.to_pylist())
+            names[key], values = np.array([name.removeprefix("'") for name in texts], object), values.indices
+        numbers[key] = np.from_dlpack(values)  # Not by `to_numpy`, which imports pandas.
+    return names, numbers
+
+
+def _distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.intp]]:
+    """As `np.unique` with the first places and the inverse, but in the order of appearance."""
+    distinct, firsts, inverse = np.unique(values, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    return distinct[order], firsts[order], np.argsort(order)[inverse]
 
 
 class ArrayWriter:

@@ -42,10 +42,12 @@ class Key:
         self._classes: dict[type, str] = {}
         self._look_up = remembering()
         self._open: dict[int, int] = {}
+        self._keyed: dict[int, tuple[object, str]] = {}
 
     def of(self, value: Any) -> str | None:
         """The value's digest, or `None` if something in it cannot be known."""
         self._open.clear()  # A walk that failed leaves ids that new objects may take.
+        self._keyed.clear()
         try:
             return self._apart(value)
         except (UnknownSource, RecursionError) as error:
@@ -90,8 +92,9 @@ class Key:
         elif kind in (set, frozenset):
             self._text("set", sorted(self._apart(item) for item in value))
         elif hasattr(kind, "__cache_key__"):
-            self._text("keyed", self._class(kind))
-            self._add(value.__cache_key__())
+            if id(value) not in self._keyed:  # A fold has each clip in many sets and pairs.
+                self._keyed[id(value)] = value, self._apart(value.__cache_key__())
+            self._text("keyed", self._class(kind), self._keyed[id(value)][1])
         elif kind is MethodType:
             self._add(("method", value.__func__, value.__self__))
         elif kind is FunctionType:

@@ -49,7 +49,7 @@ PLUMBING = {"bench"} | {
 authored = {"bench"}
 """The packages that count by their source even where they are installed: those that hold a plugin."""
 _DEFINITION = re.compile(rb"^(def |class |@)", re.MULTILINE)
-_STARTED = time.time()
+_CREATED, _STARTED = psutil.Process().create_time(), time.time()
 _LOADED_EARLIER = frozenset(sys.modules)
 _THIS_PROCESS = uuid.uuid4().hex
 
@@ -175,12 +175,11 @@ def _source(name: str) -> ModuleSource | None:
     stamp = _stamp(path)
     if known is None or stamp != known_stamp:
         text = path.read_bytes()
-        earliest_load = psutil.Process().create_time() if name in _LOADED_EARLIER else _STARTED
+        earliest_load = _CREATED if name in _LOADED_EARLIER else _STARTED
         changed = earliest_load <= path.stat().st_ctime <= time.time()
         imports = tuple(_imports(text, spec.parent or "")) if path.suffix == ".py" else ()
-        known = ModuleSource(
-            xxhash.xxh3_128_hexdigest(text), imports, f"{_THIS_PROCESS}{stamp}" if changed else ""
-        )
+        doubt = f"{_THIS_PROCESS}{os.getpid()}{stamp}" if changed else ""
+        known = ModuleSource(xxhash.xxh3_128_hexdigest(text), imports, doubt)
     _sources[name] = loading, stamp, known
     return known
 
@@ -275,18 +274,18 @@ def _installed_version(top: str) -> str | None:
 @functools.cache
 def _owners(top: str) -> list[tuple[str, str]]:
     """The name and version of whatever installed a top-level name. `packages_distributions` is far slower."""
-    starts, found = (f"\n{top}/", f"\n{top}.", f"\n{top}\n"), dict[str, str]()
-    for distribution, listing in _listings():
-        if any(start in listing for start in starts):
+    found: dict[str, str] = {}
+    for distribution, tops in _top_level_names():
+        if top in tops:
             described = distribution.metadata
             found.setdefault(described["Name"], described["Version"])
     return sorted(found.items())
 
 
 @functools.cache
-def _listings() -> list[tuple[importlib.metadata.Distribution, str]]:
-    """Each installed distribution, with its files and top-level names, one a line."""
-    return [
-        (found, f"\n{found.read_text('RECORD') or ''}\n{found.read_text('top_level.txt') or ''}\n")
-        for found in importlib.metadata.distributions()
-    ]
+def _top_level_names() -> list[tuple[importlib.metadata.Distribution, set[str]]]:
+    found = []
+    for distribution in importlib.metadata.distributions():
+        lines = "".join(f"\n{distribution.read_text(name) or ''}" for name in ("RECORD", "top_level.txt"))
+        found.append((distribution, set(re.findall(r"\n([^/.\s]+)", lines))))
+    return found

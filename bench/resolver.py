@@ -10,7 +10,7 @@ such as `3/7.jpg`, could pass for `7.jpg` or for `5/3/7.jpg`.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -22,18 +22,22 @@ T = TypeVar("T")
 
 _FOLDER = re.compile(r"([^/\\]+)[/\\]+")
 _KINDS = dict.fromkeys(IMAGE_SUFFIXES, "image") | dict.fromkeys(VIDEO_SUFFIXES, "video")
+_REMEMBERED = 2**14
+"""Each spelling builds on the one before it, and a sweep's cells spell the same names."""
 
 
 def _as_written(path: str) -> str:
     return path.strip("/").removeprefix("./")
 
 
+@lru_cache(_REMEMBERED)
 def _portable(path: str) -> str:
     """The same on Windows, macOS and Linux."""
     parts = composed(path).replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", "."))
 
 
+@lru_cache(_REMEMBERED)
 def _caseless(path: str) -> str:
     return composed(_portable(path).casefold())
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from bench import Dataset, InputError, Sample
 from bench.media.files import natural
+from bench.suffixes import VIDEO_SUFFIXES
 
 from . import settings
 from .folder_index import Place
@@ -43,11 +44,12 @@ def tree_of(paths: Iterable[str]) -> dict[Sample, Place]:
         parts = path.split("/")
         if len(parts) < 2:
             raise InputError(f"{path}: names no person's folder; the layout is <person>/<clip>")
-        name = path if len(parts) == 2 or Place(Path(path)).is_video else "/".join(parts[:-1])
+        is_video = path.lower().endswith(tuple(VIDEO_SUFFIXES)) and Place(Path(path)).is_video
+        name = path if len(parts) == 2 or is_video else "/".join(parts[:-1])
         if name.count("/") > 2:
             raise InputError(
                 f"{path}: nested deeper than <person>/<scene>/<clip>. The paths of the features must start "
                 "at the people's folders, or all in one folder that holds those"
             )
-        clips[Sample(name, parts[0], "/".join(parts[:2]))] = Place(Path(name))
-    return clips
+        clips[name] = parts
+    return {Sample(name, parts[0], "/".join(parts[:2])): Place(Path(name)) for name, parts in clips.items()}

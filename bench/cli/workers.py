@@ -3,20 +3,27 @@
 import dataclasses
 import functools
 import json
+import multiprocessing
 import os
+import signal
 import sys
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 import psutil
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import configure_log
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals import loky
 from omegaconf import DictConfig, OmegaConf
 from tqdm.auto import tqdm
 
+from ..cache.sources import is_outside
+from ..contracts.registration import registered
 from ..contracts.result import Result
 from ..registry.discovery import Catalog, discover
 from ..result_files import RESULT_FILE, load_result
@@ -26,7 +33,8 @@ from .execute import execute, main_figure, now, record_unfinished, track
 from .tables import outcome
 
 CRASHED = "Its process died: it crashed in compiled code, ran out of memory or time, or was killed."
-_worker: ProcessPoolExecutor | None = None
+_SHARED_WITH_THE_REPORT = ("bench.plots.painting", "scipy.sparse", "scipy.special")
+_worker: ProcessPoolExecutor | loky.ProcessPoolExecutor | None = None
 
 
 @dataclass(frozen=True)
@@ -100,20 +108,38 @@ def _catalog(plugins: Path, sweep: Path) -> Catalog:
     return discover(plugins)
 
 
-def _start_worker() -> ProcessPoolExecutor:
+def _start_worker() -> ProcessPoolExecutor | loky.ProcessPoolExecutor:
     """Start the process for isolated cells, and set up Hydra's logging there too."""
+    if _may_fork():
+        for module in _SHARED_WITH_THE_REPORT:
+            import_module(module)
+    if _may_fork():
+        fork = multiprocessing.get_context("fork")
+        return ProcessPoolExecutor(1, fork, signal.signal, (signal.SIGTERM, signal.SIG_DFL))
     if not HydraConfig.initialized():
-        return ProcessPoolExecutor(1)
+        return loky.ProcessPoolExecutor(1)
     hydra = HydraConfig.get()
     log = OmegaConf.create(OmegaConf.to_container(hydra.job_logging, resolve=True))
-    return ProcessPoolExecutor(1, initializer=configure_log, initargs=(log, hydra.verbose))
+    return loky.ProcessPoolExecutor(1, initializer=configure_log, initargs=(log, hydra.verbose))
+
+
+def _may_fork() -> bool:
+    """A fork need not import everything again. But it would lack any other thread, and a user's plugin may
+    have opened something that no fork can use, such as a GPU."""
+    only_built_in = not any(is_outside(cls.__module__) for cls in registered())
+    return sys.platform == "linux" and only_built_in and psutil.Process().num_threads() == 1
 
 
 def stop_worker() -> None:
     """End the process that isolated cells have run in."""
     global _worker
-    if _worker is not None:
+    if isinstance(_worker, loky.ProcessPoolExecutor):
         _worker.shutdown(kill_workers=True)
+    elif _worker is not None:
+        for process in multiprocessing.active_children():
+            if isinstance(process, multiprocessing.context.ForkProcess):
+                process.kill()
+        _worker.shutdown()
     _worker = None
 
 

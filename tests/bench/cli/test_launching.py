@@ -1,5 +1,9 @@
 """Sweeps in real worker processes."""
 
+import shutil
+import subprocess
+import sys
+
 import psutil
 import pytest
 
@@ -51,3 +55,18 @@ def test_after_sigkill_no_worker_lives_on_and_the_sweep_resumes(workspace):
     assert workspace.start(*arguments).wait() == 0
     assert len(workspace.events("fit")) == 4
     assert len(workspace.results()[0].folds) == 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.parametrize("victim", ["worker", "leader"])
+def test_a_forked_worker_dies_alone_and_ends_with_its_sweep(workspace, victim):
+    shutil.rmtree(workspace.folder / "plugins")
+    keys = ["-m", "method=vdp", "seed=0,1", "protocol.folds=[0]", "tracking.enabled=false"]
+    leader = workspace.start(*keys, stdout=subprocess.PIPE, text=True)
+    (worker,) = workspace.wait_until(psutil.Process(leader.pid).children)
+    assert "bench.cli" in worker.cmdline(), "it is a fork"
+    (worker if victim == "worker" else leader).terminate()
+    out, _ = leader.communicate()
+    expected = (1, "1 failed, 1 finished") if victim == "worker" else (143, "1 interrupted, 1 not run")
+    assert (leader.returncode, worker.is_running()) == (expected[0], False)
+    assert expected[1] in out

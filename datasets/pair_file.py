@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from bench import InputError
 from bench.errors import some_of
-from bench.lists import field_rows, integer, shown
+from bench.lists import field_rows, integer, read_text, shown
 from bench.suffixes import IMAGE_SUFFIXES
 
 from .pair_lists import ListedPair, PairList
 
 MAX_PAIRS = 5_000_000
+_FILLED_LINE = re.compile(r'[^\s,;|"].*')
 _FOLDS = 10
 _LABELS = dict.fromkeys(("1", "+1", "true", "yes", "same", "genuine", "match"), True) | dict.fromkeys(
     ("0", "-1", "false", "no", "different", "diff", "impostor", "mismatch"), False
@@ -121,7 +122,10 @@ def read_pairs(paths: Sequence[Path], fold: bool = True) -> PairList:
                     [integer(f) or 0 for f in row] if len(row) < 3 and all(map(integer, row)) else counts
                 )
                 continue
-            started, (first, second, same, number) = path, found
+            first, second, same, number = found
+            if started is not path:
+                started = path
+                _check_length(path, line, (MAX_PAIRS - len(lines)) * (2 if first is None else 1))
             if first is None:
                 if waiting is None:
                     waiting = found
@@ -131,8 +135,6 @@ def read_pairs(paths: Sequence[Path], fold: bool = True) -> PairList:
                 first, waiting = waiting[1], None
             if form is _by_number and not same and first[:-4].casefold() == second[:-4].casefold():
                 raise InputError(f"{where}: an impostor pair names {first[:-5]} twice")
-            if len(lines) == MAX_PAIRS:
-                raise InputError(f"{path}: a list may have {MAX_PAIRS:,} pairs at most")
             lines.append(line)
             given.append(-2 if same is None else -1 if number is None else number)
             yield ListedPair(where, first, second, bool(same))
@@ -166,6 +168,15 @@ def _is_like_a_pair(row: list[str]) -> bool:
     files = sum(bool(_FILE.fullmatch(field)) for field in row)
     numbered = len(row) in (3, 4) and "_" in row[0] and any(map(integer, row[1:]))
     return files > 1 or numbered or row[0].lower().endswith(IMAGE_SUFFIXES)
+
+
+def _check_length(path: Path, start: int, most_rows: int) -> None:
+    """From the line `start` on, each row must be a pair or half of one, so none has to be parsed to count."""
+    text = read_text(path)
+    if text.count("\n") >= most_rows:
+        rows = _FILLED_LINE.finditer(text.split("\n", start - 1)[-1])
+        if next(islice(rows, most_rows, None), None):
+            raise InputError(f"{path}: a list may have {MAX_PAIRS:,} pairs at most")
 
 
 def _rows(paths: Sequence[Path]) -> Iterator[tuple[Path, int, list[str]]]:

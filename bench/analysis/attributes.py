@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -117,8 +118,6 @@ def attribute_rows(path: Path) -> AttributeRows:
     """The file, with every fault refused that shows without the data."""
     key, rows = _keyed_rows(path)
     header = list(next(iter(rows.values()), ()))
-    if len(header) > _MOST_COLUMNS + 1:
-        raise InputError(f"{path}: it may have {_MOST_COLUMNS} columns at most")
     notes, columns = [], {}
     if idle := [column for column in header if column in _KEYS and column != key]:
         notes.append(f"{path}: its rows go by {key}, so {' and '.join(idle)} is left out.")
@@ -136,7 +135,11 @@ def attribute_rows(path: Path) -> AttributeRows:
 def _keyed_rows(path: Path) -> tuple[str, dict[int, dict[str, str]]]:
     for key in _KEYS:
         try:
-            return key, dict(csv_rows(path, [key], also=re.compile(".+")))
+            rows = csv_rows(path, [key], also=re.compile(".+"))
+            first = dict(islice(rows, 1))
+            if any(len(row) > _MOST_COLUMNS + 1 for row in first.values()):
+                raise InputError(f"{path}: it may have {_MOST_COLUMNS} columns at most")
+            return key, first | dict(rows)
         except InputError as error:
             if "found no header" not in str(error):
                 raise

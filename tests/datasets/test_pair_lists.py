@@ -151,3 +151,17 @@ def test_real_copies_of_the_official_list_are_known_as_such(name, real_data):
 def test_other_real_lists_have_ten_even_folds(name, real_data):
     listed = read_pairs([real_data / "lfw-extras" / name])
     assert np.bincount(2 * listed.folds + listed.same).tolist() == [300] * 20
+
+
+@pytest.mark.parametrize("pair", ["a/{0}.jpg b/{0}.jpg {1}\n", "a/{0}.jpg {1}\n,\nb/{0}.jpg {1}\n"])
+def test_a_list_may_have_just_so_many_pairs_besides_its_title_and_empty_rows(tmp_path, monkeypatch, pair):
+    (file := tmp_path / "pairs.txt").write_text(
+        "Our own\n\n" + "".join(pair.format(i, i % 2) for i in range(40))
+    )
+    monkeypatch.setattr("bench.datasets.pair_file.MAX_PAIRS", 40)
+    assert len(read_pairs([file], fold=False).rows) == 40
+    with pytest.raises(InputError, match="may have 40 pairs at most"):
+        read_pairs([file, shutil.copy(file, tmp_path / "more.txt")], fold=False)
+    monkeypatch.setattr("bench.datasets.pair_file.MAX_PAIRS", 39)
+    with pytest.raises(InputError, match="may have 39 pairs at most"):
+        read_pairs([file], fold=False)

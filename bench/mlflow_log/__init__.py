@@ -10,7 +10,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime
 from importlib import import_module
 from pathlib import Path
@@ -159,10 +159,12 @@ class Tracker:
         blank, file = blank_store(), self._results / "mlflow.db"
         if not file.exists():
             (draft := self._results / ".mlflow.db.draft").write_bytes(blank.content)
-            Database(draft).renew_default_experiment()
+            with closing(Database(draft)) as database:
+                database.renew_default_experiment()
             draft.replace(file)
-        is_usual = Database(file).revision() == blank.revision and len(_wanted_name()) <= _MAX_EXPERIMENT_NAME
-        return Database(file) if blank.is_direct and is_usual else None
+        database = Database(file)
+        is_usual = database.revision() == blank.revision and len(_wanted_name()) <= _MAX_EXPERIMENT_NAME
+        return database if blank.is_direct and is_usual else None
 
     def _client(self) -> Connection:
         import sqlalchemy  # Both are slow to import.

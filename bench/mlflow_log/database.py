@@ -8,8 +8,8 @@ import shutil
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+import weakref
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,19 +24,21 @@ class Database:
     """A `Connection` for experiments whose artifacts are in a folder on this machine."""
 
     def __init__(self, file: Path) -> None:
-        self._file = file
+        self._connection = sqlite3.connect(file, _BUSY_SECONDS, check_same_thread=False)
+        self._connection.execute("PRAGMA foreign_keys = ON")
+        self.close = weakref.finalize(self, self._connection.close)
 
     def revision(self) -> str:
         """The last of MLflow's migrations that it has been through; empty if that cannot be read."""
         try:
-            with self._transaction() as database:
+            with self._connection as database:
                 return revision_of(database)
         except sqlite3.Error:
             return ""
 
     def renew_default_experiment(self) -> None:
         """Make a copy of an empty store what MLflow would have created here and now."""
-        with self._transaction() as database:
+        with self._connection as database:
             database.execute(
                 "UPDATE experiments SET artifact_location = :folder, creation_time = :now, "
                 "last_update_time = :now WHERE experiment_id = 0",
@@ -44,7 +46,7 @@ class Database:
             )
 
     def find_experiment(self, name: str) -> Experiment | None:
-        with self._transaction() as database:
+        with self._connection as database:
             row = database.execute(
                 "SELECT experiment_id, artifact_location, lifecycle_stage FROM experiments "
                 "WHERE name = ? AND workspace = ?",
@@ -56,19 +58,19 @@ class Database:
         assert artifacts
         times = dict.fromkeys(["creation_time", "last_update_time"], _now())
         row = {"name": name, "artifact_location": artifacts, "lifecycle_stage": "active"}
-        with self._transaction() as database:
+        with self._connection as database:
             number = _insert(database, "experiments", row | times | {"workspace": _WORKSPACE})
         return Experiment(str(number), artifacts)
 
     def tag_experiment(self, experiment: str, tags: Mapping[str, str]) -> None:
-        with self._transaction() as database:
+        with self._connection as database:
             database.executemany(
                 "INSERT OR REPLACE INTO experiment_tags (key, value, experiment_id) VALUES (?, ?, ?)",
                 [(*item, experiment) for item in tags.items()],
             )
 
     def find_run(self, experiment: str, tag: str, value: str) -> Run | None:
-        with self._transaction() as database:
+        with self._connection as database:
             row = database.execute(
                 "SELECT run_uuid, artifact_uri, lifecycle_stage FROM tags JOIN runs USING (run_uuid) "
                 "WHERE key = ? AND value = ? AND experiment_id = ? ORDER BY start_time DESC, run_uuid",
@@ -95,17 +97,17 @@ class Database:
             "source_type": "UNKNOWN",
             **dict.fromkeys(["source_name", "source_version", "entry_point_name"], ""),
         }
-        with self._transaction() as database:
+        with self._connection as database:
             _insert(database, "runs", row)
             _tag(database, run, tags)
         return run
 
     def tag_run(self, run: Run, tag: str, value: str) -> None:
-        with self._transaction() as database:
+        with self._connection as database:
             _tag(database, run, {tag: value})
 
     def end_run(self, run: Run, status: str, end: int) -> None:
-        with self._transaction() as database:
+        with self._connection as database:
             database.execute(
                 "UPDATE runs SET status = ?, end_time = ? WHERE run_uuid = ?", (status, end, run.id)
             )
@@ -115,7 +117,7 @@ class Database:
     ) -> None:
         rows = [(key, value, when, run.id) for key, value in metrics.items()]
         values = "(key, value, timestamp, run_uuid, step, is_nan) VALUES (?, ?, ?, ?, 0, 0)"
-        with self._transaction() as database:
+        with self._connection as database:
             database.executemany(
                 "INSERT INTO params (key, value, run_uuid) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
                 [(*item, run.id) for item in parameters.items()],
@@ -129,7 +131,7 @@ class Database:
             )
 
     def log_dataset(self, run: Run, name: str, digest: str) -> None:
-        with self._transaction() as database:
+        with self._connection as database:
             database.execute(
                 "INSERT INTO datasets (dataset_uuid, experiment_id, name, digest, dataset_source_type, "
                 "dataset_source) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
@@ -146,12 +148,6 @@ class Database:
         target = path_of(run.artifacts) / (folder or "")
         target.mkdir(parents=True, exist_ok=True)
         shutil.copy2(file, target)
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self._file, _BUSY_SECONDS)) as database, database:
-            database.execute("PRAGMA foreign_keys = ON")
-            yield database
 
 
 def revision_of(database: sqlite3.Connection) -> str:

@@ -5,6 +5,7 @@ import os
 import sys
 import uuid
 from collections.abc import Collection
+from itertools import islice
 from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -16,6 +17,7 @@ from .files import file_digest
 from .sources import ModuleSource, UnknownSource, remembering, sources_of
 
 _SCALARS = {type(None), bool, int, float, complex, str}
+_BLOCK = 4096
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # A class written in Python has the first flag alone.
 
 
@@ -42,7 +44,7 @@ class Key:
         self._classes: dict[type, str] = {}
         self._look_up = remembering()
         self._open: dict[int, int] = {}
-        self._keyed: dict[int, tuple[object, str]] = {}
+        self._keyed: dict[int, tuple[object, object]] = {}
 
     def of(self, value: Any) -> str | None:
         """The value's digest, or `None` if something in it cannot be known."""
@@ -92,9 +94,7 @@ class Key:
         elif kind in (set, frozenset):
             self._text("set", sorted(self._apart(item) for item in value))
         elif hasattr(kind, "__cache_key__"):
-            if id(value) not in self._keyed:  # A fold has each clip in many sets and pairs.
-                self._keyed[id(value)] = value, self._apart(value.__cache_key__())
-            self._text("keyed", self._class(kind), self._keyed[id(value)][1])
+            self._text(self._brief(value))
         elif kind is MethodType:
             self._add(("method", value.__func__, value.__self__))
         elif kind is FunctionType:
@@ -107,12 +107,26 @@ class Key:
             self._object(value)
 
     def _items(self, kind: type, items: Collection[Any]) -> None:
-        if _SCALARS.issuperset(map(type, items)):
-            self._text("scalars", kind.__name__, *items)
-            return
         self._text(kind.__name__, len(items))
-        for item in items:
-            self._add(item)
+        briefs = map(self._brief, items)
+        while block := tuple(islice(briefs, _BLOCK)):
+            self._text(block)
+
+    def _brief(self, value: Any) -> object:
+        """Plain values that stand for this one. A fold has many thousands of small tuples of clips."""
+        kind = type(value)
+        if kind in _SCALARS:
+            return value
+        if kind is tuple:
+            return tuple(map(self._brief, value))
+        if isinstance(value, type):
+            return ["class", self._class(value)]
+        if not hasattr(kind, "__cache_key__"):
+            return ["digest", self._apart(value)]
+        if id(value) not in self._keyed:
+            self._keyed[id(value)] = value, ["cycle", len(self._keyed)]
+            self._keyed[id(value)] = value, ["keyed", self._class(kind), self._brief(value.__cache_key__())]
+        return self._keyed[id(value)][1]
 
     def _path(self, path: str) -> None:
         self._text("path", path)

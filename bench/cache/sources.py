@@ -168,7 +168,7 @@ def _source(name: str) -> ModuleSource | None:
     known_loading, known_stamp, known = _sources.get(name, (None, None, None))
     if loading is not None and loading is known_loading:
         return known
-    spec = loading or _find(name)
+    spec = loading or (_find(name) if is_outside(name) else _find_own(name))
     if spec is None or not spec.origin or not os.path.isfile(spec.origin):
         return None
     path = Path(spec.origin)
@@ -203,6 +203,10 @@ def _find(name: str) -> importlib.machinery.ModuleSpec | None:
         spec = importlib.machinery.ModuleSpec(name, None)
         spec.submodule_search_locations = folders
         return spec
+
+
+_find_own = functools.cache(_find)
+"""vfbench's own files may be edited while it runs, but they do not move."""
 
 
 def _imports(text: bytes, package: str) -> Iterator[str]:

@@ -51,6 +51,8 @@ def examples():
     eye = np.eye(2)
     return [
         *(None, 0, 0.0, False, "0", b"0", [], (), {}, set(), [[1], 2], [[1, 2]], ["a", "b"], ["ab"]),
+        *([("a", "b")], [["a", "b"]], [int], [["class", "int"]], [(clip(0), clip(1))], [(clip(1), clip(0))]),
+        *([0] * 5000, [0] * 4999 + [1], [clip(0)] * 2),
         *({"a": 1}, {"a": 2}, {1, 2}, {1, 3}, range(2), np.float32(0), np.array(0, np.float32)),
         *(np.zeros(4), np.zeros((2, 2)), np.zeros(4, np.int64), np.zeros((0, 3)), np.array(["a"], object)),
         *(np.ma.array([1, 2], mask=[0, 1]), np.ma.array([1, 2], mask=[1, 0])),
@@ -95,6 +97,9 @@ def test_a_value_that_holds_itself_has_a_key():
     loop = [1]
     loop.append(loop)
     assert digest(loop) == digest(loop) != digest([1, [1]])
+    method = Weighted()
+    method.itself = method
+    assert digest(method) == digest(method) != digest(Weighted())
 
 
 def test_spelling_out_a_default_changes_nothing():

@@ -27,7 +27,7 @@ def training_from_pairs(blocks: Sequence[Sequence[Pair]]) -> Training:
     rows = []
     for block in listed:
         sides = (
-            side.array(lambda s: numbers.setdefault(s, len(numbers)), np.int64)
+            side.compact().array(lambda s: numbers.setdefault(s, len(numbers)), np.int64)
             for side in (block.first, block.second)
         )
         rows.append(np.column_stack([*sides, block.same]))

@@ -61,9 +61,8 @@ def has_any(root: str | Path | None, default: str, paths: Sequence[str], inside:
     """Whether the first folder of any of these relative paths is on disk."""
     if root is None and not os.environ.get("VFBENCH_DATA"):
         return False
-    return any(
-        (root_path(root, default) / inside / top).exists() for top in {path.split("/")[0] for path in paths}
-    )
+    folder = root_path(root, default) / inside
+    return any((folder / top).exists() for top in {path.split("/")[0] for path in paths})
 
 
 def imageless(dataset: D, **known: object) -> D:

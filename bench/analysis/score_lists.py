@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import cache
+from itertools import filterfalse, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -78,18 +79,19 @@ def _table(path: Path) -> ScoreList | None:
     start, separator, header = found.line, found.separator, _column_names(found)
     roles = roles_of(header, f"{path}, line {start}")
     skipped, rows = [], []
+    has_quotes, is_plain = '"' in text, text.isascii() and "'" not in text
     for line, cells in table_rows(path, io.StringIO(text), separator):
         if line < start or (line > start and cells == header):
             skipped.append(f"line {line}")
         elif line > start:
-            if any("\n" in cell for cell in cells):
+            if has_quotes and any("\n" in cell for cell in cells):
                 raise InputError(f"{path}, line {line}: a quotation mark is left open")
             if len(cells) > len(header):
                 raise InputError(f"{path}, line {line}: has more cells than the header: {shown(cells)}")
             if len(cells) < len(header) and separator == SPACES:
                 raise InputError(f"{path}, line {line}: has fewer cells than the header: {shown(cells)}")
             # `export-scores` puts an apostrophe before a name that a spreadsheet would take for a formula.
-            cells = [composed(cell).removeprefix("'") for cell in cells]
+            cells = cells if is_plain else [composed(cell).removeprefix("'") for cell in cells]
             rows.append((line, cells + [""] * (len(header) - len(cells))))
     unread = [at for at in range(len(header)) if at not in roles.values()]
     listed = _listed(path, rows, roles)
@@ -194,7 +196,8 @@ def _listed(path: Path, rows: Sequence[Row], roles: Mapping[str, int]) -> ScoreL
 
     def numbers(role: str) -> NDArray[np.float64]:
         cells = [cell or "nan" for cell in column(role)]
-        refuse(role, [not NUMBER.fullmatch(cell) for cell in cells], "a number")
+        if faulty := set(filterfalse(NUMBER.fullmatch, set(cells))):
+            refuse(role, [cell in faulty for cell in cells], "a number")
         return np.array([float(cell.replace(",", ".")) for cell in cells])
 
     scores, labels, names, people, folds = numbers("score"), None, None, None, None
@@ -207,7 +210,7 @@ def _listed(path: Path, rows: Sequence[Row], roles: Mapping[str, int]) -> ScoreL
         if all(first) and all(second):
             labels = np.array([one == other for one, other in zip(first, second, strict=True)], bool)
     if "label" in roles:
-        values = [label_of(cell) for cell in column("label")]
+        values = list(map(cache(label_of), column("label")))
         # Beside 1 and 0, a -1 marks something else, such as a trial to ignore.
         impostor = 0 if 0 in values else -1
         refuse("label", [value not in (1, impostor) for value in values], f"1 or {impostor}")

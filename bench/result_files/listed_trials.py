@@ -37,11 +37,11 @@ def set_apart(result: Result, folds: Sequence[FoldScores]) -> Result:
 
 def _only_counted(folds: Sequence[FoldScores]) -> bool:
     """Whether the names merely count the pairs, or the rows and columns of a matrix."""
-    pairs = {pair for fold in folds for pair in zip(fold.probe_ids, fold.reference_ids, strict=True)}
-    sides = [set(side) for side in zip(*pairs, strict=True)]
+    sides = [set().union(*(fold.probe_ids for fold in folds)), set().union(*(f.reference_ids for f in folds))]
     # Genuine and impostor pairs may each have a pattern, as in `same_7_a.jpg` and `diff_7_a.jpg`.
     if any(len({_DIGITS.sub("#", name) for name in side}) > 2 for side in sides):
         return False
+    pairs = {pair for fold in folds for pair in zip(fold.probe_ids, fold.reference_ids, strict=True)}
     probes, references = map(len, sides)
     if len(pairs) == probes == references:
         return True

@@ -1,8 +1,9 @@
-"""Any face model in ONNX, on ONNX Runtime."""
+"""Any face model in ONNX."""
 
+import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +13,15 @@ from bench import EmbeddingMethod, InputError, register
 from bench.cache.files import file_digest
 from bench.errors import Unavailable
 from bench.models import model_path, path_beside
+from bench.parallel import thread_count
+from bench.runtime import Device, Precision, Runtime, RuntimeName, is_installed, missing_extra, runtimes
 
 from .networks.network import Network, load
 from .networks.onnx_file import weights_files
 from .networks.pixels import Pixels, PixelsName
-from .networks.session import require_extra
 
-Device = Literal["cpu", "cuda"]
 Positive = Annotated[float, Field(gt=0)]
+_loading = threading.Lock()
 
 
 @register("onnx")
@@ -36,6 +38,8 @@ class Onnx(EmbeddingMethod):
         size: The side of its input, if the file leaves that open.
         euclidean: Compare the output, as it is, by distance instead of by cosine.
         device: `cpu` or `cuda`.
+        runtime: `openvino` or `onnxruntime`. `auto` is the first, if it gives the second's vectors.
+        precision: `float32`, or `bfloat16`, which is faster on processors that have it.
     """
 
     outside_data = True
@@ -52,11 +56,14 @@ class Onnx(EmbeddingMethod):
         size: Annotated[int, Field(ge=8, le=1024)] | None = None,
         euclidean: bool = False,
         device: Device = "cpu",
+        runtime: RuntimeName = "auto",
+        precision: Precision = "float32",
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
         self.model, self.pixels, self.mean, self.std = model, pixels, mean, std
         self.output, self.size, self.euclidean, self.device = output, size, euclidean, device
+        self.runtime, self.precision = runtime, precision
 
     def files(self) -> Sequence[Path]:
         if self.model is None:
@@ -68,18 +75,32 @@ class Onnx(EmbeddingMethod):
                 "included, bgr_signed for AdaFace from its original repository, bgr_unit for MagFace and "
                 "grey_unit for Light CNN"
             )
-        require_extra(self.device)
+        self.runtimes()
         path = model_path(self.model)
         return [path, *(path_beside(self.model, name) for name in weights_files(path))]
 
+    def runtimes(self) -> list[Runtime]:
+        """Those that the settings allow, the fastest first."""
+        if not (is_installed("onnx") and is_installed("onnxruntime")):
+            raise missing_extra("ONNX models need", self.device)
+        return runtimes("method", self.runtime, self.precision, self.device)
+
+    def judge(self) -> Runtime | None:
+        """The runtime whose vectors count as the file's own."""
+        return runtimes("method", "onnxruntime", device=self.device)[0]
+
+    def runs_on(self) -> str:
+        return str(self.network().runtime)
+
     def network(self) -> Network:
         files = self.files()
-        require_extra(self.device)
         order, _, span = str(self.pixels).partition("_")
         pixels = Pixels(order, span, _numbers(self.mean), _numbers(self.std))
         digests = tuple(map(file_digest, files))
         # A network that is compared by distance was trained on the distances of its unit vectors.
-        return load(digests, files[0], self.device, pixels, self.size, self.output, not self.euclidean)
+        settings = pixels, self.size, self.output, not self.euclidean
+        with _loading:
+            return load((digests, thread_count()), files[0], tuple(self.runtimes()), self.judge(), *settings)
 
     def input_size(self) -> tuple[int, int]:
         return self.network().size

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from bench import register
 from bench.models import ModelFile
+from bench.runtime import Device, Precision, RuntimeName
 
-from .onnx import Device, Onnx
+from .onnx import Onnx
 
 MODEL = ModelFile(
     "opencv/face_recognition_sface",
@@ -20,8 +21,26 @@ MODEL = ModelFile(
 class SFace(Onnx):
     """OpenCV Zoo's SFace, pretrained: 128 numbers from an aligned crop. It is downloaded on first use."""
 
-    def __init__(self, mirror: bool = True, device: Device = "cpu") -> None:
-        super().__init__(pixels="rgb_255", device=device, mirror=mirror)
+    def __init__(
+        self,
+        mirror: bool = True,
+        device: Device = "cpu",
+        runtime: RuntimeName = "auto",
+        precision: Precision = "float32",
+    ) -> None:
+        super().__init__(pixels="rgb_255", device=device, runtime=runtime, precision=precision, mirror=mirror)
 
     def files(self) -> Sequence[Path]:
+        self.runtimes()
         return [MODEL.path()]
+
+    # The file is known to run on every runtime, so a run that the cache serves need not load it.
+
+    def judge(self) -> None:
+        return None
+
+    def runs_on(self) -> str:
+        return str(self.runtimes()[0])
+
+    def input_size(self) -> tuple[int, int]:
+        return 112, 112

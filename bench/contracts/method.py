@@ -149,6 +149,10 @@ class Method(ABC, Generic[T]):
         """The files that results depend on besides source code, such as weights. They go into cache keys."""
         return ()
 
+    def runs_on(self) -> str:
+        """What runs its network, with the version and precision. It is recorded, and joins cache keys."""
+        return ""
+
     def template_bytes(self, template: T) -> int:
         """The size of a template: that of its arrays or, if it holds none, of its pickle."""
         return _array_bytes(template) or len(pickle.dumps(template))
@@ -169,7 +173,7 @@ class Method(ABC, Generic[T]):
             raise UnknownSource(type(self).__name__) from error
         # The settings too, in case its pickle leaves one out.
         settings = [value for value in settings_of(self).values() if isinstance(value, str | Number)]
-        return state, settings, list(named_files(self).values())
+        return state, settings, list(named_files(self).values()), self.runs_on()
 
 
 def overrides(method: Method[Any], name: str) -> bool:

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from bench import InputError
 from bench.errors import some_of
-
-from .onnx_file import loading
+from bench.runtime.session import loading
 
 _TYPES = {"FLOAT": np.float32, "FLOAT16": np.float16, "UINT8": np.uint8}
 _RESHAPING = {"Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}

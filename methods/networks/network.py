@@ -2,6 +2,8 @@
 
 import functools
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import InputError
+from bench.runtime import Runtime
 
 from .graph import Graph, describe
 from .onnx_file import read_model
 from .pixels import Pixels
-from .session import Session
+
+_STEP_ON_PROCESSOR = 4
+"""Frames in one call. More of them outgrow the processor's caches, and are slower."""
+_AGREEING = {"float32": 1e-3, "bfloat16": 0.2}
+"""How far two runtimes' vectors may be apart, as a share of their length."""
 
 
 class Network:
@@ -25,17 +32,32 @@ class Network:
     """
 
     def __init__(
-        self, path: Path, device: str, pixels: Pixels, size: int | None, output: str | None, use_norm: bool
+        self,
+        path: Path,
+        runtime: Runtime,
+        pixels: Pixels,
+        size: int | None,
+        output: str | None,
+        use_norm: bool,
     ) -> None:
         model = read_model(path)
-        self.graph = graph = describe(path, model)
-        self.size, self.pixels = _size(graph, size), pixels
+        graph = describe(path, model)
+        self.size, self.pixels, self.runtime = _size(graph, size), pixels, runtime
         pixels.check(graph)
         for name in graph.unscaled:
             if name not in graph.outputs:
                 model.graph.output.add(name=name)
-        self.session = Session(model, graph, device)
-        drawn = _drawn(self.size)
+        content = model.SerializeToString()
+        if graph.batch == 1:  # Most graphs that say so take batches all the same, and are faster on them.
+            with suppress(InputError):
+                self._start(replace(graph, batch=None), content, output, use_norm)
+                if not self.frame_by_frame:
+                    return
+        self._start(graph, content, output, use_norm)
+
+    def _start(self, graph: Graph, content: bytes, output: str | None, use_norm: bool) -> None:
+        self.session = self.runtime.load(graph.path, content, () if graph.batch else (0,))
+        self.graph, drawn = graph, _drawn(self.size)
         names = list(dict.fromkeys([*graph.outputs, *graph.unscaled]))
         answers = dict(zip(names, self._run(names, drawn[:1]), strict=True))
         self.output = _features(graph, answers, output)
@@ -44,7 +66,13 @@ class Network:
 
     def __call__(self, frames: NDArray[np.uint8]) -> NDArray[Any]:
         """From n × height × width × 3 in RGB to n × d."""
-        return self._in_steps(frames, 1 if self.frame_by_frame else self.graph.batch or len(frames))
+        step = self.graph.batch or (_STEP_ON_PROCESSOR if self.runtime.device == "cpu" else len(frames))
+        return self._in_steps(frames, 1 if self.frame_by_frame else step)
+
+    def agrees_with(self, other: "Network") -> bool:
+        """Whether the same file gives the same vectors on another runtime."""
+        ours, theirs = self(_drawn(self.size)), other(_drawn(self.size))
+        return ours.shape == theirs.shape and _close(ours, theirs, _AGREEING[self.runtime.precision])
 
     def _takes_batches(self, frames: NDArray[np.uint8]) -> bool:
         """Whether frames get the same vectors together as alone."""
@@ -89,9 +117,30 @@ class Network:
 
 
 @functools.lru_cache(maxsize=2)
-def load(digests: tuple[str, ...], *arguments: Any) -> Network:
-    """A `Network` of these arguments. The digests are its files', so that a changed one is loaded again."""
-    return Network(*arguments)
+def load(
+    state: object, path: Path, runtimes: tuple[Runtime, ...], judge: Runtime | None, *settings: Any
+) -> Network:
+    """The `Network` on the first of the runtimes that gives the vectors of the `judge`, if there is one.
+
+    `state` is whatever else calls for loading it again, such as the digests of its files.
+    """
+    if judge is None:
+        return Network(path, runtimes[0], *settings)
+    judged = Network(path, judge, *settings)
+    if runtimes[0] == judge:
+        return judged
+    try:
+        network = Network(path, runtimes[0], *settings)
+        if network.agrees_with(judged):
+            return network
+        raise InputError(
+            f"{path}: on {runtimes[0]}, it gives other vectors than on {judge}. Leave out method.runtime "
+            "and method.precision"
+        )
+    except InputError:
+        if judge in runtimes:
+            return judged
+        raise
 
 
 def _size(graph: Graph, side: int | None) -> tuple[int, int]:

@@ -4,13 +4,13 @@ import functools
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from bench import InputError
 from bench.cache.files import file_digest
 from bench.errors import reading
+from bench.runtime.session import loading
 
 LARGEST = 2**31 - 1
 """Bytes. Protocol Buffers hold no larger message."""
@@ -42,19 +42,6 @@ def read_model(path: Path) -> Any:
         model.graph.input.extend(inputs)
         model.ir_version = max(model.ir_version, 4)
     return model
-
-
-@contextmanager
-def loading(path: Path, where: str = "") -> Iterator[None]:
-    """Turn a library's refusal of a model into a message. Their errors share no base class."""
-    try:
-        yield
-    except Exception as error:
-        raise InputError(f"{path}: it cannot be loaded as an ONNX model{where}: {one_line(error)}") from None
-
-
-def one_line(error: Exception) -> str:
-    return " ".join(str(error).split())[:300]
 
 
 @functools.lru_cache(maxsize=64)

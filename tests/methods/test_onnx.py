@@ -1,4 +1,8 @@
+import os
+import re
+import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -9,6 +13,8 @@ from bench.errors import Unavailable
 from bench.methods.onnx import Onnx
 from bench.preprocessors.align import Align
 from bench.protocols.identification import Identification
+from bench.runtime import on_openvino
+from bench.runtime.on_openvino import OpenVinoSession
 
 onnx = pytest.importorskip("onnx")
 SIDE = 16
@@ -158,3 +164,78 @@ def test_new_weights_under_an_old_name_give_new_scores(tmp_path):
 @pytest.mark.slow
 def test_it_keeps_the_contract(tmp_path):
     bench.check_method(Onnx(save(tmp_path / "m.onnx"), "rgb_signed"))
+
+
+def test_the_runtime_is_recorded_and_sets_cached_work_apart(tmp_path, monkeypatch):
+    path = save(tmp_path / "m.onnx")
+    with bench.cache.using_cache(tmp_path / "cache"):
+        first, again, other = (
+            run(Onnx(path, "rgb_signed", runtime=n)) for n in ("auto", "auto", "onnxruntime")
+        )
+        monkeypatch.setattr("bench.runtime._version", lambda name: "9999")
+        upgraded = run(Onnx(path, "rgb_signed"))
+    assert [bool(result.cached) for result in (first, again, other, upgraded)] == [False, True, False, False]
+    assert first.provenance.versions["method_runtime"] == f"openvino {version('openvino')}, float32, cpu"
+    assert other.provenance.versions["method_runtime"].startswith("onnxruntime ")
+
+
+def test_a_runtime_that_gives_other_vectors_is_passed_over_or_refused(tmp_path, monkeypatch):
+    true_run = OpenVinoSession._run
+    monkeypatch.setattr(OpenVinoSession, "_run", lambda *given: [1.01 * x for x in true_run(*given)])
+    path = save(tmp_path / "m.onnx")
+    assert Onnx(path, "rgb_255").runs_on().startswith("onnxruntime")
+    with pytest.raises(bench.InputError, match=r"on openvino .* other vectors than on onnxruntime"):
+        Onnx(path, "rgb_255", runtime="openvino").runs_on()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"runtime": "onnxruntime", "precision": "bfloat16"}, "bfloat16 needs openvino.*runtime=onnxruntime"),
+        ({"runtime": "openvino", "device": "cuda"}, "cuda needs onnxruntime.*runtime=openvino"),
+        ({"precision": "bfloat16", "device": "cuda"}, "bfloat16 needs openvino.*device=cuda"),
+    ],
+)
+def test_settings_that_no_runtime_has_are_refused(tmp_path, settings, message):
+    with pytest.raises(bench.InputError, match=message):
+        Onnx(save(tmp_path / "m.onnx"), "rgb_255", **settings).files()
+
+
+def test_bfloat16_is_close_but_never_the_default(tmp_path):
+    path, expected = save(tmp_path / "m.onnx"), literal(FRAMES)
+    assert np.abs(Onnx(path, "rgb_255").embed(FRAMES) - expected).max() < 0.05
+    if "BF16" not in on_openvino._core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        with pytest.raises(bench.InputError, match="no such instructions"):
+            Onnx(path, "rgb_255", precision="bfloat16").embed(FRAMES)
+        return
+    assert 0.5 < np.abs(Onnx(path, "rgb_255", precision="bfloat16").embed(FRAMES) - expected).max() < 100
+
+
+WATCHED_RUN = """
+import sys
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto", "urllib.Request"):
+        print("connection", arguments, flush=True)
+        raise RuntimeError(event)
+    if event == "import" and "telemetry" in arguments[0] and "openvino" in arguments[0]:
+        print("telemetry", flush=True)
+        raise RuntimeError(event)
+sys.addaudithook(watch)
+from bench.cli import main
+try:
+    main()
+finally:
+    print("openvino was used:", "openvino" in sys.modules)
+"""
+
+
+@pytest.mark.slow
+def test_a_run_opens_no_connection_and_loads_no_telemetry(tmp_path):
+    keys = f"method.model={save(tmp_path / 'm.onnx')}", "method.pixels=rgb_255", "preprocess=box"
+    command = [sys.executable, "-c", WATCHED_RUN, "method=onnx", *keys, "protocol.folds=[0]"]
+    plain = {name: value for name, value in os.environ.items() if name != "CI"} | {"HOME": str(tmp_path)}
+    done = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
+    assert done.stdout.endswith("openvino was used: True\n"), done.stderr
+    assert len(list(tmp_path.glob("results/runs/*/scores*"))) == 1
+    assert not re.search("^(connection|telemetry)", done.stdout, re.MULTILINE)
+    assert not (tmp_path / "intel").exists()

@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from .errors import InputError
-from .progress import progress
+from .progress import is_counting_frames, progress
 
 A = TypeVar("A")
 R = TypeVar("R")
@@ -83,6 +83,10 @@ def using_cluster(cluster: RemoteMap | None) -> Iterator[None]:
         _cluster = before
 
 
+def has_cluster() -> bool:
+    return _cluster is not None
+
+
 def map_threads(fn: Callable[[A], R], items: Iterable[A]) -> list[R]:
     """Call `fn` on each item in this process's threads, for work on shared arrays. Results keep their order.
 
@@ -109,7 +113,7 @@ def map_clips(fn: Callable[[A], R], clips: Iterable[A], *, threads: bool = True)
         results, seconds = _cluster(fn, items, threads)
         _remote_seconds += seconds
         return results
-    shown = progress(items, "clips", len(items))
+    shown = items if is_counting_frames() else progress(items, "clips", len(items))
     return map_threads(fn, shown) if threads else [fn(item) for item in shown]
 
 
@@ -142,14 +146,20 @@ class _Map(Generic[A, R]):
         first = list(islice(self._items, thread_count()))
         self._items = chain(first, self._items)
         helpers: list[threading.Thread] = []
-        try:
+
+        def recruit() -> None:
             while len(helpers) < len(first) - 1 and spare.acquire(blocking=False):
                 helper = threading.Thread(target=self._help, args=(spare,), daemon=True)
                 helper.start()
                 helpers.append(helper)
-            self._work(alone=not helpers)
-            for helper in helpers:
-                helper.join()
+
+        try:
+            self._work(alone=len(first) < 2, before_each=recruit)
+            if any(helper.is_alive() for helper in helpers):
+                spare.release()  # While the caller waits, its helpers' own maps may use its core.
+                for helper in helpers:
+                    helper.join()
+                spare.acquire()
         except BaseException as error:
             self._errors.append((-1, error))
             for helper in helpers:  # Ctrl-C does not wait for a long item.
@@ -173,14 +183,16 @@ class _Map(Generic[A, R]):
         finally:
             spare.release()
 
-    def _work(self, alone: bool) -> None:
+    def _work(self, alone: bool, before_each: Callable[[], None] = lambda: None) -> None:
         before, _here.map = getattr(_here, "map", None), self
         try:
             with ExitStack() as stack:
                 if not alone:  # OpenMP's limit belongs to each thread.
                     stack.enter_context(_pools().select(user_api="openmp").limit(limits=1))
-                while not self._stopped() and self._step():
-                    pass
+                while not self._stopped():
+                    before_each()
+                    if not self._step():
+                        break
         finally:
             _here.map = before
 

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import math
-import os
-import threading
 from collections.abc import Sequence
-from typing import Any
 
-import cv2
 import numpy as np
 
-from bench import Detection, Detector, FaceBox, InputError, register
+from bench import Detection, Detector, FaceBox, register
+from bench.cascades import FRONTAL, PROFILE, cascade, scan
 from bench.contracts.detector import Picture, shrunk, window
 
 _LONGEST_SIDE = 1920
@@ -21,8 +18,6 @@ _QUICK_SIDE = 640
 _SMALLEST_FACE = 24
 # Votes of a close look. Real faces get about 35, and other things seldom over 10.
 _POSSIBLE, _LIKELY, _SURE = 2, 12, 18
-_FRONTAL, _PROFILE = "frontalface_alt2", "profileface"
-_threads = threading.local()
 
 
 @register("viola_jones")
@@ -44,15 +39,15 @@ class ViolaJones(Detector):
         unit = box.side / pixels
         boxes = (
             FaceBox(box.x + (x - pixels) * unit, box.y + (y - pixels) * unit, side * unit)
-            for x, y, side in _scan(window(picture, box, 2, pixels), 1.08, 2, 24, 42)
+            for x, y, side in scan(window(picture, box, 2, pixels), 1.08, 2, 24, 42)
         )
         return [_detection(box, _votes(picture, box)) for box in boxes if box.is_inside(picture.shape)]
 
     def may_be_face(self, picture: Picture, box: FaceBox) -> bool:
         """The cascades miss many turned faces, so a box is rejected only beside a face that is sure."""
         near = window(picture, box, 2, 40)
-        for name, view in ((_FRONTAL, near), (_PROFILE, near), (_PROFILE, near[:, ::-1].copy())):
-            if any(math.dist(hit[:2], (40, 40)) < 16 for hit in _scan(view, 1.08, 0, 22, 64, name)):
+        for name, view in ((FRONTAL, near), (PROFILE, near), (PROFILE, near[:, ::-1].copy())):
+            if any(math.dist(hit[:2], (40, 40)) < 16 for hit in scan(view, 1.08, 0, 22, 64, name)):
                 return True
         sure = [face.box for face in _search(picture, small=False) if face.confidence == 1]
         return not sure or any(face.distance(box) < 0.3 for face in sure)
@@ -71,14 +66,14 @@ def _search(picture: Picture, small: bool) -> list[Detection]:
                 faces.append(_detection(box, votes))
 
     quick = max(1.0, max(grey.shape) / _QUICK_SIDE)
-    keep(_scan(shrunk(grey, quick), 1.1, 3, _SMALLEST_FACE, _QUICK_SIDE), _POSSIBLE, quick)
+    keep(scan(shrunk(grey, quick), 1.1, 3, _SMALLEST_FACE, _QUICK_SIDE), _POSSIBLE, quick)
     # The cascade sees only whole boxes, and that of a face which fills the picture juts out.
     if min(grey.shape) >= _SMALLEST_FACE // 2:
         tight = min(grey.shape) / 48
-        keep(_scan(np.pad(shrunk(grey, tight), 16, "edge"), 1.08, 2, 32, 80), _LIKELY, tight, 16)
+        keep(scan(np.pad(shrunk(grey, tight), 16, "edge"), 1.08, 2, 32, 80), _LIKELY, tight, 16)
     largest_missed = _SMALLEST_FACE * quick
     if small and quick > 1 and all(face.weight(grey.shape) < largest_missed for face in faces):
-        keep(_scan(grey, 1.1, 1, _SMALLEST_FACE, round(1.3 * largest_missed)), _LIKELY)
+        keep(scan(grey, 1.1, 1, _SMALLEST_FACE, round(1.3 * largest_missed)), _LIKELY)
     return [face.placed(working_scale) for face in faces]
 
 
@@ -88,32 +83,5 @@ def _detection(box: FaceBox, votes: int) -> Detection:
 
 def _votes(grey: Picture, box: FaceBox) -> int:
     """How often the cascade fires around `box`. At one size, so that large and small faces compare."""
-    _, votes = _cascade(_FRONTAL).detectMultiScale2(
-        window(grey, box, 1.5, 48), 1.08, 1, 0, (38, 38), (62, 62)
-    )
+    _, votes = cascade(FRONTAL).detectMultiScale2(window(grey, box, 1.5, 48), 1.08, 1, 0, (38, 38), (62, 62))
     return int(max(votes, default=0))
-
-
-def _scan(
-    grey: Picture, step: float, votes: int, smallest: int, largest: int, name: str = _FRONTAL
-) -> list[FaceBox]:
-    found = _cascade(name).detectMultiScale(grey, step, votes, 0, (smallest, smallest), (largest, largest))
-    # Sorted, since OpenCV's threads report in any order.
-    return sorted(
-        FaceBox(x + w / 2, y + h / 2, float(w)) for x, y, w, h in np.reshape(found, (-1, 4)).tolist()
-    )
-
-
-def _cascade(name: str) -> Any:
-    # A classifier keeps state while it runs, so threads cannot share one.
-    if not hasattr(_threads, name):
-        path = os.path.join(os.path.dirname(cv2.__file__), "data", f"haarcascade_{name}.xml")
-        if not hasattr(cv2, "CascadeClassifier") or not os.path.isfile(path):
-            raise InputError(
-                "The face detector is gone: all OpenCV packages install into one cv2, and another, such as "
-                "opencv-python, has replaced opencv-contrib-python-headless. To get it back, run:\n"
-                "  pip uninstall -y opencv-python opencv-python-headless opencv-contrib-python\n"
-                "  pip install --force-reinstall --no-deps opencv-contrib-python-headless"
-            )
-        setattr(_threads, name, cv2.CascadeClassifier(path))
-    return getattr(_threads, name)

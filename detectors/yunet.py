@@ -1,38 +1,36 @@
 """YuNet (Wu, Peng and Yu, 2023): face boxes with five landmarks and a confidence."""
 
 import math
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import cv2
 import numpy as np
 from pydantic import Field
 
-from bench import Detection, Detector, FaceBox, InputError, register
+from bench import Detection, Detector, FaceBox, register
 from bench.contracts.detector import Picture, shrunk
-from bench.models import ModelFile
+from bench.runtime import Precision, Runtime, runtimes
 
-MODEL = ModelFile(
-    "opencv/face_detection_yunet",
-    "face_detection_yunet_2023mar_int8bq.onnx",
-    "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
-    "MIT",
-)
-_SMALL_SIDE, _QUICK_SIDE, _LONGEST_SIDE = 320, 640, 1920
-"""YuNet sees faces of about 10 to 300 px, so a picture is searched at more than one size."""
-_BORDER = 48
-"""For a face that fills its picture."""
-_CLOSE_LOOKS = ((150, 256), (75, 128))
-"""The face's side and the window's. The second is for a face that is too soft to be seen at the first."""
+from .yunet_network import MODEL, faces_in
+
+_SMALLEST_SEEN = 12
+"""The side of a face that the network still finds, in its own pixels."""
+_SHORTEST_SIDE, _QUICK_SIDE, _LONGEST_SIDE = 256, 480, 1920
+"""Bounds on a picture's long side, as it is searched."""
+_WINDOW = 128
+_BORDER = 16
+"""Around a whole picture in a window, for a face that fills it."""
+_LOOKS = ((80, _WINDOW), (48, _WINDOW), (150, 2 * _WINDOW))
+"""The face's side and the window's. The later looks are for a face that the first misses."""
 _SURE = 0.8
 _UPRIGHT, _BETTER_TURNED = 0.91, 0.02
 """YuNet gives a face that lies on its side or its head upright landmarks, with a confidence under the first
 number. Such a face counts as turned if turning the picture raises the confidence by the second, and makes it
 sure: a hard profile is doubtful whichever way up it is."""
-_threads = threading.local()
 
 
 @register("yunet")
@@ -42,9 +40,15 @@ class YuNet(Detector):
 
     Args:
         confidence: The least confidence of a face.
+        smallest_face: Pictures are shrunk as far as faces of this side in pixels allow.
+        runtime: `openvino` or `opencv`. `auto` is the first that is installed.
+        precision: `float32`, or `bfloat16`, which is faster on processors that have it.
     """
 
     confidence: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    smallest_face: Annotated[int, Field(ge=_SMALLEST_SEEN, le=10_000)] = 20
+    runtime: Literal["auto", "openvino", "opencv"] = "auto"
+    precision: Precision = "float32"
 
     has_landmarks = True
     thread_safe = True
@@ -52,55 +56,75 @@ class YuNet(Detector):
     def files(self) -> Sequence[Path]:
         return [MODEL.path()]
 
+    def runs_on(self) -> str:
+        return str(self._runtime)
+
     def detect(self, pictures: Sequence[Picture]) -> list[list[Detection]]:
-        return [self._search(picture, quickly=False) for picture in pictures]
+        return [self._search(picture, _LONGEST_SIDE) for picture in pictures]
 
     def detect_quickly(self, picture: Picture) -> list[Detection]:
-        return self._search(picture, quickly=True)
+        return self._search(picture, _QUICK_SIDE)
 
     def detect_near(self, picture: Picture, box: FaceBox) -> list[Detection]:
-        for face_side, window_side in _CLOSE_LOOKS:
-            span = max(2, round(window_side * box.side / face_side))
-            left, top = (round(centre - window_side * box.side / face_side / 2) for centre in box[:2])
-            part = cv2.warpAffine(picture, np.array([[1.0, 0, -left], [0, 1, -top]]), (span, span))
-            kind = cv2.INTER_AREA if span > window_side else cv2.INTER_LINEAR
-            window = np.asarray(cv2.resize(part, (window_side, window_side), interpolation=kind), np.uint8)
-            if face := self._central_face_any_way_up(window, face_side):
-                return [face.placed(span / window_side, left, top)]
+        for face_side, window_side in _LOOKS[:2]:
+            window, place = _window_around(picture, box, face_side, window_side)
+            if face := self._central_face(window, face_side):
+                return [face.placed(*place)]
         return []
 
-    def _search(self, picture: Picture, quickly: bool) -> list[Detection]:
+    def look_closely(self, picture: Picture, box: FaceBox) -> Detection | None:
+        for face_side, window_side in _LOOKS:
+            window, place = _window_around(picture, box, face_side, window_side)
+            if face := self._central_face_any_way_up(window, face_side):
+                return face.placed(*place)
+        return None
+
+    @cached_property
+    def _runtime(self) -> Runtime:
+        """ONNX Runtime refuses the way in which the file's biases are quantised."""
+        return runtimes("detector", self.runtime, self.precision, able=("openvino", "opencv"))[0]
+
+    def _search(self, picture: Picture, longest_side: int) -> list[Detection]:
+        """At the size that small faces need and, where a large one may have been missed, in a window."""
         side = max(picture.shape)
-        found = self._at_size(picture, _SMALL_SIDE)
-        if side > 1.5 * _SMALL_SIDE and not (
-            quickly and any((face.confidence or 0) > _SURE for face in found)
-        ):
-            found += self._at_size(picture, min(side, _QUICK_SIDE if quickly else _LONGEST_SIDE))
+        searched_side = min(max(side * _SMALLEST_SEEN / self.smallest_face, _SHORTEST_SIDE), longest_side)
+        scale = side / searched_side
+        found = [face.placed(scale) for face in self._faces(shrunk(picture, scale), is_window=False)]
+        if searched_side > 1.25 * _SHORTEST_SIDE or not any((face.confidence or 0) > _SURE for face in found):
+            found += self._large_faces(picture)
         faces: list[Detection] = []
         for face in sorted(found, key=lambda face: -(face.confidence or 0)):
             if face.box.is_inside(picture.shape) and not any(face.box.coincides(kept.box) for kept in faces):
-                # A close look gives finer landmarks. If it misses the face, the first sighting stands.
-                closer = [
-                    near for near in self.detect_near(picture, face.box) if near.box.coincides(face.box)
-                ]
-                faces.append(closer[0] if closer else face)
+                faces.append(face)
         return faces
 
-    def _at_size(self, picture: Picture, side: int) -> list[Detection]:
-        scale = max(picture.shape) / side
-        bordered = np.pad(shrunk(picture, scale), [(_BORDER, _BORDER), (_BORDER, _BORDER), (0, 0)])
-        return [face.placed(scale, -_BORDER * scale, -_BORDER * scale) for face in self._faces(bordered)]
+    def _large_faces(self, picture: Picture) -> list[Detection]:
+        scale = max(picture.shape) / (_WINDOW - 2 * _BORDER)
+        small, window = shrunk(picture, scale), np.zeros((_WINDOW, _WINDOW, 3), np.uint8)
+        window[_BORDER : _BORDER + small.shape[0], _BORDER : _BORDER + small.shape[1]] = small
+        faces = (face for face in self._faces(window) if face.box.side > 2 * _SMALLEST_SEEN)
+        return [face.placed(scale, -_BORDER * scale, -_BORDER * scale) for face in faces]
 
     def _central_face_any_way_up(self, window: Picture, side: int) -> Detection | None:
         best = self._central_face(window, side)
         if best is None or (best.confidence or 0) >= _UPRIGHT:
             return best
         least = max(_SURE, (best.confidence or 0) + _BETTER_TURNED)
-        for turns in (1, 2, 3):
+        for turns in self._promising_turns(window):
             face = self._central_face(np.rot90(window, turns), side)
             if face is not None and (face.confidence or 0) > least:
                 best, least = _turned_back(face, turns, len(window)), face.confidence or 0
         return best
+
+    def _promising_turns(self, window: Picture) -> list[int]:
+        """Those that do better than none, in one look at all four side by side."""
+        half = len(window) // 2
+        views = [np.rot90(shrunk(window, 2), turns) for turns in range(4)]
+        confidences = [0.0] * 4
+        for face in self._faces(np.vstack([np.hstack(views[:2]), np.hstack(views[2:])])):
+            turns = 2 * (face.box.y > half) + (face.box.x > half)
+            confidences[turns] = max(confidences[turns], face.confidence or 0)
+        return [turns for turns in (1, 2, 3) if confidences[turns] > confidences[0]]
 
     def _central_face(self, window: Picture, side: int) -> Detection | None:
         """Not a neighbour, and not a speck."""
@@ -109,17 +133,19 @@ class YuNet(Detector):
         nearest = min(faces, key=lambda face: math.dist(face.box[:2], middle), default=None)
         return nearest if nearest and math.dist(nearest.box[:2], middle) <= side / 2 else None
 
-    def _faces(self, picture: Any) -> list[Detection]:
-        detector = _detector()
-        detector.setScoreThreshold(self.confidence)
-        detector.setInputSize(picture.shape[1::-1])
-        _, rows = detector.detect(cv2.cvtColor(np.ascontiguousarray(picture), cv2.COLOR_RGB2BGR))
-        rows = np.zeros((0, 15)) if rows is None else rows.astype(np.float64)
-        rows = rows[np.isfinite(rows).all(axis=1) & (rows[:, 2:4].min(axis=1) >= 4)]
-        return [
-            Detection(left, top, width, height, confidence, np.reshape(landmarks, (5, 2)))
-            for left, top, width, height, *landmarks, confidence in rows.tolist()
-        ]
+    def _faces(self, picture: Picture, is_window: bool = True) -> list[Detection]:
+        return faces_in(picture, self.confidence, self._runtime, is_window)
+
+
+def _window_around(
+    picture: Picture, box: FaceBox, face_side: int, window_side: int
+) -> tuple[Picture, tuple[float, int, int]]:
+    """A square in which the box has this side, and the scale, left and top that place it in the picture."""
+    span = max(2, round(window_side * box.side / face_side))
+    left, top = (round(centre - window_side * box.side / face_side / 2) for centre in box[:2])
+    shift = np.array([[1.0, 0, -left], [0, 1, -top]])
+    part = np.asarray(cv2.warpAffine(picture, shift, (span, span), flags=cv2.INTER_NEAREST), np.uint8)
+    return shrunk(part, span / window_side), (span / window_side, left, top)
 
 
 def _turned_back(face: Detection, turns: int, side: int) -> Detection:
@@ -130,14 +156,3 @@ def _turned_back(face: Detection, turns: int, side: int) -> Detection:
         left = side - face.top - face.height
         face = Detection(left, face.left, face.height, face.width, face.confidence, points)
     return face
-
-
-def _detector() -> Any:
-    """One for each thread, since it keeps state while it runs."""
-    if not hasattr(_threads, "detector"):
-        path = MODEL.path()
-        try:
-            _threads.detector = cv2.FaceDetectorYN.create(str(path), "", (_SMALL_SIDE, _SMALL_SIDE))
-        except cv2.error as error:
-            raise InputError(f"{path}: OpenCV cannot load it: {' '.join(str(error).split())}") from None
-    return _threads.detector

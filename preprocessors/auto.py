@@ -16,7 +16,8 @@ class Auto(Preprocessor):
     Args:
         detector: What finds the faces, if not its own choice. Its settings are `detector.KEY`.
         tracker: What follows them through a video, likewise. Its settings are `tracker.KEY`.
-        detect_every: The detector looks at every so many frames, and the tracker fills in the others.
+        detect_every: The detector looks at every so many frames. By default, as many as the frame
+            policy needs.
     """
 
     detector: str | None = None

@@ -19,12 +19,13 @@ class FindsFaces(Preprocessor):
     Args:
         detector: What finds the faces. Its own settings are `detector.KEY`.
         tracker: What follows them through a video. Its own settings are `tracker.KEY`.
-        detect_every: The detector looks at every so many frames, and the tracker fills in the others.
+        detect_every: The detector looks at every so many frames. By default, as many as the frame
+            policy needs.
     """
 
     detector: str = "viola_jones"
     tracker: str = "appearance"
-    detect_every: Every = 1
+    detect_every: Every | None = None
 
     def idle_settings(self, dataset: Dataset) -> Mapping[str, str]:
         idle = idle_parts(dataset, self.face_search().needs)

@@ -6,7 +6,7 @@ Every face in view gets a track, so that a bystander cannot take over another's.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -14,12 +14,14 @@ import numpy as np
 from pydantic import Field
 
 from bench import Detection, Detector, FaceBox, Frame, Track, Tracker, register
+from bench.contracts.detector import Picture
 
-from .following.appearance import WorkingCopy, best_match, is_cut, similarity
+from .following.appearance import WorkingCopy, best_match, is_cut, likeness, similarity
 from .following.face import ALIKE, SAME, STILL_SAME, Face
 
-_SEARCH_EVERY = 10
-"""Frames between searches of the whole picture, while a face is being followed."""
+_SEARCH_EVERY, _FEWEST_BETWEEN_SEARCHES = 10, 3
+"""Between searches of the whole picture, while a face is being followed: in the video's frames, and in those
+that the tracker gets."""
 _MEMORY_BYTES = 50_000_000
 """For the frames through which a new face is followed backwards. At least one search's worth is kept."""
 _MOST_LOST = 16
@@ -40,13 +42,13 @@ class Appearance(Tracker):
     patience: Annotated[int, Field(ge=1, le=1000)] = 75
 
     def track(self, frames: Iterable[Frame], detector: Detector, every: int) -> list[Track]:
-        following = _Following(detector, every, max(self.patience, every))
+        following = _Following(detector, every, self.patience)
         for position, frame in enumerate(frames):
             following.add(WorkingCopy.of(position, frame, detector.takes_grey))
         return [following.track_of(face) for face in (*following.live, *following.lost, *following.ended)]
 
     def follow(self, frames: Iterable[Frame], detector: Detector, every: int, start: FaceBox) -> Track | None:
-        following, marked = _Following(detector, every, max(self.patience, every)), None
+        following, marked = _Following(detector, every, self.patience), None
         for position, frame in enumerate(frames):
             copy = WorkingCopy.of(position, frame, detector.takes_grey)
             if marked is None:
@@ -55,16 +57,20 @@ class Appearance(Tracker):
                 following.add(copy)
         return None if marked is None else following.track_of(marked)
 
+    def is_same_face(self, earlier: Sequence[Picture], later: Sequence[Picture]) -> bool:
+        return any(likeness(np.pad(new, 3, "edge"), known) >= SAME for new in later for known in earlier)
+
 
 class _Following:
     """The faces of one video so far. Only its last few frames are held."""
 
     def __init__(self, detector: Detector, every: int, patience: int) -> None:
-        self._detector, self._every, self._patience = detector, every, patience
+        self._detector, self._every, self._patience = detector, every, max(1, patience // every)
+        self._search_every = max(_FEWEST_BETWEEN_SEARCHES, _SEARCH_EVERY // every)
         self.live: list[Face] = []
         self.lost: list[Face] = []
         self.ended: list[Face] = []
-        self._shot: deque[WorkingCopy] = deque(maxlen=patience)
+        self._shot: deque[WorkingCopy] = deque(maxlen=max(self._patience, self._search_every))
         self._shot_start = 0
         self._scales: list[float] = []
         self._has_lost_one = False
@@ -79,9 +85,8 @@ class _Following:
         self._follow(frame)
         self._recall_marked(frame)
         self._has_lost_one |= len(self.live) < followed
-        if self._detector_for(frame):
-            for detection in self._search(frame):
-                self._claim(frame, detection)
+        for detection in self._search(frame):
+            self._claim(frame, detection)
         self.live = [self._reunite(frame, face) for face in self.live]
         self._remember(frame)
         self.lost.sort(key=lambda face: (not face.is_marked, -face.weight))
@@ -111,12 +116,9 @@ class _Following:
         for position in sorted(face.boxes):
             detection = face.detections.get(position)
             evidence = (detection.confidence, detection.landmarks) if detection else ()
-            steadied = Detection.around(_steadied(face.boxes, position), *evidence)
-            faces[position] = steadied.placed(self._scales[position])
-        return Track(faces, face.weight)
-
-    def _detector_for(self, frame: WorkingCopy) -> Detector | None:
-        return self._detector if frame.position % self._every == 0 else None
+            box = _steadied(face.boxes, position) if self._every == 1 else face.boxes[position]
+            faces[position] = Detection.around(box, *evidence).placed(self._scales[position])
+        return Track(faces, face.weight, face.appearance_templates)
 
     def _remember(self, frame: WorkingCopy) -> None:
         self._scales.append(frame.scale)
@@ -128,7 +130,7 @@ class _Following:
         """The whole picture: in full at intervals, and quickly whenever a face is missing."""
         is_one_missing = self._has_lost_one or all(face.frames_undetected for face in self.live)
         self._has_lost_one = False
-        if frame.position % _SEARCH_EVERY < self._every:
+        if frame.position % self._search_every == 0:
             return self._detector.detect([frame.for_detector])[0]
         return self._detector.detect_quickly(frame.for_detector) if is_one_missing else ()
 
@@ -153,7 +155,7 @@ class _Following:
                 return
 
     def _follow(self, frame: WorkingCopy) -> None:
-        detector = self._detector_for(frame)
+        detector = self._detector
         steps = [(face, step) for face in self.live if (step := face.step(frame, detector, self._patience))]
         kept: list[Face] = []
         # Of two tracks that meet on a face, keep the one that the detector backs, or that fits better.
@@ -180,7 +182,7 @@ class _Following:
     def _reunite(self, frame: WorkingCopy, new: Face) -> Face:
         """The lost face that a new one turns out to be, or else the new one."""
         # For a few frames, since a face comes back half hidden or blurred.
-        if new.frames_undetected or frame.position - new.first_detected >= _NEW_FRAMES * self._every:
+        if new.frames_undetected or frame.position - new.first_detected >= _NEW_FRAMES:
             return new
         gone = (face for face in self.lost if max(face.boxes) < new.first_detected)
         margins = [(self._resemblance(face, frame, new.box), face) for face in gone]
@@ -196,7 +198,7 @@ class _Following:
         is_recent = max(face.boxes) >= max(self._shot_start, frame.position - self._patience)
         in_place = is_recent and box.distance(face.box) < 0.75 and 0.7 < box.side / face.box.side < 1.4
         # It was turning away when it was lost, so its detail is out of date.
-        if in_place and face.frames_undetected >= self._every and not face.is_marked:
+        if in_place and face.frames_undetected and not face.is_marked:
             return best_match(frame.grey, box, face.detected_template, reach=1.25)[1] - ALIKE
         templates = (face.detected_template, *face.appearance_templates)
         best = max(similarity(frame.grey, box, template) for template in templates)
@@ -206,7 +208,7 @@ class _Following:
         """Follow a new detection back through the frames in which it was missed."""
         face = Face.at(frame.grey, box)
         for earlier in reversed(self._shot):
-            step = face.step(earlier, self._detector_for(earlier), self._patience)
+            step = face.step(earlier, self._detector, self._patience)
             taken = (other.boxes.get(earlier.position) for other in (*self.live, *self.lost))
             if step is None or any(step.box.coincides(other) for other in taken if other):
                 break

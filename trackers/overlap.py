@@ -1,8 +1,8 @@
 """Linking detections from frame to frame by the overlap of their boxes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Annotated
 
 import numpy as np
@@ -10,6 +10,7 @@ import scipy
 from pydantic import Field
 
 from bench import Detection, Detector, Frame, Track, Tracker, register
+from bench.contracts.detector import overlaps
 
 from .following.appearance import is_cut, small_grey
 
@@ -19,7 +20,7 @@ _BATCH = 8
 @register("overlap")
 @dataclass(eq=False, kw_only=True)
 class Overlap(Tracker):
-    """Link detections whose boxes overlap, and fill in the frames between them. A track ends at a cut.
+    """Link detections whose boxes overlap. A track ends at a cut.
 
     Args:
         iou: The least intersection over union of a face's last box and its next.
@@ -32,64 +33,26 @@ class Overlap(Tracker):
     def track(self, frames: Iterable[Frame], detector: Detector, every: int) -> list[Track]:
         tracks: list[dict[int, Detection]] = []
         live: list[dict[int, Detection]] = []
-        for position, follows_cut, faces in _detections(frames, detector, every):
-            oldest = position - (self.patience + 1) * every
+        before = None
+        for position, (frame, faces) in enumerate(_detections(frames, detector)):
+            now, oldest = small_grey(frame), position - self.patience - 1
+            follows_cut, before = before is not None and is_cut(before, now), now
             live = [] if follows_cut else [track for track in live if next(reversed(track)) >= oldest]
-            latest = [next(reversed(track.values())) for track in live]
-            overlaps = np.array([[_iou(old, new) for new in faces] for old in latest])
-            overlaps = np.where(overlaps >= self.iou, overlaps, 0).reshape(len(live), len(faces))
-            rows, columns = scipy.optimize.linear_sum_assignment(overlaps, maximize=True)
-            owners = {
-                column: live[row] for row, column in zip(rows, columns, strict=True) if overlaps[row, column]
-            }
+            latest = np.reshape([next(reversed(track.values()))[:4] for track in live], (-1, 1, 4))
+            shared = overlaps(latest, np.reshape([face[:4] for face in faces], (-1, 4)))
+            shared[shared < self.iou] = 0
+            rows, columns = scipy.optimize.linear_sum_assignment(shared, maximize=True)
+            owners = {c: live[row] for row, c in zip(rows, columns, strict=True) if shared[row, c]}
             for column, face in enumerate(faces):
                 if column in owners:
                     owners[column][position] = face
                 else:
                     tracks.append({position: face})
                     live.append(tracks[-1])
-        return [Track(_filled_in(track, every)) for track in tracks]
+        return [Track(track) for track in tracks]
 
 
-def _detections(
-    frames: Iterable[Frame], detector: Detector, every: int
-) -> Iterator[tuple[int, bool, list[Detection]]]:
-    """For each frame that is searched: its position, whether a cut came since the last, and its faces."""
-    searched = _searched(frames, every)
-    while batch := list(islice(searched, _BATCH)):
-        found = detector.detect([frame for _, _, frame in batch])
-        for (position, follows_cut, _), faces in zip(batch, found, strict=True):
-            yield position, follows_cut, list(faces)
-
-
-def _searched(frames: Iterable[Frame], every: int) -> Iterator[tuple[int, bool, Frame]]:
-    """Every `every`th frame and the last, so that tracks reach the video's end."""
-    before, skipped, follows_cut = None, None, False
-    for position, frame in enumerate(frames):
-        now = small_grey(frame)
-        follows_cut |= before is not None and is_cut(before, now)
-        before, skipped = now, (position, follows_cut, frame)
-        if position % every == 0:
-            yield skipped
-            skipped, follows_cut = None, False
-    if skipped:
-        yield skipped
-
-
-def _iou(a: Detection, b: Detection) -> float:
-    width = min(a.left + a.width, b.left + b.width) - max(a.left, b.left)
-    height = min(a.top + a.height, b.top + b.height) - max(a.top, b.top)
-    shared = max(width, 0) * max(height, 0)
-    return shared / (a.width * a.height + b.width * b.height - shared)
-
-
-def _filled_in(track: dict[int, Detection], every: int) -> dict[int, Detection]:
-    """With boxes for the frames that were not searched. Where the detector missed, there is a gap."""
-    faces = dict(track)
-    for (start, first), (end, second) in pairwise(track.items()):
-        if end - start <= every:
-            boxes = np.linspace(first[:4], second[:4], end - start + 1)
-            faces |= {
-                position: Detection(*boxes[position - start].tolist()) for position in range(start + 1, end)
-            }
-    return dict(sorted(faces.items()))
+def _detections(frames: Iterable[Frame], detector: Detector) -> Iterator[tuple[Frame, Sequence[Detection]]]:
+    waiting = iter(frames)
+    while batch := list(islice(waiting, _BATCH)):
+        yield from zip(batch, detector.detect(batch), strict=True)

@@ -64,10 +64,6 @@ class Scene:
 class BorderDetector(Detector):
     """Finds the faces by their borders, so a tracker may give it any part of a frame, at any size."""
 
-    def __init__(self) -> None:
-        self.seen: set[int] = set()
-        """The positions of the frames in which it has found a face."""
-
     def detect(self, pictures: Sequence[Picture]) -> list[list[Detection]]:
         return [self._faces_in(picture) for picture in pictures]
 
@@ -79,7 +75,6 @@ class BorderDetector(Detector):
         if not border.any():
             return []
         position = round(float(np.median(green[border])) / _GREEN_STEP)
-        self.seen.add(position)
         boxes = cv2.connectedComponentsWithStats(border.astype(np.uint8))[2][1:, :4].tolist()
         faces = [Detection(left, top, width, height, 1.0) for left, top, width, height in boxes]
         faces = [face for face in faces if min(face.width, face.height) > 2 * _BORDER]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 
 import cloudpickle
 
@@ -10,12 +11,10 @@ from ..contracts.clip import Frame
 from ..contracts.detector import FaceBox
 from ..contracts.tracker import Track, Tracker
 from ..faces.finder import Finder
-from .scene import FRAMES, WALKS, BorderDetector, Scene, Walk
+from .scene import WALKS, BorderDetector, Scene, Walk
 
 _EVERY = 4
-_NUMBER_THEM = (
-    "Key each face by its frame's position among all the frames, and give it in that frame's pixels."
-)
+_NUMBER_THEM = "Key each face by its frame's position among those given, and give it in that frame's pixels."
 
 
 @dataclass
@@ -23,15 +22,11 @@ class Trial:
     tracker: Tracker
     scene: Scene = field(default_factory=Scene)
 
-    def run(
-        self,
-        frames: Iterable[Frame],
-        every: int = 1,
-        start: FaceBox | None = None,
-        detector: BorderDetector | None = None,
-    ) -> list[Track]:
+    def run(self, frames: Iterable[Frame], every: int = 1, start: FaceBox | None = None) -> list[Track]:
         """As in a run: a fresh copy tracks, and the form of its answer is checked."""
-        return Finder("box", detector or BorderDetector(), self.tracker, every).tracks(frames, start)
+        finder = Finder("box", BorderDetector(), self.tracker)
+        tracks = finder.tracks(islice(frames, 0, None, every), every, start)
+        return [Track({at * every: face for at, face in track.faces.items()}) for track in tracks]
 
     @cached_property
     def tracks(self) -> list[Track]:
@@ -58,13 +53,7 @@ def keeps_people_apart(trial: Trial) -> str | None:
 
 
 def honours_every(trial: Trial) -> str | None:
-    tracks = trial.run(trial.scene.frames(), _EVERY, detector=(detector := BorderDetector()))
-    if wrong := detector.seen ^ set(range(0, FRAMES, _EVERY)):
-        did = "saw" if min(wrong) in detector.seen else "did not see"
-        return (
-            f"With every={_EVERY}, the detector {did} frame {min(wrong)}. Give it the frames whose position "
-            "is a multiple of `every`."
-        )
+    tracks = trial.run(trial.scene.frames(), _EVERY)
     problem = _misplaced(tracks) or _untracked(tracks, WALKS, _EVERY)
     return problem and f"With every={_EVERY}: {problem}"
 
@@ -149,7 +138,7 @@ RULES: dict[str, Callable[[Trial], str | None]] = {
     "tracks lie on faces, at valid positions": places_faces,
     "every face gets a track": tracks_everyone,
     "no track holds two people": keeps_people_apart,
-    "the detector sees every Nth frame": honours_every,
+    "it follows faces in every Nth frame": honours_every,
     "nothing is kept between videos": forgets_each_video,
     "empty, faceless and one-frame videos work": takes_any_video,
     "follow gives the marked face": follows_the_marked_face,

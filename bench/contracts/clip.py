@@ -71,6 +71,10 @@ class FrameSource(ABC):
         """Each frame's detector confidence, and the number of its video or still among the clip's."""
         return np.ones(len(numbers)), np.zeros(len(numbers), np.intp)
 
+    def restarts(self) -> Sequence[int]:
+        """Rising frame numbers from which reading can start at little cost. A long clip is split there."""
+        return ()
+
     def code(self) -> object:
         """What stands for the code behind the pixels in a cache key."""
         return type(self)
@@ -147,6 +151,12 @@ class Clip:
 def whole_of(clip: Clip) -> Clip:
     """The clip as it was before any frames were selected. It is not for methods."""
     return clip._whole or clip
+
+
+def pieces(clip: Clip) -> list[Clip]:
+    """The clip in parts that can be read side by side."""
+    ends = np.unique([0, *np.searchsorted(clip.numbers, clip._source.restarts()), len(clip)]).tolist()
+    return [clip] if len(ends) == 2 else [clip.select(range(*span)) for span in pairwise(ends)]
 
 
 def originals(clip: Clip) -> Iterator[Original]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Picture = NDArray[np.uint8]
 """height × width × 3 in RGB or, for a detector that asks for grey, height × width."""
@@ -117,6 +117,14 @@ class Detector(ABC):
         faces = (face.placed(scale, box.x - box.side, box.y - box.side) for face in found)
         return [face for face in faces if face.box.distance(box) < 0.5 and face.box.side > box.side / 3]
 
+    def look_closely(self, picture: Picture, box: FaceBox) -> Detection | None:
+        """The face that a box points to, with the best landmarks to be had. By default, by `detect_near`.
+
+        If a detector has its own, each frame that is kept gets its landmarks from it. Its searches may then
+        be coarse.
+        """
+        return min(self.detect_near(picture, box), key=lambda face: face.box.distance(box), default=None)
+
     def may_be_face(self, picture: Picture, box: FaceBox) -> bool:
         """Whether a box that a user gave may hold a face. By default, whether `detect_near` finds one."""
         return len(self.detect_near(picture, box)) > 0
@@ -124,6 +132,10 @@ class Detector(ABC):
     def files(self) -> Sequence[Path]:
         """The files that results depend on besides source code, such as weights. They go into cache keys."""
         return ()
+
+    def runs_on(self) -> str:
+        """What runs its network, with the version and precision. It is recorded, and joins cache keys."""
+        return ""
 
     def __getstate__(self) -> dict[str, Any]:
         kind = type(self)
@@ -138,15 +150,26 @@ def window(picture: Picture, box: FaceBox, reach: float, pixels: int) -> Picture
     """A square of `reach` boxes around `box`, scaled so that the box has a side of `pixels`."""
     side, scaled = max(1, round(box.side * reach)), round(pixels * reach)
     square = cv2.getRectSubPix(picture, (side, side), (box.x - 0.5, box.y - 0.5))
-    return np.asarray(cv2.resize(square, (scaled, scaled), interpolation=cv2.INTER_AREA), np.uint8)
+    return shrunk(np.asarray(square, np.uint8), side / scaled)
 
 
 def shrunk(picture: Picture, scale: float) -> Picture:
     """The picture with `scale` of its pixels in each new one."""
     rows, columns = (max(1, round(side / scale)) for side in picture.shape[:2])
+    # Halving averages like INTER_AREA does, at a tenth of its cost for other ratios.
+    while picture.shape[0] > 2 * rows and picture.shape[1] > 2 * columns:
+        picture = np.asarray(cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2)), np.uint8)
     if (rows, columns) == picture.shape[:2]:
         return picture
-    return np.asarray(cv2.resize(picture, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
+    return np.asarray(cv2.resize(picture, (columns, rows)), np.uint8)
+
+
+def overlaps(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
+    """The intersection over union of boxes, whose last axis has left, top, width and height."""
+    a, b = np.asarray(first, np.float64), np.asarray(second, np.float64)
+    far = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
+    shared = (far - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(axis=-1)
+    return np.asarray(shared / (a[..., 2:].prod(axis=-1) + b[..., 2:].prod(axis=-1) - shared))
 
 
 def in_grey(picture: Picture) -> Picture:

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..parallel import map_clips
-from .clip import Clip, Frame
+from ..parallel import map_clips, map_threads
+from ..progress import count_frames, counting_frames
+from .clip import Clip, Frame, pieces
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,13 @@ class Extractor:
 
     def vectors(self, clips: Sequence[Clip]) -> list[NDArray[Any]]:
         """frames × views × d for each clip."""
-        groups = map_clips(self._embed_group, list(self._groups(clips)), threads=self.thread_safe)
-        return [rows for group in groups for rows in group]
+        split = [pieces(clip) for clip in clips]
+        groups = list(self._groups([piece for parts in split for piece in parts]))
+        with counting_frames("embedding", sum(map(len, clips))):
+            embedded = list(chain(*map_clips(self._embed_group, groups, threads=self.thread_safe)))
+        self.check_widths(embedded)
+        rows = iter(embedded)
+        return [np.concatenate(list(islice(rows, len(parts)))) for parts in split]
 
     def check_widths(self, arrays: Sequence[NDArray[Any]]) -> None:
         if len(widths := {array.shape[-1] for array in arrays}) > 1:
@@ -60,12 +66,18 @@ class Extractor:
                     yield frame[:, ::-1]
 
     def _embed_group(self, clips: Sequence[Clip]) -> list[NDArray[Any]]:
-        views, batches = self._views(clips), []
-        while batch := list(islice(views, self.batch_size)):
-            batches.append(checked_numbers(self.embed(np.stack(batch)), self.name, (len(batch),)))
+        """While one core reads the next batch, others embed."""
+        views = self._views(clips)
+        waiting = iter(lambda: list(islice(views, self.batch_size)), [])
+        batches = map_threads(self._embed, waiting) if self.thread_safe else list(map(self._embed, waiting))
         self.check_widths(batches)
         rows = np.concatenate(batches).reshape(-1, self._view_count, batches[0].shape[1])
         return np.split(rows, np.cumsum([len(clip) for clip in clips[:-1]], dtype=np.intp))
+
+    def _embed(self, batch: Sequence[Frame]) -> NDArray[Any]:
+        rows = checked_numbers(self.embed(np.stack(batch)), self.name, (len(batch),))
+        count_frames(len(batch) / self._view_count)
+        return rows
 
 
 def checked_numbers(answer: Any, name: str, rows: tuple[int, ...]) -> NDArray[Any]:

@@ -24,8 +24,8 @@ class FaceSearch:
     needs: Needs = "box"
     detector: str = "viola_jones"
     tracker: str = "appearance"
-    every: int = 1
-    """The detector looks at every so many frames."""
+    every: int | None = None
+    """The detector looks at every so many frames. `None` leaves it to the frame policy."""
     confidence: float | None = None
     """For the detector's setting of this name."""
 

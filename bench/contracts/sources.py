@@ -38,6 +38,9 @@ class Wrapper(FrameSource):
     def details(self, numbers: Sequence[int]) -> Details:
         return self.inner.details(numbers)
 
+    def restarts(self) -> Sequence[int]:
+        return self.inner.restarts()
+
     def code(self) -> object:
         return self.inner.code()
 

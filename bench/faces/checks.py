@@ -47,6 +47,12 @@ class CheckedDetector(Detector):
         found = self._call(self._detector.detect_near, self._prepared(picture), box)
         return self._checked(found, "detect_near", picture)
 
+    def look_closely(self, picture: Picture, box: FaceBox) -> Detection | None:
+        if type(self._detector).look_closely is Detector.look_closely:
+            return super().look_closely(picture, box)
+        face = self._call(self._detector.look_closely, self._prepared(picture), box)
+        return next(iter(self._checked([] if face is None else [face], "look_closely", picture)), None)
+
     def may_be_face(self, picture: Picture, box: FaceBox) -> bool:
         if type(self._detector).may_be_face is Detector.may_be_face:
             return super().may_be_face(picture, box)
@@ -85,7 +91,7 @@ def checked_track(track: Any, count: int, call: str) -> Track:
     if not all(isinstance(position, int | np.integer) and 0 <= position < count for position in track.faces):
         raise InputError(f"{call} must number a track's frames by their positions, from 0 to {count - 1}.")
     faces = {int(position): _checked_face(track.faces[position], call) for position in sorted(track.faces)}
-    return Track(faces, track.weight)
+    return Track(faces, track.weight, track.appearance)
 
 
 def _checked_face(face: Any, call: str) -> Detection:

@@ -24,7 +24,8 @@ class Finder:
     needs: Needs
     detector: Detector
     tracker: Tracker
-    detect_every: int
+    detect_every: int | None = None
+    """`None` leaves it to the frame policy."""
     landmark_detector: Detector | None = None
     """Where landmarks are needed, and the detector gives none."""
 
@@ -52,8 +53,19 @@ class Finder:
         """What finds the landmarks in a box that is given."""
         return CheckedDetector(self.landmark_detector or self.detector)
 
-    def tracks(self, frames: Iterable[Frame], start: FaceBox | None = None) -> list[Track]:
-        """Every face's track or, with `start`, that of the face which is there in the first frame."""
+    @property
+    def looks_closely(self) -> bool:
+        """Whether the detector gives better landmarks on a second look than in its searches."""
+        return self.detector.has_landmarks and type(self.detector).look_closely is not Detector.look_closely
+
+    def runs_on(self) -> str:
+        return self.detector.runs_on() or (self.landmark_detector or self.detector).runs_on()
+
+    def tracks(self, frames: Iterable[Frame], every: int = 1, start: FaceBox | None = None) -> list[Track]:
+        """Every face's track or, with `start`, that of the face which is there in the first frame.
+
+        The frames are every `every`th of their video.
+        """
         tracker, detector, count = copy.deepcopy(self.tracker), self.checked_detector, 0
 
         def counted() -> Iterable[Frame]:
@@ -63,9 +75,9 @@ class Finder:
                 yield frame
 
         if start is None:
-            tracks: Any = tracker.track(counted(), detector, self.detect_every)
+            tracks: Any = tracker.track(counted(), detector, every)
         else:
-            marked = tracker.follow(counted(), detector, self.detect_every, start)
+            marked = tracker.follow(counted(), detector, every, start)
             tracks = [] if marked is None else [marked]
         call = f"{type(tracker).__name__}.{'follow' if start else 'track'}"
         tracks = list(tracks) if isinstance(tracks, Iterable) else [tracks]
@@ -74,7 +86,7 @@ class Finder:
     def __cache_key__(self) -> object:
         plugins = [plugin for plugin in (self.detector, self.tracker, self.landmark_detector) if plugin]
         files = [list(named_files(plugin).values()) for plugin in plugins]
-        return self.needs, self.detect_every, plugins, files
+        return self.needs, plugins, files, self.runs_on()
 
 
 class AddingLandmarks(Detector):
@@ -98,16 +110,11 @@ class AddingLandmarks(Detector):
         return self._faces.may_be_face(picture, box)
 
     def _added(self, picture: Picture, faces: Sequence[Detection]) -> list[Detection]:
-        found = (nearest_face(self._landmarks, picture, face.box) for face in faces)
+        found = (self._landmarks.look_closely(picture, face.box) for face in faces)
         return [
             face._replace(landmarks=other.landmarks if other else None)
             for face, other in zip(faces, found, strict=True)
         ]
-
-
-def nearest_face(detector: Detector, picture: Picture, box: FaceBox) -> Detection | None:
-    """The face that a box points to."""
-    return min(detector.detect_near(picture, box), key=lambda face: face.box.distance(box), default=None)
 
 
 def _with_confidence(detector: Detector, confidence: float) -> Detector:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from ..contracts.clip import Details, Frame, Original
 from ..contracts.detector import Detection
 from ..contracts.sources import Wrapper
+from .sightings import Sightings
 
 _SMALLEST_PICTURE = 16
 _BLANK_RANGE = 3
@@ -21,26 +21,10 @@ _BLANK_RANGE = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Landmarks:
-    """The five points of a face in some frames, with the detector's confidence."""
-
-    numbers: NDArray[np.int64]
-    points: NDArray[np.float64]
-    confidences: NDArray[np.float64]
-
-    @classmethod
-    def of(cls, faces: Mapping[int, Detection]) -> Landmarks:
-        """From each frame's face, by the frames' rising numbers."""
-        points = np.array([face.landmarks for face in faces.values()], np.float64).reshape(-1, 5, 2)
-        confidences = [1.0 if face.confidence is None else face.confidence for face in faces.values()]
-        return cls(np.array(list(faces), np.int64), points, np.array(confidences))
-
-
-@dataclass(frozen=True, eq=False)
 class WithLandmarks(Wrapper):
     """A source whose originals have these landmarks."""
 
-    landmarks: Landmarks
+    sightings: Sightings
 
     def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
         for original, points in zip(self.inner.originals(numbers), self._of(numbers)[0], strict=True):
@@ -54,8 +38,9 @@ class WithLandmarks(Wrapper):
         return xxhash.xxh3_128_hexdigest(b"".join(parts))
 
     def _of(self, numbers: Sequence[int]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        rows = self.landmarks.numbers.searchsorted(numbers)
-        return self.landmarks.points[rows], self.landmarks.confidences[rows]
+        rows = self.sightings.numbers.searchsorted(numbers)
+        confidences = self.sightings.confidences[rows]
+        return self.sightings.landmarks[rows], np.where(np.isnan(confidences), 1.0, confidences)
 
 
 def is_blank(picture: Frame) -> bool:
@@ -72,27 +57,3 @@ def upright(faces: Mapping[int, Detection]) -> dict[int, Detection]:
     if 2 * len(turned) > sum(face.landmarks is not None for face in faces.values()):
         return {}
     return {position: face for position, face in faces.items() if position not in turned}
-
-
-def with_landmarks(faces: Mapping[int, Detection], every: int) -> dict[int, Detection]:
-    """The faces that have landmarks, and those that the detector skipped over close to one.
-
-    The latter get the landmarks of the detections around them, moved along with their boxes.
-    """
-    known = [position for position, face in faces.items() if face.landmarks is not None]
-    if not known:
-        return {}
-    offsets = np.array([(faces[i].landmarks - np.array(faces[i].box[:2])) / faces[i].box.side for i in known])
-    confidences = [faces[position].confidence or 0 for position in known]
-    kept = {}
-    for position, face in faces.items():
-        after = min(bisect_left(known, position), len(known) - 1)
-        around = [i for i in {max(after - 1, 0), after} if abs(known[i] - position) < every]
-        if face.landmarks is not None:
-            kept[position] = face
-        elif around:
-            weights = [1 / abs(known[i] - position) for i in around]
-            points = np.average(offsets[around], 0, weights) * face.box.side + face.box[:2]
-            confidence = float(np.average([confidences[i] for i in around], weights=weights))
-            kept[position] = face._replace(confidence=confidence, landmarks=points)
-    return kept

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..contracts.clip import Clip
 from ..errors import InputError
+
+_LONGEST_INTERVAL = 8
+"""Over more frames, a tracker loses a face that moves."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +37,23 @@ class FramePolicy:
         """How many it keeps of so many."""
         return frames if self.kind == "all" else min(frames, self.count)
 
-    def apply(self, clip: Clip) -> Clip:
+    def search_interval(self, frames: int) -> int:
+        """Every how many of so many frames the detector must look, to leave twice as many as are kept."""
+        every = 1
+        while self.kind == "spread" and every < _LONGEST_INTERVAL and frames // (2 * every) >= 2 * self.count:
+            every *= 2
+        return every
+
+    def apply(self, clip: Clip, searched: Sequence[int] | None = None) -> Clip:
+        """`searched` are the numbers of the frames that the detector looked at, which go before others."""
         if self.count_of(len(clip)) == len(clip):
             return clip
         if self.kind == "first":
             return clip.select(range(self.count))
+        numbers = searched if searched and len(searched) >= self.count else clip.numbers
         # The middle frame of each of `count` equal stretches.
-        return clip.select((2 * i + 1) * len(clip) // (2 * self.count) for i in range(self.count))
+        chosen = (numbers[(2 * i + 1) * len(numbers) // (2 * self.count)] for i in range(self.count))
+        return clip.select(bisect_left(clip.numbers, number) for number in chosen)
 
     def __str__(self) -> str:
         return "all" if self.kind == "all" else f"{self.kind}:{self.count}"

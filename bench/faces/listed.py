@@ -6,8 +6,9 @@ from functools import partial
 from ..cache import memo_rows
 from ..contracts.clip import Clip, originals, row_keys, whole_of
 from ..contracts.detector import Detection, FaceBox
-from .finder import Finder, nearest_face
-from .found import Landmarks, WithLandmarks, is_blank
+from .finder import Finder
+from .found import WithLandmarks, is_blank
+from .sightings import Sightings
 
 
 def with_landmarks_found(clip: Clip, finder: Finder) -> Clip | None:
@@ -15,7 +16,7 @@ def with_landmarks_found(clip: Clip, finder: Finder) -> Clip | None:
     whole = whole_of(clip)
     (rows,) = memo_rows(partial(_faces_in, finder), [whole], row_keys, Clip.select)
     faces = {number: face for number, face in zip(whole.numbers, rows, strict=True) if face}
-    return _only(clip.over(WithLandmarks(clip._source, Landmarks.of(faces))), list(faces))
+    return _only(clip.over(WithLandmarks(clip._source, Sightings.of(faces))), list(faces))
 
 
 def without_blanks(clip: Clip) -> Clip | None:
@@ -27,7 +28,7 @@ def without_blanks(clip: Clip) -> Clip | None:
 def _faces_in(finder: Finder, clips: Sequence[Clip]) -> list[list[Detection | None]]:
     detector = finder.landmark_source
     found = (
-        [nearest_face(detector, frame.picture, FaceBox(*frame.face)) for frame in originals(clip)]
+        [detector.look_closely(frame.picture, FaceBox(*frame.face)) for frame in originals(clip)]
         for clip in clips
     )
     return [[face if face and not face.is_upside_down else None for face in faces] for faces in found]

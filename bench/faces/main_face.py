@@ -1,6 +1,9 @@
 """Choosing the face that a sample is of, among all in view."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,28 +12,29 @@ from ..contracts.detector import Detection
 from ..contracts.tracker import Track
 from .finder import Finder
 
-Shapes = Sequence[tuple[int, ...]]
-"""Of each frame."""
+if TYPE_CHECKING:
+    from .searching import FoundTrack
 
 
-def main_track(tracks: Sequence[Track], shapes: Shapes) -> Track | None:
+def main_track(tracks: Sequence[FoundTrack]) -> FoundTrack | None:
     """The weightiest track, unless more prominent ones that are never in view together outweigh it.
 
     Those may well be one person, whom cuts have split into several tracks.
     """
     if not tracks:
         return None
-    weighed = sorted(((_weight(track, shapes), track) for track in tracks), key=lambda pair: -pair[0])
-    (most, first), *others = weighed
-    rivals, taken = [], set(first.faces)
-    for weight, track in others:
-        if taken.isdisjoint(track.faces) and weight / len(track.faces) > most / len(first.faces):
-            rivals.append((weight, track))
-            taken.update(track.faces)
-    return rivals[0][1] if sum(weight for weight, _ in rivals) > most else first
+    first, *others = sorted(tracks, key=lambda track: -track.weight)
+    rivals, taken = [], set(first.sightings.numbers.tolist())
+    for track in others:
+        is_more_prominent = track.weight / len(track.sightings) > first.weight / len(first.sightings)
+        if is_more_prominent and taken.isdisjoint(numbers := track.sightings.numbers.tolist()):
+            rivals.append(track)
+            taken.update(numbers)
+    return rivals[0] if sum(track.weight for track in rivals) > first.weight else first
 
 
-def _weight(track: Track, shapes: Shapes) -> float:
+def weight_of(track: Track, shapes: Sequence[tuple[int, ...]]) -> float:
+    """`shapes` are those of the frames that the tracker got."""
     if track.weight is not None:
         return track.weight
     detected = {position: face for position, face in track.faces.items() if face.confidence is not None}
@@ -44,5 +48,7 @@ def most_prominent(pictures: Iterable[Frame], finder: Finder) -> dict[int, Detec
     for position, picture in enumerate(pictures):
         (found,) = detector.detect([picture])
         if found:
-            faces[position] = found[int(np.argmax([face.weight(picture.shape) for face in found]))]
+            face = found[int(np.argmax([face.weight(picture.shape) for face in found]))]
+            closer = detector.look_closely(picture, face.box) if finder.looks_closely else None
+            faces[position] = closer if closer and closer.box.coincides(face.box) else face
     return faces

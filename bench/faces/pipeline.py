@@ -9,31 +9,34 @@ the detector at most adds landmarks. The preprocessor takes the clip from here, 
 from __future__ import annotations
 
 import copy
+import sys
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain, islice
 
-from ..cache import memo
 from ..contracts.clip import Clip, originals, whole_of
 from ..contracts.dataset import Dataset, Sample
 from ..contracts.preprocessor import FaceSearch, Needs
 from ..contracts.registration import name_of
 from ..errors import InputError
 from ..media.footage import Footage
-from ..media.images import Around, Whole
-from ..parallel import map_threads
-from ..progress import progress
+from ..media.images import Whole
+from ..parallel import has_cluster, map_threads
+from ..progress import counting_frames
 from . import listed
+from .cutting import LookedAtClosely, Tracked, cut_track
 from .degrading import Degradation
-from .duplicates import WithThumbnail
 from .finder import Finder
-from .found import WithLandmarks
 from .frame_policy import FramePolicy
+from .main_face import main_track
 from .ready_crops import a_few_of, are_aligned
+from .reel import Change
 from .scenes import recordings_among
-from .survey import Change, Survey, survey
+from .searching import Search, is_taken_whole
+from .survey import Survey, search_all, searches, survey
 
 Media = Footage | Clip | None
 """Footage to search, or a clip of the face that a data set lists; `None` if it lists none."""
@@ -63,22 +66,43 @@ class Pipeline:
     def clip_of(self, sample: Sample, media: Media) -> Clip | None:
         if media is None:
             return None
-        clip = self._tracked(media) if isinstance(media, Footage) else self._listed(media)
+        searched = None
+        if isinstance(media, Footage):
+            tracked = self._main_face(media)
+            clip, searched = (tracked.clip, tracked.searched) if tracked else (None, None)
+        else:
+            clip = self._listed(media)
         if clip and self._adds_landmarks and (isinstance(media, Clip) or media.is_crop):
-            clip = listed.with_landmarks_found(clip, self.finder)
+            clip, searched = listed.with_landmarks_found(clip, self.finder), None
         found = set(whole_of(clip).numbers if clip else ())
         if lost := [number for number in self._all_numbers(media) if number not in found]:
             self.frames_without_face[sample.id] = lost
-        return clip and self.policy.apply(clip)
+        return clip and self.policy.apply(clip, searched)
 
-    def _tracked(self, footage: Footage) -> Clip | None:
-        clip = self._cut(footage, self._survey(footage))
-        if clip is None or not self.degradation.changes_pictures:
-            return clip
-        if not (footage.is_crop or footage.landmarks or self.finder.needs == "picture"):
-            change = partial(self.degradation.apply, self.seed, next(originals(clip)).face_width)
-            clip = self._cut(footage, self._survey(footage, change))
-        return clip and self.degradation.of_clip(clip, self.seed)
+    def _main_face(self, footage: Footage) -> Tracked | None:
+        tracked = self._main_track(footage)
+        if tracked is None:
+            return None
+        is_sought = not (is_taken_whole(footage, self.finder) or footage.landmarks)
+        if self.degradation.changes_pictures and is_sought:
+            change = partial(self.degradation.apply, self.seed, next(originals(tracked.clip)).face_width)
+            tracked = self._main_track(footage, change)
+        return tracked and self._as_read(footage, tracked)
+
+    def _main_track(self, footage: Footage, change: Change = None) -> Tracked | None:
+        found = self.survey(footage, change)
+        track = main_track(found.tracks)
+        return cut_track(footage, found, track, self.finder, self.dataset.crop) if track else None
+
+    def _as_read(self, footage: Footage, tracked: Tracked) -> Tracked:
+        """With what is done to a frame only when it is read, so that those left out cost nothing."""
+        clip = tracked.clip
+        if self.degradation.changes_pictures:
+            clip = self.degradation.of_clip(clip, self.seed)
+        needs_look = self.finder.needs == "landmarks" and self.finder.looks_closely
+        if needs_look and not footage.is_crop and footage.is_continuous:
+            clip = clip.over(LookedAtClosely(clip._source, tracked.sightings, self.finder))
+        return replace(tracked, clip=clip)
 
     def _listed(self, clip: Clip) -> Clip | None:
         found = listed.without_blanks(clip) if self.dataset.crop.margin is None else clip
@@ -99,28 +123,43 @@ class Pipeline:
         for sample in a_few_of(self.dataset.listed_samples()):
             with suppress(InputError):  # If the run needs this sample, it will say what is wrong.
                 media = self.media(sample)
-                if clip := self._cut(media, self._survey(media)) if isinstance(media, Footage) else media:
-                    clips.append(clip)
+                if isinstance(media, Footage):
+                    tracked = self._main_track(media)
+                    media = tracked.clip if tracked else None
+                if media:
+                    clips.append(media)
         return are_aligned(clips, self.finder)
 
-    def _survey(self, footage: Footage, change: Change = None) -> Survey:
+    def survey(self, footage: Footage, change: Change = None) -> Survey:
         """Even without the cache, a run goes through each piece of footage once."""
         key = footage.__cache_key__(), change and self.degradation
         if key not in self._surveys:
-            needs_look = self.dataset.needs_recordings and change is None
-            self._surveys[key] = memo(survey, footage, self.finder, change, needs_look)
+            self._surveys[key] = survey(footage, self.finder, search_all(self._searches(footage, change)))
         return self._surveys[key]
 
-    def _cut(self, footage: Footage, found: Survey) -> Clip | None:
-        if not found.with_face:
-            return None
-        crop = self.dataset.crop
-        source = footage.source(Around(found.boxes, crop.margin or 1) if found.boxes else Whole(), crop)
-        if found.landmarks:
-            source = WithLandmarks(source, found.landmarks)
-        if found.thumbnail:
-            source = WithThumbnail(source, found.thumbnail)
-        return Clip(source, found.with_face)
+    @contextmanager
+    def searching(self, samples: Sequence[Sample]) -> Iterator[None]:
+        """The context in which these samples' faces are found.
+
+        Stills are searched beforehand, in batches, and so is all that a cluster can take. Other footage is
+        searched when its clip is asked for, so that the crops can be cut from the frames at hand.
+        """
+        footage = [one for one in map(self.media, samples) if isinstance(one, Footage)]
+        keys = map_threads(lambda one: (one.__cache_key__(), None), footage)
+        new = {key: one for key, one in zip(keys, footage, strict=True) if key not in self._surveys}
+        searches = dict(zip(new, map_threads(self._searches, new.values()), strict=True))
+        early = {
+            key: parts for key, parts in searches.items() if has_cluster() or parts[0].segment.length == 1
+        }
+        with counting_frames("finding faces", sum(s.segment.length for s in chain(*searches.values()))):
+            done = iter(search_all(list(chain(*early.values()))))
+            for key, parts in early.items():
+                self._surveys[key] = survey(new[key], self.finder, list(islice(done, len(parts))))
+            yield
+
+    def _searches(self, footage: Footage, change: Change = None) -> list[Search]:
+        needs_look = self.dataset.needs_recordings and change is None
+        return searches(footage, self.finder, self.policy, change, needs_look)
 
     @property
     def policy(self) -> FramePolicy:
@@ -130,11 +169,12 @@ class Pipeline:
         """The sample's frames whether they show a face or not, which are the same for every detector."""
         media = self.media(sample)
         if isinstance(media, Footage):
-            media = Clip(media.source(Whole(), self.dataset.crop), self._all_numbers(media))
+            found = self.survey(media)
+            media = Clip(media.source(Whole(), self.dataset.crop, found.timeline), found.numbers)
         return media and self.policy.apply(media)
 
     def _all_numbers(self, media: Footage | Clip) -> Sequence[int]:
-        return self._survey(media).numbers if isinstance(media, Footage) else whole_of(media).numbers
+        return self.survey(media).numbers if isinstance(media, Footage) else whole_of(media).numbers
 
     def recordings(self) -> Sequence[Sequence[Sample]]:
         """The sets of samples that look like one scene. A copy of a clip is refused."""
@@ -146,10 +186,10 @@ class Pipeline:
             return []
         media = {sample: self.dataset.media(sample) for sample in self.dataset.listed_samples()}
         footage = {sample: one for sample, one in media.items() if isinstance(one, Footage)}
-        found = map_threads(self._survey, progress(footage.values(), "finding faces"))
-        surveys = dict(zip(footage, found, strict=True))
+        with self.searching(list(footage)):
+            surveys = dict(zip(footage, map_threads(self.survey, footage.values()), strict=True))
         looks = {sample: one.look for sample, one in surveys.items() if one.look}
-        clips = {sample: clip for sample in footage if (clip := self._cut(footage[sample], surveys[sample]))}
+        clips = {sample: found.clip for sample, one in footage.items() if (found := self._main_track(one))}
         return recordings_among(footage, looks, clips)
 
     def degraded(self, degradation: Degradation, seed: int) -> Pipeline:
@@ -165,8 +205,16 @@ class Pipeline:
         if "detector" not in idle and finder.landmark_detector:
             found["landmarks"] = name_of(finder.landmark_detector)
         if "tracker" not in idle:
-            found |= {"tracker": name_of(finder.tracker), "detect_every": str(finder.detect_every)}
+            found |= {"tracker": name_of(finder.tracker), "detect_every": self._interval}
         return found
+
+    @property
+    def _interval(self) -> str:
+        longest = self.policy.search_interval(sys.maxsize)
+        return str(self.finder.detect_every or (f"up to {longest}" if longest > 1 else 1))
+
+    def runs_on(self) -> str:
+        return self.finder.runs_on() if "detector" in self.conditions() else ""
 
     @property
     def only_adds_landmarks(self) -> bool:

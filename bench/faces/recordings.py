@@ -23,7 +23,7 @@ from ..parallel import map_threads
 from .duplicates import detail, views
 
 _SIDE, _BLOCK = 48, 8
-_SAME_FACE = 0.88
+_SAME_FACE = 0.82
 _WINDOW = 256
 """A frame is compared with at least this many of its person's next frames, and as many of other people's."""
 Pictures = NDArray[np.uint8]
@@ -48,6 +48,16 @@ def look_of(frames: Sequence[Original], count: int, marked: object) -> Look:
         digest.update(original.picture.tobytes())
     pictures, faces = np.swapaxes([views(original, _SIDE) for original in frames], 0, 1)
     return Look(pictures, faces, frames[-1].picture.shape, digest.hexdigest())
+
+
+def look_through(looks: Sequence[Look]) -> Look:
+    """A long clip's, from those of its first, middle and last segment."""
+    if len(looks) == 1:
+        return looks[0]
+    middle = looks[len(looks) // 2]
+    rows = (looks[0], 0), (middle, len(middle.faces) // 2), (looks[-1], -1)
+    pictures, faces = np.swapaxes([(look.pictures[row], look.faces[row]) for look, row in rows], 0, 1)
+    return Look(pictures, faces, looks[-1].shape, "".join(look.digest for look in looks))
 
 
 def recordings(looks: Mapping[Sample, Look], stretches: Container[Sample] = ()) -> list[list[Sample]]:

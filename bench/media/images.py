@@ -25,6 +25,8 @@ from .image_file import shared_white
 
 # Part of every clip's key. Raise it when the same files and settings start to give other pixels.
 CUT_VERSION = 1
+_PIECE = 256
+"""Frames of a long clip that one core reads."""
 
 
 class Region(Protocol):
@@ -156,6 +158,9 @@ class ImageFiles(FrameSource):
 
     def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
         return (original(read_image(self._path(n), self._white), self._region, n) for n in numbers)
+
+    def restarts(self) -> Sequence[int]:
+        return sorted(self._names)[_PIECE::_PIECE]
 
     def digest(self, numbers: Sequence[int]) -> str:
         parts = (file_digest(self._path(number)) + self._region.describe(number) for number in numbers)

@@ -1,70 +1,139 @@
-"""Keeping the crops of videos at hand, since each reading of a video decodes it from its start."""
+"""Keeping the crops of videos at hand, since reading a frame again means decoding those before it too."""
+
+from __future__ import annotations
 
 import threading
-from collections import OrderedDict
+from bisect import bisect_right
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+
+import xxhash
 
 from ..cache import memo
 from ..contracts.clip import Clip, Frame
 from ..contracts.dataset import Crop
 from ..contracts.sources import Wrapper, sources_behind
-from .video import VideoFile
+from .at_hand import hold, holding_pictures, pictures_at_hand
+from .video_file import VideoFile
 
-_MOST_BYTES = 256 * 2**20
-_FEW = 32
-"""How many frames that the frame policy left out may be kept too, as for a rehearsal."""
+MOST_BYTES = 256 * 2**20
+_LARGEST_PIECE = 64 * 2**20
+Crops = Mapping[tuple[int, int], Frame]
+"""By a clip's place in its group, and a frame's number."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Group:
+    """Clips of one video. A piece is their frames from one of its restarts to the next."""
+
+    clips: Sequence[Clip]
+    video: VideoFile
+    crop_bytes: int
+
+    @cached_property
+    def key(self) -> str:
+        return xxhash.xxh3_128_hexdigest("".join(clip.key for clip in self.clips).encode())
+
+    @cached_property
+    def pieces(self) -> Mapping[int, list[tuple[int, int]]]:
+        """Each piece's frames, as their numbers and their clips' places, in the order of the video."""
+        found = defaultdict(list)
+        for place, clip in enumerate(self.clips):
+            for number in clip.numbers:
+                found[self.piece_of(number)].append((number, place))
+        return {piece: sorted(frames) for piece, frames in found.items()}
+
+    def piece_of(self, number: int) -> int:
+        return bisect_right(self.video.restarts(), number)
+
+    def size(self, piece: int) -> int:
+        return self.crop_bytes * len(self.pieces.get(piece, ()))
+
+    def numbers(self, piece: int) -> list[int]:
+        return list(dict.fromkeys(number for number, _ in self.pieces.get(piece, ())))
+
+    def cut(self, piece: int) -> Crops:
+        """In one pass through the video."""
+        crops, frames = {}, groupby(self.pieces[piece], lambda frame: frame[0])
+        for picture, (number, shown) in zip(self.video.pictures(self.numbers(piece)), frames, strict=True):
+            with holding_pictures(picture.nbytes):
+                hold(self.video.path, number, picture)
+                for _, place in shown:
+                    crops[place, number] = next(self.clips[place]._source.read([number])).copy()
+        return crops
 
 
 class KeptCrops:
-    """One run's most recently read clips, in memory. A worker starts with none."""
+    """One run's most recently read crops, in memory. A worker starts with none."""
 
-    def __init__(self) -> None:
-        self._clips: OrderedDict[str, dict[int, Frame]] = OrderedDict()
-        self._bytes = 0
+    def __init__(self, most_bytes: int = MOST_BYTES) -> None:
+        self._most_bytes, self._bytes = most_bytes, 0
+        self._pieces: OrderedDict[tuple[str, int], Crops] = OrderedDict()
+        self._cutting: dict[tuple[str, int], threading.Lock] = {}
+        self._was_cut: set[tuple[str, int]] = set()
         self._lock = threading.Lock()
 
-    def keeping(self, clip: Clip, crop: Crop) -> Clip:
-        """The same clip. The first reading of any of its frames cuts them all, unless they are too many."""
-        if not _is_video(clip) or 3 * crop.height * crop.width * len(clip) > _MOST_BYTES / 4:
-            return clip
-        return clip.over(_Kept(clip._source, self, clip))
+    def keeping(self, clips: Sequence[Clip], crop: Crop) -> list[Clip]:
+        """The same clips, which are of one video. The first reading of a frame cuts its whole piece.
 
-    def crops(self, clip: Clip, wanted: Sequence[int]) -> Mapping[int, Frame]:
-        with self._lock:
-            if clip.key in self._clips:
-                self._clips.move_to_end(clip.key)
-                return self._clips[clip.key]
-        numbers = sorted({*clip.numbers, *wanted})
-        crops = dict(zip(numbers, (crop.copy() for crop in clip._source.read(numbers)), strict=True))
-        with self._lock:
-            if self._clips.setdefault(clip.key, crops) is crops:
+        Frames that are still at hand from the search for faces are cut at once, while there is room.
+        """
+        if not clips or (video := _video_behind(clips[0])) is None:
+            return list(clips)
+        group = _Group(clips, video, 3 * crop.height * crop.width)
+        has_room = self._bytes + group.size(0) <= self._most_bytes
+        if has_room and pictures_at_hand(video.path, group.numbers(0)):
+            self.crops(group, 0, cuts=True)
+        return [clip.over(_Kept(clip._source, self, group, place)) for place, clip in enumerate(clips)]
+
+    def crops(self, group: _Group, piece: int, cuts: bool) -> Crops:
+        """There are none if they are too many, or have had to make room for others."""
+        key = group.key, piece
+        with self._cutting.setdefault(key, threading.Lock()):
+            with self._lock:
+                if key in self._pieces:
+                    self._pieces.move_to_end(key)
+                    return self._pieces[key]
+            if not cuts or key in self._was_cut or not 0 < group.size(piece) <= _LARGEST_PIECE:
+                return {}
+            crops = group.cut(piece)
+            with self._lock:
+                self._was_cut.add(key)
+                self._pieces[key] = crops
                 self._bytes += sum(crop.nbytes for crop in crops.values())
-            while self._bytes > _MOST_BYTES:
-                self._bytes -= sum(crop.nbytes for crop in self._clips.popitem(last=False)[1].values())
-        return crops
+                while self._bytes > self._most_bytes and len(self._pieces) > 1:
+                    self._bytes -= sum(crop.nbytes for crop in self._pieces.popitem(last=False)[1].values())
+            return crops
 
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return KeptCrops, ()
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return KeptCrops, (self._most_bytes,)
 
 
 @dataclass(frozen=True, eq=False)
 class _Kept(Wrapper):
     kept: KeptCrops
-    clip: Clip
+    group: _Group
+    place: int
+    cuts: bool = True
 
     def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
-        if len(numbers) <= len(self.clip) + _FEW:
-            crops = self.kept.crops(self.clip, numbers)
-            if all(number in crops for number in numbers):
-                return (crops[number].copy() for number in numbers)
-        return self.inner.read(numbers)
+        for piece, in_piece in groupby(numbers, self.group.piece_of):
+            wanted, crops = list(in_piece), self.kept.crops(self.group, piece, self.cuts)
+            if all((self.place, number) in crops for number in wanted):
+                yield from (crops[self.place, number].copy() for number in wanted)
+            else:
+                yield from self.inner.read(wanted)
 
 
 def cached(clip: Clip) -> Clip:
-    """For a clip of a few frames: the same, with a video's crops from the cache."""
-    if not _is_video(clip):
+    """For a clip of a few frames: the same, with a video's crops from the cache. No other frames are cut."""
+    if not _video_behind(clip):
         return clip
+    if isinstance(clip._source, _Kept):
+        clip = clip.over(replace(clip._source, cuts=False))
     return clip.over(_Given(clip._source, dict(zip(clip.numbers, memo(_crops, clip), strict=True))))
 
 
@@ -80,5 +149,5 @@ def _crops(clip: Clip) -> list[Frame]:
     return list(clip.frames())
 
 
-def _is_video(clip: Clip) -> bool:
-    return any(isinstance(source, VideoFile) for source in sources_behind(clip))
+def _video_behind(clip: Clip) -> VideoFile | None:
+    return next((source for source in sources_behind(clip) if isinstance(source, VideoFile)), None)

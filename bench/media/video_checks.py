@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError, reading
+from .timeline import KeyFrame
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
@@ -20,12 +21,16 @@ _MPEG_VIDEO_PACKET = re.compile(rb"\0\0\x01[\xe0-\xef]")
 _ENDS = 2**17  # holds the headers, or Ogg's longest page
 
 
-def checked_frames(path: Path, container: InputContainer, stream: VideoStream) -> Iterator[VideoFrame]:
+def checked_frames(
+    path: Path, container: InputContainer, stream: VideoStream, key: KeyFrame | None = None
+) -> Iterator[VideoFrame]:
+    """With a `key`, the frames from that one on, or none if the file cannot be entered there."""
     kind = container.format.name.split(",")[0]
-    frames, packets, last_tick, end, reached = 0, 0, 0, 0.0, 0
+    frames = packets = first = key.number if key else 0
+    last_tick, end, reached = 0, 0.0, 0
     places: dict[int | None, int] = {}
     seam: list[Packet] = []
-    for packet in container.demux():
+    for packet in _packets_from(container, stream, key) if key else container.demux():
         if packet.pts is not None and packet.time_base:
             end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
         if packet.stream is not stream:
@@ -34,6 +39,11 @@ def checked_frames(path: Path, container: InputContainer, stream: VideoStream) -
         last_tick = max(last_tick, packet.dts or 0)
         places[packet.pts] = packet.pos or 0
         for frame in stream.decode(packet):
+            if key and frames == first:
+                if frame.pts is not None and frame.pts < key.tick:  # It rests on frames before the key.
+                    continue
+                if frame.pts != key.tick or not frame.key_frame or frame.is_corrupt:
+                    return
             if frame.is_corrupt:
                 raise InputError(f"{path}: truncated or damaged at frame {frames}")
             frames += 1
@@ -47,6 +57,8 @@ def checked_frames(path: Path, container: InputContainer, stream: VideoStream) -
             if kind != "mpegts" or len(seam) > 2 or not packet.size:
                 raise InputError(f"{path}: truncated or damaged at frame {frames}")
 
+    if key and frames == first:
+        return
     if not frames:
         raise InputError(f"{path}: holds no frames")
     short = _lacks_its_end(path, kind)
@@ -64,6 +76,21 @@ def checked_frames(path: Path, container: InputContainer, stream: VideoStream) -
         raise InputError(
             f"{path}: after {frames} frames, a video of another kind is joined on; keep them apart"
         )
+
+
+def _packets_from(container: InputContainer, stream: VideoStream, key: KeyFrame) -> Iterator[Packet]:
+    import av
+
+    packets = container.demux()
+    try:
+        # A second early, since a file with no index is entered only near the time asked for.
+        container.seek(max(0, key.tick - round(1 / (stream.time_base or 1))), stream=stream)
+        first = next(p for p in packets if p.stream is stream and (p.pts is None or p.pts >= key.tick))
+    except (av.FFmpegError, StopIteration):
+        return
+    if first.pts == key.tick:
+        yield first
+        yield from packets
 
 
 def _starts_anew(before: Packet, packet: Packet) -> bool:

@@ -35,7 +35,8 @@ class Clips:
         by_id = {sample.id: sample for entry in entries for sample in entry.samples}
         self._clips: dict[str, Clip | None] = {}
         digest = xxhash.xxh3_128()
-        for chunk in chunks([by_id[name] for name in sorted(by_id)], 64, "reading clips"):
+        source.find_faces(samples := [by_id[name] for name in sorted(by_id)])
+        for chunk in chunks(samples, 64, "reading clips"):
             # Without pictures no file is read, and threads would only contend for the interpreter.
             found = map_threads(find, chunk) if source.crop.height else map(find, chunk)
             for sample, (clip, key) in zip(chunk, found, strict=True):

@@ -42,7 +42,7 @@ from .measuring import Measured, measure
 from .meter import Meter
 from .planning import CheckedPlan, plan_folds
 from .preparing import Source, chosen_preprocessor, declared_preprocessor, pooling
-from .provenance import blank_result, with_choices, with_files_read
+from .provenance import blank_result, with_choices, with_files_read, with_runtimes
 from .rehearsal import rehearsing_data, rehearsing_finder, rehearsing_method
 from .summary import summarise
 
@@ -127,6 +127,7 @@ def evaluate(
             folds, figures, plots = _run_folds(method, plan, clips, meter, keeper, rehearsal.covers_folds)
             result = summarise(blank, plan, clips, folds, figures, rehearsal.closing_notes())
             result = with_files_read(result, plugins)
+            result = with_runtimes(result, {"method": method.runs_on(), "detector": source.faces.runs_on()})
             if folder is not None:  # Before the plots, since none is worth losing the scores.
                 keeper.save(meter.timed(result))
     except Skip as skip:

@@ -1,6 +1,7 @@
 """Joining a method with its aggregator, and a data set with its preprocessor."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, get_args
@@ -16,8 +17,13 @@ from ..contracts.settings import settings_in
 from ..errors import IdleSetting, InputError, Skip
 from ..faces.finder import Finder
 from ..faces.pipeline import MediaDataset, Pipeline, idle_parts, with_clips
+from ..media.at_hand import holding_pictures
 from ..media.kept_crops import KeptCrops
+from ..parallel import map_threads, thread_count
 from ..registry.discovery import with_defaults
+
+_HELD_BYTES = 128 * 2**20
+"""Of a video's searched frames. If they fit, its crops are cut without decoding it again."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Source:
     preprocessor: Preprocessor
     crop: Crop
     _kept: KeptCrops = field(default_factory=KeptCrops)
+    _found: dict[str, Clip | None] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -74,12 +81,25 @@ class Source:
         """
         dataset = self.faces.dataset
         if dataset.needs_recordings:
+            self.find_faces(dataset.listed_samples())
             dataset = dataset.with_recordings(self.faces.recordings())
         return with_clips(dataset, self.faces.all_frames) if self._has_footage else dataset
 
+    def find_faces(self, samples: Sequence[Sample]) -> None:
+        """Go through these samples' footage on every core, so that `clip` has nothing left to decode."""
+        if not (self._has_footage and self.crop.height):
+            return
+        samples = [sample for sample in samples if sample.id not in self._found]
+        with self.faces.searching(samples):
+            clips = map_threads(self.clip, samples)
+        self._found.update((sample.id, clip) for sample, clip in zip(samples, clips, strict=True))
+
     def clip(self, sample: Sample) -> Clip | None:
-        clip = self.preprocessor.clip(self.faces.as_dataset, sample, self.crop)
-        return clip and self._kept.keeping(clip, self.crop)
+        if sample.id in self._found:
+            return self._found[sample.id]
+        with holding_pictures(min(_HELD_BYTES, 4 * _HELD_BYTES // thread_count())):
+            clip = self.preprocessor.clip(self.faces.as_dataset, sample, self.crop)
+            return clip and self._kept.keeping([clip], self.crop)[0]
 
     def notes(self) -> list[str]:
         notes = list(self.preprocessor.notes())

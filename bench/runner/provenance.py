@@ -88,6 +88,12 @@ def with_choices(blank: Result, probe: Mapping[str, Any], exclude: Path | str | 
     return replace(blank, conditions=conditions, provenance=replace(blank.provenance, config=config))
 
 
+def with_runtimes(result: Result, runtimes: Mapping[str, str]) -> Result:
+    """With what ran the network of each plugin that has one, by the plugin's key."""
+    versions = result.provenance.versions | {f"{key}_runtime": text for key, text in runtimes.items() if text}
+    return replace(result, provenance=replace(result.provenance, versions=versions))
+
+
 def with_files_read(result: Result, plugins: Mapping[str, Any]) -> Result:
     """With the files that outside plugins were seen to read, beside those that they name."""
     versions = dict(result.provenance.plugins)

@@ -31,7 +31,8 @@ from ..contracts.named_files import named_files
 from ..contracts.registration import settings_of
 from ..errors import InputError, described
 from ..faces.finder import Finder
-from ..faces.survey import survey
+from ..faces.main_face import most_prominent
+from ..faces.survey import searched_anew
 from ..media.footage import Footage
 from ..media.kept_crops import cached
 from ..parallel import using_cluster
@@ -98,7 +99,9 @@ def rehearsing_data(*sources: Source | None) -> Iterator[None]:
     if outside and cache.folder_in_use():
         pictured = [source for source in outside if source.crop.height]
         # Only an outside data set can change the footage in which faces were found.
-        trusted = [] if any(_outside(source.faces.dataset) for source in outside) else [survey.__qualname__]
+        trusted = (
+            [] if any(_outside(source.faces.dataset) for source in outside) else [searched_anew.__qualname__]
+        )
         digests = rehearse(
             lambda: [next(c.frames()) for source in pictured for c in _first_clips(source, 1)], trusted
         )
@@ -154,7 +157,8 @@ def _first_pictures(media: Footage | Clip) -> list[Any]:
 
 def _faces_in(finder: Finder, files: list[Any]) -> object:
     pictures: list[Any] = [cv2.imdecode(file, cv2.IMREAD_COLOR) for file in files]
-    return finder.checked_detector.detect(pictures), finder.tracks(pictures)
+    found = finder.checked_detector.detect(pictures)
+    return found, most_prominent(pictures, finder), finder.tracks(pictures)
 
 
 def _outside(*plugins: object) -> list[object]:

@@ -36,6 +36,27 @@ def test_nested_maps_use_all_the_threads_and_no_more(outer_items):
     assert peak == [3]
 
 
+@pytest.mark.parametrize("long_item", [0, 1])
+def test_a_core_that_falls_idle_joins_the_item_that_is_left(long_item):
+    begun, threads = threading.Event(), set()
+
+    def items():
+        deadline = time.monotonic() + 30
+        while len(threads) < 2 and time.monotonic() < deadline:
+            yield
+
+    def work(i):
+        if i == long_item:
+            map_threads(
+                lambda _: (threads.add(threading.get_ident()), begun.set(), time.sleep(0.001)), items()
+            )
+        begun.wait(30)
+
+    with using_threads(2):
+        map_threads(work, range(2))
+    assert len(threads) == 2
+
+
 def test_work_that_is_not_thread_safe_stays_in_the_callers_thread():
     with using_threads(3):
         assert set(map_clips(lambda _: threading.get_ident(), range(20), threads=False)) == {

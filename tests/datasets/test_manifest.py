@@ -7,7 +7,7 @@ import pytest
 from bench import InputError
 from bench.contracts.clip import ARCFACE, originals
 from bench.datasets.folder import Folder
-from bench.media.video import read_timeline, video_frames
+from bench.media.video import frames_from, read_timeline, video_frames
 from bench.preprocessors.align import Align
 
 NUMBERED = ",".join(f"x{i},y{i}" for i in range(1, 6))
@@ -106,9 +106,13 @@ def test_a_late_stretch_is_entered_at_a_key_frame_and_has_the_same_pixels(tmp_pa
         )
         for frame in [*(av.VideoFrame.from_ndarray(noise[:, i : i + 160].copy()) for i in range(90)), None]:
             file.mux(stream.encode(frame))
-    key = read_timeline(tmp_path / name).key_before(70)
-    assert key.number > 50
-    late = video_frames(tmp_path / name, range(70, 90), key)
+    timeline = read_timeline(tmp_path / name)
+    assert timeline.key_before(70).number > 50
+    assert (
+        len(list(frames_from(tmp_path / name, timeline.key_before(70))))
+        == 90 - timeline.key_before(70).number
+    )
+    late = video_frames(tmp_path / name, range(70, 90), timeline)
     assert np.array_equal(list(late), list(video_frames(tmp_path / name))[70:])
 
 

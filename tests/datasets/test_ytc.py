@@ -8,7 +8,8 @@ from bench.cache import hits, using_cache
 from bench.contracts.preprocessor import FaceSearch
 from bench.datasets.ytc import YTC
 from bench.faces.finder import Finder
-from bench.faces.survey import survey
+from bench.faces.main_face import main_track
+from bench.faces.pipeline import Pipeline
 from bench.media.footage import Video
 from bench.media.video import read_timeline
 
@@ -75,10 +76,8 @@ def test_real_tracks_start_on_the_published_box_and_cover_the_clip(real_data, in
     _, video, clip, person = path.name.removesuffix(".avi").split("_", 3)
     with open(real_data / "ytc-sample/first-frame-boxes.csv") as file:
         row = next(r for r in csv.DictReader(file) if r["filename"][3:] == f"{person}_{video}_{clip}.avi")
-    track, side = (
-        survey(Video(path=path), Finder.of(FaceSearch()), None, False).boxes,
-        48 * float(row["scale"]),
-    )
+    found = Pipeline(YTC(), Finder.of(FaceSearch())).survey(Video(path=path))
+    track, side = main_track(found.tracks).sightings, 48 * float(row["scale"])
     box = track.box(0)
     assert track.numbers[0] == 0
     assert np.hypot(box.x - float(row["pos-x"]), box.y - float(row["pos-y"])) < 0.25 * side

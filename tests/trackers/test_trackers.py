@@ -6,25 +6,39 @@ import cv2
 import numpy as np
 import pytest
 
-from bench import FaceBox, InputError
+from bench import Crop, FaceBox, InputError
 from bench.contracts.detector import in_grey
 from bench.contracts.preprocessor import FaceSearch
 from bench.detectors import viola_jones
 from bench.detectors.viola_jones import ViolaJones
 from bench.faces.checks import CheckedDetector
+from bench.faces.cutting import cut_track
 from bench.faces.finder import Finder
-from bench.faces.survey import survey
+from bench.faces.frame_policy import FramePolicy
+from bench.faces.main_face import main_track
+from bench.faces.searching import searched
+from bench.faces.survey import searches, survey
 from bench.media.footage import Footage
+from bench.media.images import FaceBoxes
+from bench.media.segments import Segment
+from bench.media.timeline import Stamp
+from bench.media.video import LazyFrame
 
 
 @dataclass(frozen=True, kw_only=True)
 class InMemory(Footage):
     pictures: object
     is_continuous: bool = True
-    source = content = None
+    content = None
 
-    def frames(self):
-        return iter(self.pictures)
+    def segments(self):
+        return [Segment(1)]
+
+    def lazy_frames(self, start=None):
+        return (LazyFrame(picture.view, Stamp(0)) for picture in self.pictures)
+
+    def source(self, region, crop, timeline):
+        return region
 
     def numbers(self, count):
         return range(count)
@@ -32,7 +46,12 @@ class InMemory(Footage):
 
 def follow_face(frames, start=None, is_continuous=True, **search):
     footage = InMemory(path=Path("memory"), pictures=frames, box=start, is_continuous=is_continuous)
-    return survey(footage, Finder.of(FaceSearch(**search)), None, False).boxes
+    finder = Finder.of(FaceSearch(**search))
+    found = survey(footage, finder, list(map(searched, searches(footage, finder, FramePolicy.parse("all")))))
+    if track := main_track(found.tracks):
+        source = cut_track(footage, found, track, finder, Crop(1, 64, 64)).clip._source
+        return getattr(source, "inner", source).track
+    return FaceBoxes.of({})
 
 
 def main_faces(pictures):
@@ -121,8 +140,8 @@ def test_a_small_face_is_found_in_4k_with_few_slow_searches(layouts, monkeypatch
             yield picture
 
     assert main_faces(frames(1)).box(0) == pytest.approx((2470, 970, 74), abs=10)
-    widths, detect = [], viola_jones._scan
-    monkeypatch.setattr(viola_jones, "_scan", lambda g, *rest: widths.append(g.shape[1]) or detect(g, *rest))
+    widths, detect = [], viola_jones.scan
+    monkeypatch.setattr(viola_jones, "scan", lambda g, *rest: widths.append(g.shape[1]) or detect(g, *rest))
     assert follow_face(frames(9)).boxes[:, 0] == pytest.approx(2470 + 4 * np.arange(9), abs=8)
     assert sum(width > 640 for width in widths) == 1
 

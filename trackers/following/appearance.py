@@ -45,8 +45,12 @@ def best_match(grey: Picture, box: FaceBox, template: Picture, reach: float) -> 
 
 
 def similarity(grey: Picture, box: FaceBox, template: Picture) -> float:
+    return likeness(window(grey, box, 1.25, _TEMPLATE_SIDE), template)
+
+
+def likeness(around: Picture, template: Picture) -> float:
     """A correlation in which fine detail counts for half, since light and shade are alike in many faces."""
-    pair = window(grey, box, 1.25, _TEMPLATE_SIDE).astype(np.float32), template.astype(np.float32)
+    pair = around.astype(np.float32), template.astype(np.float32)
     detail = [image - cv2.GaussianBlur(image, (0, 0), 1.5) for image in pair]
     fits = [cv2.matchTemplate(here, known, cv2.TM_CCOEFF_NORMED) for here, known in (pair, detail)]
     return float(np.mean(fits, axis=0).max())

@@ -51,14 +51,14 @@ class Face:
         """By its best detection, since a real face also has doubtful moments."""
         return self.total_prominence * self.max_confidence**3
 
-    def step(self, frame: WorkingCopy, detector: Detector | None, patience: int) -> Step | None:
+    def step(self, frame: WorkingCopy, detector: Detector, patience: int) -> Step | None:
         """Where it is in a neighbouring frame. It is given up after `patience` frames without a detection."""
         grey = frame.grey
         moved, fit = best_match(grey, self.box, self.latest_template, reach=2)
         # A cut between like scenes puts another face in the same place.
         if fit < ALIKE or (fit < _STEADY and similarity(grey, moved, self.latest_template) < STILL_SAME):
             return None
-        near = detector.detect_near(frame.for_detector, moved) if detector else ()
+        near = detector.detect_near(frame.for_detector, moved)
         near = [face for face in near if face.box.coincides(moved)]
         nearest = min(near, key=lambda face: face.box.distance(moved), default=None)
         if nearest is not None and nearest.box.distance(moved) < 0.25:

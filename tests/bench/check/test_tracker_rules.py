@@ -34,9 +34,9 @@ class HalfSize(Overlap):
         return super().track((frame[::2, ::2] for frame in frames), detector, every)
 
 
-class IgnoresEvery(Overlap):
+class SkipsAgain(Overlap):
     def track(self, frames, detector, every):
-        return super().track(frames, detector, 1)
+        return super().track(list(frames)[::every], detector, every)
 
 
 class Remembers(Overlap):
@@ -83,8 +83,8 @@ BROKEN = {
     "one face": (changed(lambda tracks, every: tracks[:1]), EVERYONE, "every face"),
     "pieces": (changed(in_pieces), EVERYONE, "more than 1"),
     "joined": (changed(joined), APART, "two people"),
-    "every frame": (IgnoresEvery(), EVERY, "saw frame 1"),
-    "searched frames": (renumbered(lambda position, every: position // every), EVERY, "among all the frames"),
+    "every frame": (SkipsAgain(), EVERY, "among those given"),
+    "all frames": (renumbered(lambda position, every: position * every), EVERY, "by their positions"),
     "state": (Remembers(), FORGETS, "after another video"),
     "empty": (NeedsAFrame(), ANY_VIDEO, "IndexError"),
     "follow": (FollowsTheLongest(), FOLLOWS, "`start`"),

@@ -1,9 +1,7 @@
 """From footage to crops: what is decoded, what is recorded, and what is no face."""
 
 from collections import Counter
-from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 import pytest
@@ -15,6 +13,7 @@ from bench.datasets.folder import Folder
 from bench.datasets.lfw import LFW
 from bench.detectors.viola_jones import ViolaJones
 from bench.faces.finder import Finder
+from bench.media import video
 from bench.methods.vdp import Vdp
 from bench.preprocessors.align import Align
 from bench.preprocessors.auto import Auto
@@ -99,8 +98,10 @@ def videos(layouts, tmp_path_factory):
 
 @pytest.fixture
 def decodes(monkeypatch):
-    counts, opened = Counter(), av.open
-    monkeypatch.setattr(av, "open", lambda path, **keys: counts.update([Path(path)]) or opened(path, **keys))
+    counts, decoded = Counter(), video.checked_frames
+    monkeypatch.setattr(
+        video, "checked_frames", lambda path, *rest: counts.update([path]) or decoded(path, *rest)
+    )
     return counts
 
 
@@ -113,14 +114,15 @@ def decodes(monkeypatch):
         (Aligned(), Identification(draws=1), {}, {"frame_policy": "spread:2"}),
     ],
 )
-def test_a_video_is_decoded_twice_and_then_never(
+def test_a_video_is_decoded_once_and_then_never(
     videos, decodes, tmp_path, request, method, protocol, keys, settings
 ):
     if isinstance(method, Aligned):
         request.getfixturevalue("real_data")  # For YuNet.
     with using_cache(tmp_path / "cache"):
         cold = evaluate(method, Folder(videos, **settings), protocol, folder=tmp_path / "cold", **keys)
-        assert (len(decodes), max(decodes.values())) == (6, 2)
+        # A method of one's own is rehearsed on first frames, which a frame policy may have left out.
+        assert sorted(decodes.values()) == [1, 1, 1, *[2 if "frame_policy" in settings else 1] * 3]
         decodes.clear()
         warm = evaluate(method, Folder(videos, **settings), protocol, folder=tmp_path / "warm", **keys)
     assert not decodes

@@ -1,0 +1,78 @@
+"""From a track to a clip of its face."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..contracts.clip import Clip, FrameSource, Original
+from ..contracts.dataset import Crop
+from ..contracts.sources import Wrapper
+from ..media.footage import Footage
+from ..media.images import Around, FaceBoxes, Region, Whole
+from .duplicates import WithThumbnail
+from .finder import Finder
+from .found import WithLandmarks
+from .searching import FoundTrack, is_taken_whole
+from .sightings import Sightings
+from .survey import Survey
+
+
+@dataclass(frozen=True)
+class Tracked:
+    clip: Clip
+    sightings: Sightings
+    """In each of its frames."""
+    searched: Sequence[int]
+    """The numbers of those that the detector looked at."""
+
+
+def cut_track(
+    footage: Footage, found: Survey, track: FoundTrack, finder: Finder, crop: Crop
+) -> Tracked | None:
+    """`None` if no frame of it has what the preprocessor needs."""
+    is_whole = is_taken_whole(footage, finder)
+    has_landmarks = bool(footage.landmarks) or (finder.needs == "landmarks" and not is_whole)
+    seen = track.sightings.with_landmarks() if has_landmarks else track.sightings
+    if track.is_upside_down or not seen:
+        return None
+    sightings = found.through(seen)
+    region: Region = Whole() if is_whole else Around(_boxes(footage, sightings, found), crop.margin or 1)
+    source: FrameSource = footage.source(region, crop, found.timeline)
+    if has_landmarks:
+        source = WithLandmarks(source, sightings)
+    if track.thumbnail:
+        source = WithThumbnail(source, track.thumbnail)
+    return Tracked(Clip(source, sightings.numbers), sightings, found.numbers_at(seen.numbers).tolist())
+
+
+def _boxes(footage: Footage, sightings: Sightings, found: Survey) -> FaceBoxes:
+    """They keep a user's framing, which may be wider or higher than the detector's."""
+    boxes = sightings.squares
+    if footage.box:
+        boxes += (footage.box - boxes[0]) * boxes[:, 2:] / boxes[0, 2]
+        boxes[:, :2] = boxes[:, :2].clip(0, np.array(found.shape[1::-1]))
+    return FaceBoxes(sightings.numbers, boxes)
+
+
+@dataclass(frozen=True, eq=False)
+class LookedAtClosely(Wrapper):
+    """A source whose frames get their landmarks from a close look as they are read, so that others cost none.
+
+    Where that look misses the face, the track's own landmarks stand.
+    """
+
+    sightings: Sightings
+    finder: Finder
+
+    def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
+        detector = self.finder.checked_detector
+        for number, original in zip(numbers, self.inner.originals(numbers), strict=True):
+            box = self.sightings.box(number)
+            face = detector.look_closely(original.picture, box)
+            if face and face.box.coincides(box) and not face.is_upside_down:
+                original = original._replace(landmarks=face.landmarks)
+            yield original
+
+    def code(self) -> object:
+        return self.inner.code(), LookedAtClosely, self.finder

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_info
 from bench import InputError
 from bench.parallel import using_threads
 
-from . import fisher, networks, pep, vdp, video
+from . import fisher, pep, vdp, video
 
 RACES = {
     race.__name__: race
@@ -23,7 +23,6 @@ RACES = {
         vdp.chi_square,
         vdp.coding,
         pep.search,
-        networks.sface,
     )
 }
 

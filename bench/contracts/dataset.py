@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from .clip import Clip
 from .indexed import Indexed
+from .surveillance import Uncut
 
 GalleryKind = Literal["identification", "identification_unseen"]
 
@@ -117,7 +118,7 @@ class OfficialGallery:
 class Use:
     """How a run uses a plugin, which decides whether each of its settings has an effect."""
 
-    lists: Literal["pairs", "all_pairs", "watchlist"] | GalleryKind | None
+    lists: Literal["pairs", "all_pairs", "watchlist", "surveillance"] | GalleryKind | None
     """Which of the data set's lists the run reads."""
     cross_trained: bool
     """Whether one data set is trained on and another tested."""
@@ -198,6 +199,10 @@ class Dataset(ABC):
 
     def official_open_sets(self) -> Sequence[OfficialGallery] | None:
         """The listed splits in which some probes have no mate, one per fold; `None` if there are none."""
+        return None
+
+    def uncut(self) -> Uncut | None:
+        """Enrolment photos and uncut footage, for `surveillance`; `None` if it has no such footage."""
         return None
 
     def conditions(self) -> dict[str, str]:

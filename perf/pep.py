@@ -13,7 +13,7 @@ from bench import Clip, TrainingSet, map_clips
 from bench.datasets.lfw import LFW
 from bench.methods.eigen_pep import EigenPep, Gallery
 from bench.methods.mtjsr import Mtjsr
-from bench.methods.pep.mixture import VARIANCE_FLOOR, Mixture, em_step, initial_mixture
+from bench.methods.pep.mixture import VARIANCE_FLOOR, Descriptors, Mixture, em_step, initial_mixture
 from bench.methods.pep.parts import fit_parts, sample_descriptors
 from bench.methods.pep_svm import PepSvm
 from bench.parallel import using_threads
@@ -93,9 +93,9 @@ def mixture(data: Path) -> Iterator[Race]:
     found: dict[str, Mixture] = {}
 
     def ours() -> None:
-        found["ours"] = start
+        found["ours"], descriptors = start, Descriptors(appearance, location)
         for _ in range(EM_STEPS):
-            found["ours"] = em_step(found["ours"], appearance, location)[0]
+            found["ours"] = em_step(found["ours"], descriptors)[0]
 
     def peer(steps: int) -> None:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -117,7 +117,7 @@ def mixture(data: Path) -> Iterator[Race]:
     seconds, short, long = best_times(ours, lambda: peer(1), lambda: peer(EM_STEPS), rounds=2)
     seconds, theirs = seconds / EM_STEPS, (long - short) / (EM_STEPS - 1)
     likelihoods = " against ".join(
-        f"{em_step(found[who], appearance, location)[1]:.3f}" for who in ("ours", "peer")
+        f"{em_step(found[who], Descriptors(appearance, location))[1]:.3f}" for who in ("ours", "peer")
     )
     remark = f"{len(joined):,} descriptors; log likelihood {likelihoods}"
     yield Race("an EM step, 1,024 components", "scikit-learn, float32", seconds, theirs, remark)

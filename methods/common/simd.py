@@ -82,7 +82,7 @@ def _spread(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT, lanes), None))
 
 
-def _llvm(builder: Any, name: str, *args: Any) -> Any:
+def call_llvm(builder: Any, name: str, *args: Any) -> Any:
     kind = args[0].type
     function = ir.FunctionType(kind, [kind] * len(args))
     full_name = f"llvm.{name}.v{kind.count}f32"
@@ -119,6 +119,15 @@ load8, repeat8, fill8 = _makers(8)
 load16, repeat16, fill16 = _makers(16)
 
 
+@inline
+def load_eight(array: Any, offset: int) -> Any:
+    """Eight vectors of 16 in a row, for a loop to keep in registers."""
+    a, b = load16(array, offset), load16(array, offset + 16)
+    c, d = load16(array, offset + 32), load16(array, offset + 48)
+    e, f = load16(array, offset + 64), load16(array, offset + 80)
+    return a, b, c, d, e, f, load16(array, offset + 96), load16(array, offset + 112)
+
+
 def _store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, args), args[2].type.as_pointer())
@@ -130,7 +139,7 @@ def _store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 store: Any = intrinsic(_store)
 
 
-def _lanewise(arity: int, emit: Callable[..., Any]) -> Any:
+def lanewise(arity: int, emit: Callable[..., Any]) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return emit(builder, *args)
 
@@ -151,49 +160,15 @@ def _greater(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-minimum = _lanewise(2, _lesser)
-maximum = _lanewise(2, _greater)
-where_above = _lanewise(4, lambda builder, a, b, c, d: builder.select(builder.fcmp_ordered(">", a, b), c, d))
-root = _lanewise(1, lambda builder, a: _llvm(builder, "sqrt", a))
-absolute = _lanewise(1, lambda builder, a: _llvm(builder, "fabs", a))
-multiply_add = _lanewise(3, lambda builder, a, b, c: _llvm(builder, "fmuladd", a, b, c))
-
-
-def _ints(builder: Any, value: Any, bits: int) -> Any:
-    return builder.bitcast(value, ir.VectorType(ir.IntType(bits), value.type.count * 32 // bits))
-
-
-def _add_pairs(builder: Any, a: Any, b: Any, sums: Any) -> Any:
-    lanes = a.type.count
-    products = builder.mul(
-        *(builder.sext(_ints(builder, v, 16), ir.VectorType(_INT, 2 * lanes)) for v in (a, b))
-    )
-    even, odd = (
-        builder.shuffle_vector(
-            products, products, ir.Constant(ir.VectorType(_INT, lanes), list(range(i, 2 * lanes, 2)))
-        )
-        for i in (0, 1)
-    )
-    return builder.bitcast(builder.add(builder.add(even, odd), _ints(builder, sums, 32)), a.type)
-
-
-def _pair_up(builder: Any, a: Any, b: Any) -> Any:
-    count = 2 * a.type.count
-    both = builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, count), list(range(count))))
-    whole = builder.fptosi(both, ir.VectorType(_INT, count))
-    return builder.bitcast(builder.trunc(whole, ir.VectorType(ir.IntType(16), count)), a.type)
-
-
-# A lane can also hold two 16-bit integers, which multiply twice as fast as floats, or one of 32 bits.
-pair_up = _lanewise(2, _pair_up)
-"""pair_up(a, b): the lanes of a and then of b, rounded towards zero, as pairs."""
-add_pairs = _lanewise(3, _add_pairs)
-"""add_pairs(a, b, sums): to each lane's integer, add the dot product of its two pairs."""
-as_floats = _lanewise(1, lambda builder, a: builder.sitofp(_ints(builder, a, 32), a.type))
+minimum = lanewise(2, _lesser)
+maximum = lanewise(2, _greater)
+root = lanewise(1, lambda builder, a: call_llvm(builder, "sqrt", a))
+absolute = lanewise(1, lambda builder, a: call_llvm(builder, "fabs", a))
+multiply_add = lanewise(3, lambda builder, a, b, c: call_llvm(builder, "fmuladd", a, b, c))
 
 
 def _define(symbol: Any, instruction: str) -> None:
-    apply = _lanewise(2, lambda builder, a, b: getattr(builder, instruction)(a, b))
+    apply = lanewise(2, lambda builder, a, b: getattr(builder, instruction)(a, b))
 
     def pick(a, b):  # type: ignore[no-untyped-def]  # Numba wants the same signature as the lambda's.
         return (lambda a, b: apply(a, b)) if isinstance(a, _Vector) and a == b else None
@@ -207,7 +182,7 @@ _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 
-def _reduction(combine: Callable[..., Any]) -> Any:
+def reduction(combine: Callable[..., Any]) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = args[0]
         while (half := value.type.count // 2) >= 1:
@@ -221,16 +196,16 @@ def _reduction(combine: Callable[..., Any]) -> Any:
     return intrinsic(lambda _, a: (types.float32(a), build))
 
 
-total = _reduction(lambda builder, a, b: builder.fadd(a, b))
-most = _reduction(_greater)
+total = reduction(lambda builder, a, b: builder.fadd(a, b))
+most = reduction(_greater)
 
 
-def _at_most(_: Any, a: Any, b: Any) -> Any:
+def comparison(compare: Callable[..., Any]) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(a.lanes))
+        bits = builder.bitcast(compare(builder, *args), ir.IntType(args[0].type.count))
         return builder.zext(bits, ir.IntType(64))
 
-    return types.int64(a, a), build
+    return intrinsic(lambda _, a, b: (types.int64(a, a), build))
 
 
 def _lowest_bit(_: Any, bits: Any) -> Any:
@@ -244,7 +219,7 @@ def _bit_count(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-at_most: Any = intrinsic(_at_most)
+at_most = comparison(lambda builder, a, b: builder.fcmp_ordered("<=", a, b))
 """at_most(a, b): an integer whose bit i is set where lane i of a <= lane i of b."""
 lowest_bit: Any = intrinsic(_lowest_bit)
 bit_count: Any = intrinsic(_bit_count)

@@ -1,87 +1,86 @@
-"""Boxes around tiles of 16 patches. What is far from a box is far from every patch in it.
+"""Boxes around 16 sketches. What is far from a box is far from every sketch in it.
 
-`parts` is a group of 16 parts, with a row for each entry of `BOX`.
+They are drawn in the first entries of the coarse sketches, as pairs of integers small enough to be squared.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ..common import simd
+from ..common import simd, wholes
 from ..common.arrays import Floats, Indices
-from ..common.simd import at_most, fill16, inline, load16, lowest_bit, multiply_add, repeat16, store
+from ..common.simd import fill16, inline, kernel, load16, repeat16, store
+from .sketch import LANES, Shortened
 
-LANES = 16
-BOX = (0, 1, 3, 4, 5, 6, 7, 8)
-"""The entries of the sketches that a tile's box is drawn in: x, y and the leading coordinates."""
-SIDES = len(BOX)
-
-f32, u64 = np.float32, np.uint64
-
-
-@inline
-def append_bits(mask: int, base: int, listed: Indices, count: int) -> int:
-    """List base + i for each set bit i. Writing two at a time spares most of the mispredicted branches."""
-    end = count + simd.bit_count(mask)
-    while count < end:
-        for slot in range(2):
-            listed[u64(count + slot)] = base + (lowest_bit(mask) & (LANES - 1))
-            mask &= mask - 1
-        count += 2
-    return end
+PAIRS = 6
+"""A corner has this many pairs of entries. A box is its low corner and then its high one."""
+SHRINK = 8
+"""The unit of a corner's entries, in that of the parts' sketches."""
+_LIMIT, _MARGIN = 2**15 // SHRINK, 4
 
 
-@inline
-def boxes_of(boxed: Floats, tiles: Indices) -> tuple[Floats, Floats]:
-    """Each tile's low and high corners; and their x and y again, 16 tiles to a vector."""
-    found, spans = (
-        np.empty(len(tiles) * 2 * SIDES, f32),
-        np.full((len(tiles) // LANES + 1) * 4 * LANES, f32(1e9)),
-    )
-    for tile in range(len(tiles)):
-        low = high = simd.load8(boxed, tiles[tile, 0] * SIDES)
-        for slot in range(1, LANES):
-            sides = simd.load8(boxed, tiles[tile, slot] * SIDES)
-            low, high = simd.minimum(low, sides), simd.maximum(high, sides)
-        store(found, 2 * tile * SIDES, low - simd.fill8(1e-5))
-        store(found, (2 * tile + 1) * SIDES, high + simd.fill8(1e-5))
-        for side in range(4):
-            spans[(tile // LANES * 4 + side) * LANES + tile % LANES] = found[
-                (2 * tile + side // 2) * SIDES + side % 2
-            ]
-    return found, spans
+def boxes_around(sketches: Shortened, members: Indices, parts_unit: float) -> Floats:
+    """A box for each row of `members`. It is a little wide, to cover rounding."""
+    scale = sketches.unit / (SHRINK * parts_unit)
+    return np.asarray(_boxes(sketches.coarse.view(np.int16), members, scale).view(np.float32))
+
+
+def corners(parts: Shortened) -> Floats:
+    """The parts as points among the boxes."""
+    return (parts.coarse.view(np.int16)[:, : 2 * PAIRS] // SHRINK).view(np.float32)
+
+
+@kernel
+def _boxes(entries: Any, members: Indices, scale: float) -> Any:
+    boxes = np.empty((len(members), 4 * PAIRS), np.int16)
+    for box in range(len(members)):
+        for d in range(2 * PAIRS):
+            low = high = entries[members[box, 0], d]
+            for slot in range(1, LANES):
+                value = entries[np.uint64(members[box, slot]), d]
+                low, high = min(low, value), max(high, value)
+            # No part lies beyond the limit, so a box that is cut back to it only comes nearer.
+            boxes[box, d] = min(max((low - 1) * scale - _MARGIN, -_LIMIT), _LIMIT)
+            boxes[box, 2 * PAIRS + d] = min(max((high + 1) * scale + _MARGIN, -_LIMIT), _LIMIT)
+    return boxes
 
 
 @inline
-def gap_to(parts: Floats, boxes: Floats, tile: int) -> Any:
-    """The squared distance from 16 parts to a tile's box."""
+def _gaps(others: Floats, lows: int, highs: int, boxes: Floats, box: int) -> Any:
+    """The squared distances to one box from 16 others, whose corners start at `lows` and at `highs`."""
     total = fill16(0)
-    for d in range(SIDES):
-        values, at = load16(parts, d * LANES), 2 * tile * SIDES + d
-        gap = values - simd.minimum(simd.maximum(values, repeat16(boxes, at)), repeat16(boxes, at + SIDES))
-        total = multiply_add(gap, gap, total)
+    for d in range(PAIRS):
+        low, high = repeat16(boxes, 2 * box * PAIRS + d), repeat16(boxes, (2 * box + 1) * PAIRS + d)
+        gap = wholes.pair_gaps(load16(others, lows + d * LANES), load16(others, highs + d * LANES), low, high)
+        total = wholes.add_pairs(gap, gap, total)
     return total
 
 
 @inline
-def tiles_between(
-    parts: Floats, spans: Floats, count: int, inner: Any, outer: Any, listed: Indices, found: int
-) -> int:
-    """Append the tiles whose squared distance from the parts' rectangle is over `inner`, up to `outer`."""
-    x, y, zero = load16(parts, 0), load16(parts, LANES), fill16(0)
-    right, bottom, left, top = (
-        fill16(simd.most(x)),
-        fill16(simd.most(y)),
-        fill16(-simd.most(zero - x)),
-        fill16(-simd.most(zero - y)),
-    )
-    for first in range(0, count, LANES):
-        at = 4 * first
-        dx = simd.maximum(simd.maximum(load16(spans, at) - right, left - load16(spans, at + 2 * LANES)), zero)
-        dy = simd.maximum(
-            simd.maximum(load16(spans, at + LANES) - bottom, top - load16(spans, at + 3 * LANES)), zero
-        )
-        gap = dx * dx + dy * dy
-        mask = at_most(gap, fill16(min(outer, f32(1e12)))) & ~at_most(gap, fill16(inner))
-        found = append_bits(mask, first, listed, found)
-    return found
+def gaps_to_box(points: Floats, at: int, boxes: Floats, box: int) -> Any:
+    """The same from the 16 points that start at `points[at]`. They are whole numbers."""
+    return _gaps(points, at, at, boxes, box)
+
+
+@inline
+def measure_gaps(grouped: Floats, count: int, boxes: Floats, box: int, scale: float, gaps: Floats) -> Any:
+    """Write the squared distance of each of `count` grouped boxes to one box, and return the least."""
+    least = fill16(np.inf)
+    for group in range(len(grouped)):
+        lows = 2 * group * PAIRS * LANES
+        found = wholes.as_floats(_gaps(grouped, lows, lows + PAIRS * LANES, boxes, box)) * fill16(scale)
+        store(gaps, group * LANES, found)
+        least = simd.minimum(least, found)
+    for spare in range(count, len(gaps)):
+        gaps[np.uint64(spare)] = np.nan
+    return -simd.most(fill16(0) - least)
+
+
+@inline
+def word_between(gaps: Floats, first: int, inner: Any, outer: Any) -> int:
+    """A bit for each of 64 gaps, which is set if it is over `inner` and up to `outer`."""
+    word = 0
+    for at in range(0, 64, LANES):
+        found = load16(gaps, first + at)
+        word |= (simd.at_most(found, fill16(outer)) & ~simd.at_most(found, fill16(inner))) << at
+    return word

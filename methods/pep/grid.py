@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from bench import InputError
 
 from ..common.arrays import Floats, Indices
+from .sketch import LANES
 
 SCALE_FACTOR = 0.9
-TILE_SIDE = 4
 MAX_PATCHES = 1_000_000
 
 
@@ -30,7 +31,10 @@ class Grid:
     centres: Floats
     """patches × 2: x and y, as shares of the frame's width and height."""
     tiles: Indices
-    """tiles × 16: squares of neighbouring patches, which the search takes or leaves together."""
+    """tiles × 16: neighbouring patches, which the search takes or leaves together.
+
+    A tile cuts across the levels: patches at one place look more alike than those a few steps apart do.
+    """
 
 
 @lru_cache(maxsize=16)
@@ -55,7 +59,8 @@ def patch_grid(height: int, width: int, window: int, step: int, scales: int) -> 
             "lower dataset.size or raise method.step"
         )
     centres = np.concatenate([_centres(level, window, step) for level in levels])
-    return Grid(tuple(levels), centres, np.concatenate([_tiles(level) for level in levels]))
+    tiles = np.pad(neighbourly_order(centres * [width, height]), (0, -count % LANES), mode="edge")
+    return Grid(tuple(levels), centres, tiles.reshape(-1, LANES))
 
 
 def _centres(level: Level, window: int, step: int) -> Floats:
@@ -64,8 +69,10 @@ def _centres(level: Level, window: int, step: int) -> Floats:
     return np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2).astype(np.float32)
 
 
-def _tiles(level: Level) -> Indices:
-    index = level.start + np.arange(level.rows * level.columns).reshape(level.rows, level.columns)
-    index = np.pad(index, ((0, -level.rows % TILE_SIDE), (0, -level.columns % TILE_SIDE)), mode="edge")
-    squares = index.reshape(index.shape[0] // TILE_SIDE, TILE_SIDE, -1, TILE_SIDE).swapaxes(1, 2)
-    return squares.reshape(-1, TILE_SIDE * TILE_SIDE)
+def neighbourly_order(locations: Floats, spread: Any = np.ptp) -> Indices:
+    """An order in which each 16 lie close together, so that the search can skip them at once."""
+    if len(locations) <= LANES:
+        return np.arange(len(locations))
+    order = np.argsort(locations[:, spread(locations, axis=0).argmax()], kind="stable")
+    halves = np.split(order, [-(-len(order) // (2 * LANES)) * LANES])
+    return np.concatenate([half[neighbourly_order(locations[half], spread)] for half in halves])

@@ -15,8 +15,9 @@ from bench.progress import progress
 from ..common.arrays import Floats, Indices
 from ..common.simd import aligned, kernel, load16, store
 from .descriptor import Descriptor
-from .mixture import em_step, initial_mixture
-from .search import PartSearch, neighbourly_order
+from .grid import neighbourly_order
+from .mixture import Descriptors, em_step, initial_mixture
+from .search import PartSearch
 
 T = TypeVar("T")
 SAMPLED_FRAMES = 600
@@ -133,7 +134,7 @@ class Selector:
 
     def sums(self, clip: Clip) -> Floats:
         """For each model, its selections summed over the frames and averaged over the views."""
-        total = aligned(self.search.means.shape, 0)
+        total = aligned(self.search.parts.means.shape, 0)
         frames = iter(clip.frames())
         while batch := list(islice(frames, 32)):  # Decoding is slower with the search's arrays in the way.
             for described, location, tiles in map(self.describe, batch):
@@ -158,8 +159,9 @@ def fit_parts(recipe: PartRecipe, clips: Sequence[Clip], seed: int) -> PartModel
     appearance, location = sample_descriptors(recipe, clips, seed)
     require_descriptors(len(appearance), recipe.parts)
     mixture = initial_mixture(appearance, location, recipe.parts, seed)
+    descriptors = Descriptors(appearance, location)
     for _ in progress(range(recipe.em_steps), "mixture"):
-        mixture, _ = em_step(mixture, appearance, location)
+        mixture, _ = em_step(mixture, descriptors)
     order = neighbourly_order(mixture.location)
     return PartModel(recipe, mixture.appearance[order], mixture.location[order])
 

@@ -1,49 +1,76 @@
 """Exact part selection (equation 2): the nearest descriptor to each part's mean.
 
-A part's weight and variance are the same for all descriptors, so the most probable one is the nearest.
-Sixteen neighbouring parts are searched for at once, by four tests of rising cost: the box around a tile of 16
-patches, each patch's coarse sketch, its fine sketch, and the descriptor itself. The first three only discard
-what is provably farther than the best so far.
+A part's weight and variance are the same for all descriptors, so the most probable one is the nearest. Parts
+come in groups of 16 neighbours and patches in tiles of 16, and five tests of rising cost are made: a group's
+box against a tile's, a part against the tile's box, against its patches' coarse sketches, against their fine
+ones, and against one descriptor. The first four only discard what is provably farther than the best so far.
+
+Sketches are compared by closeness: their product, less the patch's half square, as a whole number.
+A bound on the squared distance is 2 (the part's half square − closeness).
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common import simd
+from ..common import simd, wholes
 from ..common.arrays import Floats, Indices
-from ..common.simd import (
-    add_pairs,
-    aligned,
-    at_most,
-    empty,
-    fill16,
-    inline,
-    kernel,
-    load16,
-    lowest_bit,
-    multiply_add,
-    repeat16,
-    store,
+from ..common.simd import aligned, empty, fill16, inline, kernel, load16, lowest_bit, repeat16, store
+from .boxes import PAIRS, SHRINK, boxes_around, corners, gaps_to_box, measure_gaps, word_between
+from .grid import neighbourly_order
+from .sketch import (
+    COARSE,
+    FINE,
+    LANES,
+    ROUNDING,
+    Shortened,
+    Sketcher,
+    append_bits,
+    grouped,
+    joint_distance,
+    shortened,
 )
-from .boxes import BOX, LANES, SIDES, append_bits, boxes_of, gap_to, tiles_between
-from .sketch import HALF_SQUARE, Sketcher, shortened, squared_distance
-
-COARSE, FINE = 8, 16
-"""The pairs of entries in each kind of sketch."""
-ROUNDING = 2 * (2 * FINE) ** 0.5 * 2**15
-"""How far rounding can move the product of two sketches, in which each entry is off by less than 1."""
 
 # Only speed depends on these.
-FIRST_RING = 0.05
-"""The squared distance, in tile widths, within which the first guess is sought."""
-REACHES = (0.45, 1.0)
+FIRST_RING = 0.02
+"""The first guess is sought in the nearest tile, and in those up to this squared distance farther."""
+REACHES = (0.3, 1.0)
 """The next rings reach to these shares of the best squared distance so far. The last must be 1."""
 CROWD, LOOKS = 5000, 0.65
 """Of more parts than this, a group can afford to be alike in looks too. They count so much beside place."""
 
 f32, u64 = np.float32, np.uint64  # Unsigned indices spare Numba its test for negative ones.
+
+
+class _Parts(NamedTuple):
+    means: Floats
+    locations: Floats
+    sketches: Shortened
+    corners: Floats
+    """groups × `PAIRS` × 16."""
+    boxes: Floats
+    """One around each group."""
+
+
+class _Patches(NamedTuple):
+    """One frame. A slot is a place in a tile."""
+
+    appearance: Floats
+    location: Floats
+    numbers: Indices
+    """The patch in each slot."""
+    coarse: Floats
+    fine: Floats
+    """tiles × pairs × 16."""
+    starts: Floats
+    """What each slot's closeness starts from. Its last bits are the slot's number."""
+    mask: Floats
+    """Those bits."""
+    scale: float
+    """The value of a closeness of 1."""
+    boxes: Floats
+    grouped_boxes: Floats
 
 
 @dataclass(frozen=True)
@@ -52,31 +79,20 @@ class PartSearch:
 
     places: Indices
     """Where each part stands among them."""
-    means: Floats
     sketcher: Sketcher
-    columns: Floats
-    """groups × rows × 16. The rows are `BOX`, the half square, the coarse sketch and the fine one."""
-    unit: float
+    parts: _Parts
 
     @classmethod
     def build(cls, means: Floats, locations: Floats) -> "PartSearch":
-        sketcher = Sketcher.around(means)
-        looks = np.float32(LOOKS * (len(means) > CROWD)) * sketcher(means, locations)[:, 2:SIDES]
+        sketcher = Sketcher.around(means, locations)
+        looks = np.float32(LOOKS * (len(means) > CROWD)) * sketcher(means, locations)[:, 3:8]
         order = neighbourly_order(np.hstack([locations, looks]), np.var)
         padded = np.pad(order, (0, -len(order) % LANES), mode="edge")
-        sketches = sketcher(means[padded], locations[padded])
-        coarse, fine, unit = shortened(sketches)
-        rows = np.hstack(
-            [block.view(np.int32) for block in (sketches.take([*BOX, HALF_SQUARE], axis=1), coarse, fine)]
-        )
-        columns = np.ascontiguousarray(rows.reshape(-1, LANES, rows.shape[1]).swapaxes(1, 2)).view(f32)
-        return cls(
-            np.argsort(order),
-            aligned(means[padded].shape, means[padded]),
-            sketcher,
-            aligned(columns.shape, columns),
-            unit,
-        )
+        means, locations = aligned((len(padded), means.shape[1]), means[padded]), locations[padded]
+        sketches, groups = shortened(sketcher(means, locations)), np.arange(len(means))
+        boxes = boxes_around(sketches, groups.reshape(-1, LANES), sketches.unit)
+        parts = _Parts(means, locations, sketches, grouped(corners(sketches), groups), boxes)
+        return cls(np.argsort(order), sketcher, parts)
 
     def nearest(self, appearance: Floats, location: Floats, tiles: Indices) -> tuple[Indices, Floats]:
         """For each part, the nearest descriptor (the first, on a tie) and its squared distance."""
@@ -86,175 +102,139 @@ class PartSearch:
     def nearest_by_group(
         self, appearance: Floats, location: Floats, tiles: Indices
     ) -> tuple[Indices, Floats]:
-        """The same in the order of `means`, where neighbours mostly select neighbouring descriptors."""
-        sketches = self.sketcher(appearance, location)
-        coarse, fine, unit = shortened(sketches)
-        boxed = sketches.take(BOX, axis=1)
-        patches = appearance, boxed, sketches[:, HALF_SQUARE].copy(), coarse, fine
-        return _nearest(*patches, tiles, self.means, self.columns, unit * self.unit)
-
-
-def neighbourly_order(locations: Floats, spread: Any = np.ptp) -> Indices:
-    """An order of the parts in which each 16 lie close together, so that the search can skip them at once."""
-    if len(locations) <= LANES:
-        return np.arange(len(locations))
-    order = np.argsort(locations[:, spread(locations, axis=0).argmax()], kind="stable")
-    halves = np.split(order, [-(-len(order) // (2 * LANES)) * LANES])
-    return np.concatenate([half[neighbourly_order(locations[half], spread)] for half in halves])
-
-
-_X, _Y, _HALF, _COARSE_ROW, _FINE_ROW = 0, 1, SIDES, SIDES + 1, SIDES + 1 + COARSE
-
-
-@inline
-def _closeness(
-    pairs: Floats,
-    size: int,
-    halves: Floats,
-    listed: Indices,
-    start: int,
-    end: int,
-    parts: Floats,
-    row: int,
-    unit: Any,
-    out: Floats,
-) -> Any:
-    """Each listed patch's closeness to 16 parts, and the highest. A bound is 2 (half square − closeness).
-
-    Coarse sketches come in the list's order already.
-    """
-    top = fill16(-np.inf)
-    for n in range(start, end, 4):
-        i0, i1, i2, i3 = n, n + 1, n + 2, n + 3
-        if size == FINE:
-            i0, i1, i2, i3 = listed[u64(i0)], listed[u64(i1)], listed[u64(i2)], listed[u64(i3)]
-        s0 = s1 = s2 = s3 = fill16(0)
-        for d in range(size):
-            column = load16(parts, (row + d) * LANES)
-            s0 = add_pairs(column, repeat16(pairs, i0 * size + d), s0)
-            s1 = add_pairs(column, repeat16(pairs, i1 * size + d), s1)
-            s2 = add_pairs(column, repeat16(pairs, i2 * size + d), s2)
-            s3 = add_pairs(column, repeat16(pairs, i3 * size + d), s3)
-        s0 = multiply_add(simd.as_floats(s0), unit, repeat16(halves, i0))
-        s1 = multiply_add(simd.as_floats(s1), unit, repeat16(halves, i1))
-        s2 = multiply_add(simd.as_floats(s2), unit, repeat16(halves, i2))
-        s3 = multiply_add(simd.as_floats(s3), unit, repeat16(halves, i3))
-        store(out, n * LANES, s0)
-        store(out, (n + 1) * LANES, s1)
-        store(out, (n + 2) * LANES, s2)
-        store(out, (n + 3) * LANES, s3)
-        top = simd.maximum(top, simd.maximum(simd.maximum(s0, s1), simd.maximum(s2, s3)))
-    return top
+        """The same in the order of `parts`, where neighbours mostly select neighbouring descriptors."""
+        unit, numbers = self.parts.sketches.unit, tiles.ravel()
+        sketches = shortened(self.sketcher(appearance, location), unit)
+        mask, scale = 2 ** len(numbers).bit_length() - 1, sketches.unit * unit
+        # A start may only be raised: to cover rounding and its last bits, and to keep a sum within 32 bits.
+        starts = np.maximum(ROUNDING + mask - sketches.half_squares[numbers] / scale, -(2**30))
+        boxes = boxes_around(sketches, tiles, unit)
+        patches = _Patches(
+            appearance,
+            location,
+            numbers,
+            grouped(sketches.coarse, numbers),
+            grouped(sketches.fine, numbers),
+            (starts.astype(np.int32) & ~mask | np.arange(len(numbers), dtype=np.int32)).view(f32),
+            np.array([mask], np.int32).view(f32),
+            scale,
+            boxes,
+            grouped(boxes, np.arange(len(boxes))),
+        )
+        return _nearest(patches, self.parts)
 
 
 @inline
-def _try(
-    appearance: Floats,
-    location: Floats,
-    i: int,
-    means: Floats,
-    parts: Floats,
-    k: int,
-    chosen: Indices,
-    best: Floats,
-) -> None:
-    lane = u64(k & (LANES - 1))
-    dx, dy = location[u64(i), 0] - parts[_X, lane], location[u64(i), 1] - parts[_Y, lane]
-    distance, at = squared_distance(appearance, i, means, k) + (dx * dx + dy * dy), u64(k)
+def _whole(values: Any) -> Any:
+    return wholes.rounded(simd.minimum(simd.maximum(values, fill16(-(2.0**31))), fill16(2.0**31 - 128)))
+
+
+@inline
+def _coarse_test(
+    patches: _Patches, tile: int, parts: _Parts, first: int, lanes: int, found: Any, count: int
+) -> int:
+    """Append the tile's closeness to each part whose bit is set in `lanes`, and keep each part's highest."""
+    meetings, closeness, tops = found
+    start, mask = load16(patches.starts, tile * LANES), repeat16(patches.mask, 0)
+    columns = simd.load_eight(patches.coarse, tile * COARSE * LANES)
+    while lanes:
+        lane, total = lowest_bit(lanes), start
+        lanes &= lanes - 1
+        for d in range(COARSE):
+            pair = repeat16(parts.sketches.coarse, (first + lane) * COARSE + d)
+            total = wholes.add_pairs(columns[d], pair, total)
+        store(closeness, count * LANES, total)
+        top = wholes.maximum(load16(tops, lane * LANES), wholes.tagged(total, start, mask))
+        store(tops, lane * LANES, top)
+        meetings[u64(count)] = tile * LANES + lane
+        count += 1
+    return count
+
+
+@inline
+def _fine_closeness(patches: _Patches, tile: int, parts: _Parts, k: int) -> Any:
+    total = load16(patches.starts, tile * LANES)
+    for d in range(FINE):
+        column = load16(patches.fine, (tile * FINE + d) * LANES)
+        total = wholes.add_pairs(column, repeat16(parts.sketches.fine, k * FINE + d), total)
+    return total
+
+
+@inline
+def _try(patches: _Patches, slot: int, parts: _Parts, k: int, chosen: Indices, best: Floats) -> None:
+    i, at = patches.numbers[u64(slot)], u64(k)
+    distance = joint_distance(patches.appearance, patches.location, i, parts.means, parts.locations, k)
     chosen[at] += (i - chosen[at]) * ((distance < best[at]) | ((distance == best[at]) & (i < chosen[at])))
     best[at] = min(distance, best[at])
 
 
 @kernel
-def _nearest(
-    appearance: Floats,
-    boxed: Floats,
-    halves: Floats,
-    coarse: Floats,
-    fine: Floats,
-    tiles: Indices,
-    means: Floats,
-    columns: Floats,
-    scale: float,
-) -> tuple[Indices, Floats]:
-    chosen, best = np.zeros(len(means), np.int64), np.full(len(means), f32(np.inf))
-    (boxes, spans), patches, unit = boxes_of(boxed, tiles), tiles.ravel(), fill16(scale)
-    reach = f32(FIRST_RING) * (boxes[SIDES] - boxes[0]) ** 2
-    halves = f32(ROUNDING * scale) - halves
-    tiled, tiled_halves = coarse[patches], halves[patches]
-    gaps, tops = empty(len(patches)), empty(len(patches))
-    closeness, spare = empty((len(patches) + 4) * LANES), empty(LANES)
-    waiting, taken = np.empty(len(tiles) + 2, np.int64), np.empty(len(tiles) + 1, np.int64)
-    listed, masks = np.zeros(len(patches) + 4, np.int64), np.empty(len(patches) + 1, np.int64)
-    candidates = np.empty(len(patches) * LANES + 2, np.int64)
-    for group in range(len(columns)):
-        parts, first = columns[group], group * LANES
+def _nearest(patches: _Patches, parts: _Parts) -> tuple[Indices, Floats]:
+    """Lists are filled without a branch: each item is written, and the count moves on only if it is kept.
+
+    A meeting is a tile and a lane of the group, as tile × 16 + lane. `a << 16 | b` packs it with 16 flags.
+    """
+    chosen, best = np.zeros(len(parts.means), np.int64), np.full(len(parts.means), f32(np.inf))
+    slots, tiles, mask = len(patches.numbers), len(patches.boxes), patches.mask.view(np.int32)[0]
+    box_scale = (SHRINK * parts.sketches.unit) ** 2
+    gaps, closeness, tops, needed = empty(tiles + 64), empty(slots * LANES), empty(LANES**2), empty(LANES)
+    meetings, flagged = np.empty(slots, np.int64), np.empty(slots + 1, np.int64)
+    candidates, guesses = np.empty(slots * LANES + 2, np.int64), np.empty(LANES, np.int64)
+    for group in range(len(parts.boxes)):
+        first, count, outer = group * LANES, 0, f32(-1)
+        least = measure_gaps(patches.grouped_boxes, tiles, parts.boxes, group, box_scale, gaps)
+        for lane in range(LANES):
+            store(tops, lane * LANES, _whole(fill16(-np.inf)))
+            guesses[lane] = -1
 
         # Ring by ring, each part tries the patch whose coarse sketch is closest. That sets the next ring.
-        left, done, outer, top, home = 0, 0, f32(-1), fill16(-np.inf), fill16(0)
         for ring in range(len(REACHES) + 1):
-            limits = load16(best, first) * fill16(REACHES[ring - 1]) if ring else fill16(np.inf)
-            inner, outer = outer, max(outer, simd.most(limits)) if ring else reach
-            start, left = left, tiles_between(parts, spans, len(tiles), inner, outer, waiting, left)
-            for n in range(start, left):
-                store(gaps, waiting[u64(n)] * LANES, gap_to(parts, boxes, waiting[u64(n)]))
-            start, kept, before = done, 0, top
-            for n in range(left):
-                tile = waiting[u64(n)]
-                near = at_most(load16(gaps, tile * LANES), limits) != 0
-                taken[u64(done)] = waiting[u64(kept)] = tile
-                done, kept = done + near, kept + (not near)
-            left = kept
-            for n in range(start, done):
-                at = taken[u64(n)] * LANES
-                found = _closeness(
-                    tiled, COARSE, tiled_halves, patches, at, at + LANES, parts, _COARSE_ROW, unit, closeness
-                )
-                store(tops, at, found)
-                home, top = (
-                    simd.where_above(found, top, fill16(taken[u64(n)]), home),
-                    simd.maximum(top, found),
-                )
-            store(spare, 0, home)
-            changed = ~at_most(top, before) & 0xFFFF
-            while changed:
-                lane = lowest_bit(changed)
-                changed &= changed - 1
-                at, guess = np.int64(spare[lane]) * LANES, 0
-                for slot in range(LANES):
-                    guess += (slot - guess) * (
-                        closeness[u64((at + slot) * LANES + lane)] == tops[u64(at + lane)]
+            reach = (
+                simd.most(load16(best, first)) * f32(REACHES[ring - 1]) if ring else least + f32(FIRST_RING)
+            )
+            inner, outer, kept = outer, max(outer, reach), 0
+            limits = _whole(load16(best, first) / fill16(box_scale))
+            for base in range(0, tiles, 64):
+                within = word_between(gaps, base, inner, outer)
+                while within:
+                    tile = base + lowest_bit(within)
+                    within &= within - 1
+                    near = wholes.at_most(
+                        gaps_to_box(parts.corners, first * PAIRS, patches.boxes, tile), limits
                     )
-                _try(appearance, boxed, patches[u64(at + guess)], means, parts, first + lane, chosen, best)
+                    flagged[u64(kept)] = tile << 16 | near
+                    kept += near != 0
+            for n in range(kept):
+                tile, lanes = flagged[n] >> 16, flagged[n] & 0xFFFF
+                count = _coarse_test(patches, tile, parts, first, lanes, (meetings, closeness, tops), count)
+            kept = 0
+            for lane in range(LANES):
+                slot = f32(wholes.most(load16(tops, lane * LANES))).view(np.int32) & mask
+                candidates[u64(kept)] = lane
+                kept += slot != guesses[lane]
+                guesses[lane] = slot
+            for n in range(kept):
+                _try(patches, guesses[u64(candidates[n])], parts, first + candidates[n], chosen, best)
 
-        # Whatever could still be nearer to some part meets the fine test, and then the exact one.
-        needed, kept, count = load16(parts, _HALF * LANES) - fill16(0.5) * load16(best, first), 0, 0
-        for n in range(done):
-            taken[u64(kept)] = taken[u64(n)]
-            kept += at_most(needed, load16(tops, taken[u64(n)] * LANES)) != 0
-        for n in range(kept):
-            for slot in range(LANES):
-                at = taken[u64(n)] * LANES + slot
-                listed[u64(count)] = patches[u64(at)]
-                count += at_most(needed, load16(closeness, at * LANES)) != 0
-        _closeness(fine, FINE, halves, listed, 0, count, parts, _FINE_ROW, unit, closeness)
+        # Whatever could still be nearer to its part meets the fine test, and then the exact one.
+        halves = load16(parts.sketches.half_squares, first) - fill16(0.5) * load16(best, first)
+        store(needed, 0, _whole(halves / fill16(patches.scale)))
         kept = 0
         for n in range(count):
-            mask = at_most(needed, load16(closeness, n * LANES))
-            masks[u64(kept)] = listed[u64(n)] << LANES | mask
-            kept += mask != 0
+            meetings[u64(kept)] = meeting = meetings[n]
+            kept += wholes.at_most(repeat16(needed, meeting & 15), load16(closeness, n * LANES)) != 0
         count = 0
         for n in range(kept):
-            count = append_bits(masks[n] & 0xFFFF, (masks[n] >> LANES) * LANES, candidates, count)
-        for n in range(count):
-            _try(
-                appearance,
-                boxed,
-                candidates[n] >> 4,
-                means,
-                parts,
-                first + (candidates[n] & (LANES - 1)),
-                chosen,
-                best,
+            tile, lane = meetings[n] >> 4, meetings[n] & 15
+            passed = wholes.at_most(
+                repeat16(needed, lane), _fine_closeness(patches, tile, parts, first + lane)
             )
+            flagged[u64(count)] = meetings[n] << 16 | passed
+            count += passed != 0
+        kept = 0
+        for n in range(count):
+            kept = append_bits(flagged[n] & 0xFFFF, (flagged[n] >> 16) * LANES, candidates, kept)
+        for n in range(kept):
+            meeting, place = candidates[n] >> 4, candidates[n] & 15
+            _try(patches, (meeting >> 4) * LANES + place, parts, first + (meeting & 15), chosen, best)
     return chosen, best

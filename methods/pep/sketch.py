@@ -6,11 +6,12 @@ can only bring two points closer, so a far sketch proves a far descriptor at a f
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ..common import simd
-from ..common.arrays import Floats
+from ..common import simd, wholes
+from ..common.arrays import Floats, Indices
 from ..common.simd import aligned, empty, fill16, inline, kernel, load16, multiply_add, repeat16, store
 
 RANK = 32
@@ -19,25 +20,46 @@ SIZE = RANK + 4
 HALF_SQUARE = SIZE - 1
 SLACK = 2e-5
 """The share of a squared length by which a bound is loosened, to cover float32 rounding."""
+LANES = 16
+COARSE, FINE = 8, 16
+"""The pairs of entries in each kind of shortened sketch."""
+ROUNDING = 1.1 * (2 * FINE) ** 0.5 * 2**15
+"""How far the product of two shortened sketches can be off, when each entry is off by up to a half."""
+
+
+class Shortened(NamedTuple):
+    """The first 16 and the first 32 entries of each sketch, as pairs of integers.
+
+    What is cut off joins the outside length, so these give lower bounds too. No vector is longer than 2¹⁵.
+    """
+
+    coarse: Floats
+    fine: Floats
+    half_squares: Floats
+    unit: float
+    """The value of an entry of 1."""
 
 
 @dataclass(frozen=True)
 class Sketcher:
     centre: Floats
+    middle: Floats
+    """The centre of the locations. Shorter sketches lose less in rounding."""
     basis: Floats
     """descriptor size × `RANK`, with orthonormal columns."""
 
     @classmethod
-    def around(cls, means: Floats) -> "Sketcher":
-        """The sketcher that gives the tightest bounds for these appearance means."""
+    def around(cls, means: Floats, locations: Floats) -> "Sketcher":
+        """The sketcher that gives the tightest bounds for points like these."""
         centre = means.mean(axis=0)
         centred = (means - centre).astype(np.float64)
         directions = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
-        return cls(aligned(centre.shape, centre), aligned((len(centre), RANK), directions[:, :RANK]))
+        basis = aligned((len(centre), RANK), directions[:, :RANK])
+        return cls(aligned(centre.shape, centre), locations.mean(axis=0), basis)
 
     def __call__(self, appearance: Floats, location: Floats) -> Floats:
         """n × size and n × 2 → n × `SIZE`. The size must be a multiple of 16."""
-        return _sketch(appearance, location, self.centre, self.basis, self.centre @ self.basis)
+        return _sketch(appearance, location - self.middle, self.centre, self.basis, self.centre @ self.basis)
 
 
 @inline
@@ -49,6 +71,14 @@ def squared_distance(a: Floats, i: int, b: Floats, j: int) -> np.float32:
         difference = load16(a, i * size + d) - load16(b, j * size + d)
         sums = multiply_add(difference, difference, sums)
     return simd.total(sums)
+
+
+@inline
+def joint_distance(a: Floats, a_places: Floats, i: int, b: Floats, b_places: Floats, j: int) -> np.float32:
+    """The same with their locations."""
+    dx = a_places[np.uint64(i), 0] - b_places[np.uint64(j), 0]
+    dy = a_places[np.uint64(i), 1] - b_places[np.uint64(j), 1]
+    return squared_distance(a, i, b, j) + (dx * dx + dy * dy)
 
 
 @kernel
@@ -93,16 +123,40 @@ def _sketch(appearance: Floats, location: Floats, centre: Floats, basis: Floats,
     return out[:count]
 
 
-@kernel
-def shortened(sketches: Floats) -> tuple[Floats, Floats, float]:
-    """The first 16 and the first 32 entries of each sketch, as pairs of integers; and the value of their 1.
+def shortened(sketches: Floats, least_unit: float = 1e-6) -> Shortened:
+    half_squares = sketches[:, HALF_SQUARE].copy()
+    unit = max(float(2 * half_squares.max(initial=0) + 1e-5) ** 0.5 * 1.001 / 2**15, least_unit)
+    coarse, fine = _shorten(sketches, unit)
+    return Shortened(coarse, fine, half_squares, unit)
 
-    What is cut off joins the outside length, so these give lower bounds too. No vector is longer than 2¹⁵.
-    """
-    longest = np.float32(1e-3)
-    for row in range(len(sketches)):
-        longest = max(longest, sketches[row, HALF_SQUARE])
-    unit = np.sqrt(2 * longest) * 1.001 / 2**15
+
+@kernel
+def grouped(table: Floats, rows: Indices) -> Floats:
+    """`table[rows]` as groups × entries × 16, bit for bit. The last row fills up the last group."""
+    groups, size = -(-len(rows) // LANES), table.shape[1]
+    out = empty(groups * size * LANES).reshape(groups, size, LANES)
+    source, target = table.view(np.int32), out.view(np.int32)
+    for at in range(groups * LANES):
+        row = np.uint64(rows[min(at, len(rows) - 1)])
+        for d in range(size):
+            target[at // LANES, d, at % LANES] = source[row, d]
+    return out
+
+
+@inline
+def append_bits(mask: int, base: int, listed: Indices, count: int) -> int:
+    """List base + i for each set bit i. Writing two at a time spares most of the mispredicted branches."""
+    end = count + simd.bit_count(mask)
+    while count < end:
+        for slot in range(2):
+            listed[np.uint64(count + slot)] = base + simd.lowest_bit(mask)
+            mask &= mask - 1
+        count += 2
+    return end
+
+
+@kernel
+def _shorten(sketches: Floats, unit: float) -> tuple[Floats, Floats]:
     coarse, fine = empty((len(sketches) + 1) * 8).reshape(-1, 8), empty(len(sketches) * 16).reshape(-1, 16)
     scale, others = fill16(1 / unit), np.ones(16, np.float32)
     others[2] = 0
@@ -117,7 +171,7 @@ def shortened(sketches: Floats) -> tuple[Floats, Floats, float]:
             + sketch[34] * sketch[34]
         )
         both = multiply_add(fill16(np.sqrt(outside)), scale - kept, first)
-        store(fine, row * 16, simd.pair_up(both, rest * scale))
+        store(fine, row * 16, wholes.pair_up(both, rest * scale))
         both = multiply_add(fill16(np.sqrt(outside + simd.total(rest * rest))), scale - kept, first)
-        store(coarse, row * 8, simd.pair_up(both, both))  # The next row overwrites the second half.
-    return coarse[:-1], fine, unit
+        store(coarse, row * 8, wholes.pair_up(both, both))  # The next row overwrites the second half.
+    return coarse[:-1], fine

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
-from bench.methods.pep.mixture import VARIANCE_FLOOR, em_step, initial_mixture
+from bench.methods.pep.mixture import VARIANCE_FLOOR, Descriptors, em_step, initial_mixture
 
 
 def clusters(seed, count, spread):
@@ -28,20 +28,26 @@ def literal_step(mixture, points):
 
 
 @pytest.mark.slow
-@given(st.integers(0, 99), st.integers(1, 40), st.sampled_from([0.05, 0.5]), st.sampled_from([500, 9000]))
+@given(st.integers(0, 99), st.integers(1, 70), st.sampled_from([0.05, 0.5]), st.sampled_from([501, 9000]))
 def test_a_step_equals_the_textbook_one(seed, components, spread, count):
     data = clusters(seed, count, spread)
-    mixture, _ = em_step(initial_mixture(*data, components, seed), *data)
+    descriptors = Descriptors(*data)
+    mixture, _ = em_step(initial_mixture(*data, components, seed), descriptors)
     weights, means, variances, likelihood = literal_step(mixture, np.hstack(data).astype(float))
-    stepped, found = em_step(mixture, *data)
+    stepped, found = em_step(mixture, descriptors)
     np.testing.assert_allclose(found, likelihood, rtol=1e-5, atol=1e-4)
     np.testing.assert_allclose(stepped.weights, weights, atol=1e-5)
-    np.testing.assert_allclose(np.hstack([stepped.appearance, stepped.location]), means, atol=1e-3)
-    np.testing.assert_allclose(stepped.variances, variances + VARIANCE_FLOOR, rtol=1e-3, atol=1e-7)
+    alive = weights * count > 1e-3  # A component that no descriptor belongs to stays where it is.
+    moved = np.hstack([stepped.appearance, stepped.location])
+    np.testing.assert_allclose(moved[alive], means[alive], atol=1e-3)
+    np.testing.assert_allclose(
+        stepped.variances[alive], variances[alive] + VARIANCE_FLOOR, rtol=1e-3, atol=1e-7
+    )
 
 
 def test_identical_descriptors_give_a_finite_mixture():
     data = np.zeros((100, 128), "f"), np.zeros((100, 2), "f")
-    mixture, likelihood = em_step(em_step(initial_mixture(*data, 5, 0), *data)[0], *data)
+    descriptors = Descriptors(*data)
+    mixture, likelihood = em_step(em_step(initial_mixture(*data, 5, 0), descriptors)[0], descriptors)
     assert np.isfinite([likelihood, *mixture.variances, *mixture.weights]).all()
     assert not mixture.appearance.any()

@@ -53,6 +53,23 @@ def test_search_finds_the_nearest_descriptor(seed, parts, weight, rank):
 
 
 @pytest.mark.slow
+@given(st.integers(0, 999), st.sampled_from([0, 1e-4, 0.02, 1, 50]), st.sampled_from([0, 1e-3, 1, 100]))
+def test_search_is_exact_however_unlike_the_parts_and_the_patches_spread(seed, spread, weight):
+    random, grid = np.random.default_rng(seed), patch_grid(40, 30, 8, 2, 3)
+    basis = random.normal(size=(1 + seed % 40, 128)) / 30
+    appearance = (random.normal(size=(len(grid.centres), len(basis))) @ basis).astype("f")
+    means = (appearance[seed % 99] + spread * random.normal(size=(20, len(basis))) @ basis).astype("f")
+    location, places = (
+        grid.centres * np.float32(weight),
+        (spread * weight * random.random((20, 2))).astype("f"),
+    )
+    chosen, _ = PartSearch.build(means, places).nearest(appearance, location, grid.tiles)
+    assert_nearest(
+        chosen, cdist(np.hstack([means, places]), np.hstack([appearance, location]), "sqeuclidean")
+    )
+
+
+@pytest.mark.slow
 def test_a_crowd_of_parts_is_searched_exactly_too():
     random, grid = np.random.default_rng(0), patch_grid(60, 40, 8, 2, 2)
     basis = random.normal(size=(6, 128)) / 40

@@ -138,7 +138,7 @@ class Clip:
         # A worker takes the key from the files that it reads itself.
         return None, {"_source": self._source, "_whole": self._whole, "numbers": self.numbers, "_key": None}
 
-    def __cache_key__(self) -> tuple[str, object]:
+    def __cache_key__(self) -> object:
         return self.key, self._source.code()
 
     def __len__(self) -> int:

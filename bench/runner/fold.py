@@ -7,14 +7,12 @@ import time
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..contracts.indexed import Indexed
 from ..contracts.method import Diagnostics, Method, TrainingSet
 from ..errors import InputError, described
 from ..metrics import is_reserved
@@ -41,18 +39,6 @@ class FoldJob:
     number: int
     illustrate: bool
     threshold: bool
-
-    def __cache_key__(self) -> object:
-        return vars(self) | {"probes": _brief(self.probes), "references": _brief(self.references)}
-
-
-def _brief(side: Sequence[ClipSet]) -> object:
-    """All that the clips' own keys hold, with shared code named once: a walk over each takes long."""
-    clip_sets, rows = (side.items, side.rows) if isinstance(side, Indexed) else (side, None)
-    keys = [clip.__cache_key__() for clips in clip_sets for clip in clips]
-    code = [list(run) for _, run in groupby((code for _, code in keys), id)]
-    sizes = np.array(list(map(len, clip_sets)))
-    return " ".join(content for content, _ in keys), [(run[0], len(run)) for run in code], sizes, rows
 
 
 @dataclass(frozen=True)

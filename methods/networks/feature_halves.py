@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import InputError
+from bench.contracts.scores import release
 
 _UNRELATED, _MIRRORED = 0.3, 0.6
 _FEWEST_NUMBERS, _SAMPLE = 32, 2048
@@ -43,7 +44,11 @@ def _agreement(vectors: NDArray[Any]) -> float:
     """
     if vectors.shape[1] % 2 or vectors.shape[1] < _FEWEST_NUMBERS:
         return 0
-    sample = np.asarray(vectors[:: -(-len(vectors) // _SAMPLE)], np.float64)
+    rows = vectors[:: -(-len(vectors) // _SAMPLE)]
+    sample = np.empty(rows.shape)
+    for start in range(0, len(rows), 64):  # Reading one row may map megabytes of the file.
+        sample[start : start + 64] = rows[start : start + 64]
+        release(vectors)
     sample = sample[sample.any(axis=1)]
     if len(sample) < 2:
         return 0

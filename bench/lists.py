@@ -205,7 +205,11 @@ def shown(fields: Sequence[str]) -> str:
 
 
 def csv_rows(
-    path: Path, required: Sequence[str], optional: Sequence[str] = (), also: re.Pattern[str] | None = None
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    also: re.Pattern[str] | None = None,
+    may_be_empty: Collection[str] = (),
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """The line number and cells of each row of a CSV file, for the named columns that it has.
 
@@ -228,8 +232,9 @@ def csv_rows(
             raise InputError(f"{path}, line {start}: is the column {near[0]!r} meant as {name}? Rename it")
 
     exact = {columns[name] for name in required}
+    filled = [name for name in required if name not in may_be_empty]
     for line, cells in _rows_under(path, text, found, exact):
-        yield line, _cells(f"{path}, line {line}", cells, len(header), columns, required)
+        yield line, _cells(f"{path}, line {line}", cells, len(header), columns, filled)
 
 
 def csv_columns(path: Path, required: Sequence[str]) -> dict[str, dict[int, str]]:

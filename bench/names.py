@@ -20,9 +20,13 @@ def plain_name(name: str) -> str:
     return "".join(c for c in letters if c == "#" or unicodedata.category(c)[0] in "LMN") or name
 
 
+def is_placeholder(name: str) -> bool:
+    return _PLACEHOLDER.fullmatch(name) is not None
+
+
 def name_fault(name: str) -> str | None:
     """Why this name may stand for several people; `None` if it is sound."""
-    if _PLACEHOLDER.fullmatch(name):
+    if is_placeholder(name):
         return "it names nobody, so several people would count as one. Name each, or take them out"
     if "?" in name or "\ufffd" in name:
         return "an encoding has lost some of its letters, so people may have merged. Save the names as UTF-8"

@@ -21,6 +21,7 @@ from bench import (
     register,
 )
 from bench.contracts.dataset import GalleryKind
+from bench.contracts.surveillance import Uncut
 from bench.disjoint import DisjointSet
 from bench.errors import some_of
 from bench.faces.ready_crops import are_crops
@@ -32,6 +33,7 @@ from . import settings
 from .folder_imageless import imageless_folder
 from .folder_index import Place, frame_names, numbered_frames, read_tree, unread_files
 from .folder_pairs import listed_clips, paths_under, unpaired
+from .folder_uncut import HOW, read_uncut, uncut_notes
 from .manifest import Manifest, parse_manifest
 from .pair_file import read_pairs, with_partner
 from .pair_lists import UNNAMED, PairList
@@ -57,6 +59,9 @@ class Folder(MediaDataset):
         frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
         pairs: A pair list, for `verification`. `root` may then have any layout, and is by default the list's
             own folder.
+        annotations: For `surveillance`, who appears in the uncut footage: a CSV file of boxes or of times,
+            MOTChallenge's gt.txt, CVAT's XML, or a folder of such files.
+        frame_rate: For `surveillance`, the frames a second of footage that has no time stamps.
     """
 
     def __init__(
@@ -68,9 +73,11 @@ class Folder(MediaDataset):
         size: settings.Size = 150,
         frame_policy: str = "all",
         pairs: Path | str | None = None,
+        annotations: Path | str | None = None,
+        frame_rate: settings.FrameRate | None = None,
     ) -> None:
         self.root, self.manifest, self.pairs = root, manifest, pairs
-        self.detect = detect
+        self.detect, self.annotations, self.frame_rate = detect, annotations, frame_rate
         self._crop = settings.square_crop(margin, size)
         super().__init__(frame_policy)
 
@@ -82,7 +89,7 @@ class Folder(MediaDataset):
 
     @property
     def has_landmarks(self) -> bool:  # type: ignore[override]
-        return self.manifest is not None and next(iter(self._places.values())).landmarks is not None
+        return self.manifest is not None and all(place.landmarks for place in self._places.values())
 
     @property
     def has_unlisted_faces(self) -> bool:  # type: ignore[override]
@@ -98,8 +105,9 @@ class Folder(MediaDataset):
 
     @property
     def needs_recordings(self) -> bool:  # type: ignore[override]
-        # A pair list says itself what is compared.
-        return self.pairs is None and "recordings" not in vars(self)
+        # A pair list says itself what is compared, and so does a manifest with uncut footage.
+        is_listed = self.pairs is not None or self.annotations is not None or self._footage
+        return not is_listed and "recordings" not in vars(self)
 
     @cached_property
     def given_roles(self) -> Mapping[str, str]:
@@ -143,6 +151,7 @@ class Folder(MediaDataset):
         return Images(**given, names=frame_names(place.path) if place.path.is_dir() else {})
 
     def official_pairs(self) -> OfficialPairs | None:
+        self._refuse_footage()
         if self.pairs is None:
             return None
         clips, named = self._paired
@@ -160,11 +169,15 @@ class Folder(MediaDataset):
         return splits and [replace(s, train=s.gallery) if kind == "identification" else s for s in splits]
 
     def official_open_sets(self) -> Sequence[OfficialGallery] | None:
+        self._refuse_footage()
         if not {"gallery", "probe"} & set(self.given_roles.values()):
             return None
         samples = self.samples()
         train, gallery, probes = ([s for s in samples if self._places[s.id].role == role] for role in _ROLES)
         return [OfficialGallery(train, gallery, probes, str(self.manifest), published=False)]
+
+    def uncut(self) -> Uncut | None:
+        return self._uncut
 
     def without_images(self, paths: Sequence[str]) -> Dataset:
         return imageless_folder(self, paths)
@@ -180,7 +193,9 @@ class Folder(MediaDataset):
         given = sum(map(self._has_given_scene, self._listed))
         scenes = {0: "told by their look", len(self._listed): "given"}.get(given, "partly given")
         found = {"scenes": scenes, "frame_policy": str(self.policy)}
-        if self.pairs is not None or not self.has_images:
+        if self._footage:
+            del found["scenes"]
+        elif self.pairs is not None or not self.has_images:
             told = "told by their features" if self.recordings else "one per clip"
             found["scenes"] = scenes.replace("told by their look", told)
         if self.pairs is not None:
@@ -190,18 +205,20 @@ class Folder(MediaDataset):
         faces = "ready crops" if self._ready else "tracks"
         if any(place.box for place in self._places.values()):
             faces = "listed boxes"
-        if self.has_landmarks:
+        if any(place.landmarks for place in self._places.values()):
             faces = "listed landmarks" if faces == "tracks" else f"{faces} and listed landmarks"
+        if self._footage and faces != "tracks":
+            faces = f"tracks, and {faces} for enrolment"
         return {"faces": faces, **found}
 
     def notes(self) -> Sequence[str]:
-        notes = []
+        notes = uncut_notes(self._listed) if self._footage else []
         if groups := sorted(self.recordings, key=len, reverse=True):
             notes.append(
                 f"Sets of clips that look like one recording, and count as one scene: {len(groups):,}, such "
                 f"as {some_of([sample.id for sample in groups[0]], 3)}."
             )
-        if self.conditions()["scenes"] == "told by their look" and self.has_videos:
+        if self.conditions().get("scenes") == "told by their look" and self.has_videos:
             notes.append(
                 "No scenes were given, and the clips' look shows only some. If two clips of a person come "
                 "from one recording, give their scene: such a pair is too easy."
@@ -214,6 +231,8 @@ class Folder(MediaDataset):
 
     def idle_settings(self, use: Use) -> Mapping[str, str]:
         idle = settings.unread(use, pairs=["pairs"])
+        if use.lists != "surveillance":
+            idle |= dict.fromkeys(("annotations", "frame_rate"), "it applies to protocol=surveillance")
         if self.manifest is not None:
             idle["root"] = "the manifest's paths are relative to the manifest"
         if self._ready and not use.cross_trained:
@@ -223,6 +242,29 @@ class Folder(MediaDataset):
         if all(place.is_still and place.path.is_file() for place in self._places.values()):
             idle["frame_policy"] = "every clip is a still"
         return idle
+
+    def _refuse_footage(self) -> None:
+        if self._footage:
+            line = min(self._manifest.lines[sample.id] for sample in self._footage)
+            raise InputError(
+                f"{self.manifest}, line {line}: a probe with no person is uncut footage, which only "
+                "protocol=surveillance takes. Use that, or name the person"
+            )
+
+    @cached_property
+    def _footage(self) -> list[Sample]:
+        """The uncut videos and folders of frames."""
+        return [] if self.manifest is None else [sample for sample in self._listed if not sample.person]
+
+    @cached_property
+    def _uncut(self) -> Uncut | None:
+        if self.manifest is None or "probe" not in self.given_roles.values():
+            if self.annotations is not None:
+                raise InputError(f"dataset.annotations needs a dataset.manifest that {HOW}")
+            return None
+        annotations = None if self.annotations is None else settings.user_path(self.annotations)
+        manifest = settings.user_path(self.manifest)
+        return read_uncut(manifest, self._manifest, self.media, annotations, self.frame_rate)
 
     def _unread_files(self) -> list[str]:
         folders = {place.path for place in self._places.values() if place.is_folder}
@@ -284,8 +326,13 @@ class Folder(MediaDataset):
     @cached_property
     def _ready(self) -> bool:
         """Whether the frames are face crops already."""
-        if self.detect is not None:
-            return not self.detect
+        if self._footage and self.detect is False:
+            raise InputError(
+                "dataset.detect=false takes whole frames, and the faces in uncut footage have to be found. "
+                "Leave it out: those in the enrolment photos are then cut in the same way"
+            )
+        if self.detect is not None or self._footage:
+            return self.detect is False
         places = self._places.values()
         if any(place.face or place.is_video for place in places):
             return False

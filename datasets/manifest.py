@@ -37,6 +37,8 @@ _COLUMNS = re.compile("|".join(p.pattern for p in (_SCENE, BOX, LANDMARK, STRETC
 class Manifest(NamedTuple):
     clips: dict[Sample, Place]
     notes: list[str]
+    lines: dict[str, int]
+    """By each sample's id."""
 
 
 def read_manifest(manifest: Path, on_disk: bool = True) -> dict[Sample, Place]:
@@ -44,13 +46,18 @@ def read_manifest(manifest: Path, on_disk: bool = True) -> dict[Sample, Place]:
 
 
 def parse_manifest(manifest: Path, on_disk: bool = True) -> Manifest:
-    rows = dict(csv_rows(manifest, _REQUIRED, also=_COLUMNS))
+    rows = dict(csv_rows(manifest, _REQUIRED, also=_COLUMNS, may_be_empty=["person"]))
     if not rows:
         raise InputError(f"{manifest}: lists no clips")
     places, used = _places(manifest, rows, on_disk)
     people = _people(manifest, rows)
     files = _lines_by_file(manifest, rows, places)
     for lines in files:
+        if len(lines) > 1 and (uncut := [line for line in lines if not people[line]]):
+            raise InputError(
+                f"{manifest}, line {min(set(lines) - {uncut[0]})}: is part of the uncut footage on line "
+                f"{uncut[0]}, so it would be matched with itself. Take it from another recording"
+            )
         check_overlaps(manifest, [(line, people[line], places[line]) for line in lines])
     columns = csv_columns(manifest, _REQUIRED)
     notes = unread_columns(manifest, {c: v for c, v in columns.items() if bare_name(c) not in used}, places)
@@ -58,7 +65,8 @@ def parse_manifest(manifest: Path, on_disk: bool = True) -> Manifest:
     scenes = _scenes(rows, people, names, [f for f in files if any(places[line].stretch for line in f)])
     # Sorted, so that the rows' order has no say in drawn splits.
     order = sorted(rows, key=lambda line: (natural(people[line]), natural(names[line])))
-    return Manifest({Sample(names[line], people[line], scenes[line]): places[line] for line in order}, notes)
+    clips = {Sample(names[line], people[line], scenes[line]): places[line] for line in order}
+    return Manifest(clips, notes, {name: line for line, name in names.items()})
 
 
 def _places(manifest: Path, rows: Rows, on_disk: bool) -> tuple[dict[int, Place], set[str]]:
@@ -69,11 +77,14 @@ def _places(manifest: Path, rows: Rows, on_disk: bool) -> tuple[dict[int, Place]
     corners = box_columns(located[0][0], [column for column in columns if column not in points])
     named = [manifest.parent / row["path"].replace("\\", "/") for row in rows.values()]
     paths = _listed_paths(manifest, rows) if on_disk else named
-    roles, landmarks = _roles(manifest, rows), read_landmarks(located, points)
-    places = {}
-    for line, (where, row), path, five in zip(rows, located, paths, landmarks, strict=True):
+    marked = {where: row for where, row in located if row["person"] or any(row[p] for p in points)}
+    landmarks = dict(zip(marked, read_landmarks(list(marked.items()), points), strict=True))
+    roles, places = _roles(manifest, rows), {}
+    for line, (where, row), path in zip(rows, located, paths, strict=True):
         box, stretch = read_box(where, row, corners), read_stretch(where, row, cuts)
-        places[line] = Place(path, box, roles.get(line, ""), stretch, five)
+        places[line] = Place(path, box, roles.get(line, ""), stretch, landmarks.get(where))
+        if not row["person"].strip():
+            _check_uncut(where, places[line])
         _check_place(where, places[line], row.get("frame", ""))
     used = {*_REQUIRED, "role", *points, *cuts.values(), *corners.values()}
     used |= set(filter(_SCENE.fullmatch, columns))
@@ -81,6 +92,19 @@ def _places(manifest: Path, rows: Rows, on_disk: bool) -> tuple[dict[int, Place]
     if framed and all(place.box for place in framed):
         used.add("frame")
     return places, used
+
+
+def _check_uncut(where: str, place: Place) -> None:
+    if place.role != "probe" or place.is_still:
+        hint = "" if place.is_still else ". Only uncut footage, with role=probe, has no person"
+        raise InputError(f"{where}: the person cell is empty{hint}")
+    if place.face:
+        raise InputError(f"{where}: uncut footage takes no face box. Give its boxes in dataset.annotations")
+    if place.stretch:
+        raise InputError(
+            f"{where}: uncut footage is searched whole, so its start and end must be empty. Say when people "
+            "appear in dataset.annotations"
+        )
 
 
 def _check_place(where: str, place: Place, frame: str) -> None:

@@ -30,7 +30,7 @@ _SPLIT = re.compile(
     r"(data|eval|cv|k)?(split|set|subset|partition|fold|phase|usage|purpose|role)s?(id|name|no|[0-9]+)?"
     r"|(is|for)?(train|training|test|gallery|probe|query)"
 )
-_CHOICE = re.compile(r"(is)?(exclude|ignore|include)d?|(is)?(skip|drop|discard|use|keep|valid|enabled)")
+CHOICE = re.compile(r"(is)?(exclude|ignore|include)d?|(is)?(skip|drop|discard|use|keep|valid|enabled)")
 _TURN = re.compile(r"(rot|rotate|rotated|rotation|orientation)(deg|degrees|angle)?|flip(ped)?|mirror(ed)?")
 _FACE = re.compile(
     r"(face)?(landmarks?|lmks?|kps|keypoints|roi|rect|boundingbox|bbox|box)[a-z0-9]{0,6}"
@@ -74,7 +74,7 @@ def _advice(name: str, cells: Mapping[int, str], places: Mapping[int, Place]) ->
             "To divide the clips, give a column role of gallery, probe, train or test; for folds of your "
             "own, give dataset.pairs"
         )
-    if varies and _CHOICE.fullmatch(name):
+    if varies and CHOICE.fullmatch(name):
         return "To leave clips out, delete their rows or give dataset.exclude"
     if name in ("template", "templateid") and len(values) < len(cells):
         return "Each row is one clip: to pool images, put them in one folder and list that"

@@ -21,7 +21,7 @@ BOX = re.compile(
     r"(?:face|bbox|box|bb|rect)?(x|y|w|h|width|height|[xy](?:1|2|min|max)|left|top|right|bottom)"
 )
 _SIZED = [("x", "y", "w", "h"), ("x", "y", "width", "height"), ("left", "top", "width", "height")]
-_CORNERS = [("x1", "y1", "x2", "y2"), ("xmin", "ymin", "xmax", "ymax"), ("left", "top", "right", "bottom")]
+CORNERS = [("x1", "y1", "x2", "y2"), ("xmin", "ymin", "xmax", "ymax"), ("left", "top", "right", "bottom")]
 _PARTS = (
     "lefteye|eyeleft|leye|le",
     "righteye|eyeright|reye|re",
@@ -47,7 +47,7 @@ def landmark_columns(manifest: Path, columns: Collection[str]) -> list[str]:
             else:
                 family, number = "named", next(i for i, p in enumerate(_PARTS) if re.fullmatch(p, point))
             families.setdefault(family, {})[number, axis] = column
-    if set(families.get("", {}).values()) <= set(_CORNERS[0]):
+    if set(families.get("", {}).values()) <= set(CORNERS[0]):
         families.pop("", None)
     found = sorted(item for family in families.values() for item in family.items())
     if not found:
@@ -88,7 +88,7 @@ def box_columns(where: str, columns: Collection[str]) -> dict[str, str]:
     """The column of each of a box's four numbers; none if the manifest gives no boxes."""
     # A bare `width` may be the picture's, so a column that says `face` or `box` wins.
     found = {match[1]: column for column in sorted(columns, key=len) if (match := BOX.fullmatch(column))}
-    if form := next((form for form in _CORNERS + _SIZED if set(form) <= set(found)), None):
+    if form := next((form for form in CORNERS + _SIZED if set(form) <= set(found)), None):
         return {name: found[name] for name in form}
     if stray := sorted((found.keys() - {"w", "h", "width", "height"}) | ({"bbox", "box"} & set(columns))):
         raise InputError(
@@ -104,7 +104,7 @@ def read_box(where: str, row: Row, columns: Mapping[str, str]) -> FaceBox | None
         return None
     fault = f"{where}: the face box needs a number in each of {', '.join(form)}"
     x, y, width, height = _numbers(row, names, fault)
-    if form in _CORNERS:
+    if form in CORNERS:
         width, height = width - x, height - y
     if min(width, height) < _LEAST_SIDE:
         raise InputError(f"{where}: the face box is {width:g}×{height:g}. Give {', '.join(form)} in pixels")

@@ -42,7 +42,7 @@ def read_stretch(where: str, row: Mapping[str, str], columns: Mapping[str, str])
     if len(units) > 1:
         raise InputError(f"{where}: give start and end, or start_frame and end_frame, and not both")
     in_frames = units.pop()
-    names, read = (("start_frame", "end_frame"), _frame) if in_frames else (("start", "end"), _seconds)
+    names, read = (("start_frame", "end_frame"), _frame) if in_frames else (("start", "end"), read_seconds)
     start, end = (read(where, name, cells[name]) if name in cells else None for name in names)
     stretch = Stretch(start, end, in_frames, where)
     if stretch.bounds[0] >= stretch.bounds[1]:
@@ -56,7 +56,7 @@ def _frame(where: str, name: str, cell: str) -> float:
     return number
 
 
-def _seconds(where: str, name: str, cell: str) -> float:
+def read_seconds(where: str, name: str, cell: str) -> float:
     if not _SECONDS.fullmatch(cell) or _THOUSANDS.fullmatch(cell):
         raise InputError(f"{where}: the {name} is {cell!r}. Give seconds, as 90.5, 1:30.5 or 0:01:30.5")
     parts = reversed(cell.replace(",", ".").split(":"))

@@ -15,6 +15,7 @@ from bench.paths import user_path as user_path
 
 D = TypeVar("D")
 Margin = Annotated[float, Field(ge=0.2, le=4)]
+FrameRate = Annotated[float, Field(ge=0.01, le=10_000)]
 Size = Annotated[int, Field(ge=8, le=1024)]
 
 

@@ -77,6 +77,8 @@ class Annotations(ABC):
     has_boxes: bool
     people: Collection[str]
     """Everyone who is named."""
+    digest: str
+    """Of what they say, whatever the form of their files and the order of their rows."""
 
     @abstractmethod
     def fitted_to(self, recordings: Mapping[str, Recording]) -> tuple[Truth, list[str]]:

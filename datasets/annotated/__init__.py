@@ -1,0 +1,1 @@
+"""Who appears in uncut footage, from the files that users and their tools write."""

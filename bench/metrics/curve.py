@@ -21,8 +21,9 @@ class Curve:
     title: str
     x_label: str
     y_label: str
-    scale: Literal["rate", "probit", "count"]
-    """`rate`: x is a false rate, on a log axis. `probit`: x and y are error rates. `count`: x is a number."""
+    scale: Literal["rate", "probit", "count", "per_hour"]
+    """`rate`: x is a false rate, on a log axis. `probit`: x and y are error rates. `count`: x is a number.
+    `per_hour`: x is a number an hour, on a log axis."""
     folds: Sequence[Steps]
     metric: str
     """The metric that a run's plot quotes in its legend."""
@@ -32,6 +33,8 @@ class Curve:
     """If x is a false rate, the lowest that every fold resolves."""
     name_in_report: str | None = None
     """If a report's chart of it has another stem."""
+    bars: Sequence[tuple[float, float, float]] = ()
+    """An x, and the ends of y's interval there."""
 
     def mean(self) -> Steps:
         return thinned(*mean_step_curve(self.folds))

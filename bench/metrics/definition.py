@@ -15,9 +15,11 @@ class Metric:
     is_rate: bool = True
     """Whether it lies from 0 to 1. A rate is shown in percent, gets a spread over folds, and can rank."""
     false_rate: float | None = None
-    """The rate of false accepts or false positives at which it is read."""
+    """The rate of false accepts, false positives or false alarms at which it is read."""
     needs_threshold: bool = False
     """Whether it is read at the threshold that each fold's training pairs set."""
+    is_speed: bool = False
+    """Whether it is timed, and so differs between runs with the same scores."""
 
 
 def at_false_rates(measure: str, false_measure: str, *, lower_is_better: bool = False) -> list[Metric]:

@@ -46,6 +46,8 @@ def save_plots(
     from . import faces, painting, scores  # slow to import
 
     task = task_of(result)
+    if task.tracks_footage:
+        return
     outcomes = task.outcomes(result)
     curves = task.curves(outcomes, task.ranking_metric(result))
     sheets = {f"{curve.name}.png": scores.curve_plot(result, curve) for curve in curves}

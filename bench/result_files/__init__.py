@@ -16,8 +16,9 @@ from pydantic import TypeAdapter, ValidationError
 from ..contracts.result import FORMAT, Result
 from ..contracts.scores import FoldScores, spill
 from ..errors import InputError
+from ..metrics.alarms import FootageScores
 from ..tasks.lookup import UnknownTask, task_of
-from . import score_files
+from . import footage_files, score_files
 from .listed_trials import set_apart
 from .records import write_json, writing
 
@@ -34,7 +35,9 @@ def save_result(result: Result, folder: Path | str) -> None:
     """
     folder = Path(folder)
     if result.scores:
-        compact = sum(fold.scores.size for fold in result.scores) > MAX_CSV_TRIALS
+        _save_footage(result, folder)
+        # A table without rows would not name the gallery.
+        compact = not 0 < sum(fold.scores.size for fold in result.scores) <= MAX_CSV_TRIALS
         try:
             _save_scores(result, folder, compact)
         except InputError:  # The disk may have filled up meanwhile, and still have room for the small form.
@@ -43,6 +46,12 @@ def save_result(result: Result, folder: Path | str) -> None:
     fields = dataclasses.asdict(dataclasses.replace(result, scores=[]))
     del fields["scores"]
     write_json(folder / RESULT_FILE, {"format": FORMAT, **fields})
+
+
+def _save_footage(result: Result, folder: Path) -> None:
+    for fold in result.scores:
+        if isinstance(fold, FootageScores):
+            footage_files.save_footage(fold.alarms, folder)
 
 
 def _save_scores(result: Result, folder: Path, compact: bool) -> None:
@@ -73,6 +82,7 @@ class ScoreKeeper:
         assert self.folder
         assert self._draft
         if self._writer:
+            _save_footage(result, self.folder)
             with self._writing():
                 self._writer.close()
                 self._draft.replace(self.folder / SCORES_ARRAYS)
@@ -153,7 +163,19 @@ def _load_scores(folder: Path, result: Result) -> list[FoldScores]:
             found = by_number[expected.fold].scores.size
             if expected.trials not in (None, found):
                 raise ValueError(f"fold {expected.fold} has {found} trials, not {expected.trials}")
-    return [by_number[fold.fold] for fold in result.folds] or folds
+    folds = [by_number[fold.fold] for fold in result.folds] or folds
+    if not _tracks_footage(result):
+        return folds
+    with _reading(path := folder / footage_files.ARRAYS):
+        watched = footage_files.read_watched(path)
+        return [task_of(result).outcome_of_footage(fold, watched).trials for fold in folds]
+
+
+def _tracks_footage(result: Result) -> bool:
+    """Arrays of scores open without their task."""
+    with suppress(UnknownTask):
+        return task_of(result).tracks_footage
+    return False
 
 
 @functools.cache
@@ -178,5 +200,13 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path}: it is damaged: {'.'.join(map(str, fault['loc']))}: {fault['msg']}"
         ) from error
-    except (ValueError, TypeError, AttributeError, EOFError, RecursionError, zipfile.BadZipFile) as error:
+    except (
+        ValueError,
+        IndexError,
+        TypeError,
+        AttributeError,
+        EOFError,
+        RecursionError,
+        zipfile.BadZipFile,
+    ) as error:
         raise InputError(f"{path}: it is damaged: {error}") from error

@@ -43,14 +43,14 @@ def write_csv(folds: Sequence[FoldScores], path: Path) -> None:
             release(fold.scores)
 
 
-def _cell(name: str) -> str:
+def cell(name: str) -> str:
     """Once for each name: `csv.writer` would look at it again in every row."""
     name = f"'{name}" if name.startswith(_GUARDED) else name
     return '"{}"'.format(name.replace('"', '""')) if _NEEDS_QUOTES.search(name) else name
 
 
 def _lines(fold: FoldScores) -> Iterator[str]:
-    ids, people, ref_ids, ref_people = (Indexed.of(getattr(fold, field)).map(_cell) for field in _NAME_FIELDS)
+    ids, people, ref_ids, ref_people = (Indexed.of(getattr(fold, field)).map(cell) for field in _NAME_FIELDS)
     probes = (f"{name},{person},{name}" for name, person in zip(ids, people, strict=True))
     references = (f"{name},{person}" for name, person in zip(ref_ids, ref_people, strict=True))
     ends, labels = (f"{fold.fold},0\r\n", f"{fold.fold},1\r\n"), np.asarray(fold.labels, bool)

@@ -26,7 +26,7 @@ def measure(
     notes: Sequence[str] = (),
 ) -> Measured:
     """`figures` and `notes` came with the fold's scores, from the method or from the scoring."""
-    metrics, notes = task.measure(outcome), list(notes)
+    metrics, notes = task.measure(outcome), [*notes, *task.remarks(outcome)]
     for name, value in figures.items():
         if name in metrics or task.metric(name).is_rate or task.is_spread(name):
             notes.append(f"The figure {name} is left out: it is a metric of the task. Give it another name.")
@@ -41,17 +41,19 @@ def with_metrics(blank: Result, folds: Sequence[Measured], false_rate: float | N
     task = task_of(blank)
     means = task.average([f.result.metrics for f in folds], overlapping=blank.conditions.overlapping_folds)
     main = blank.main_metric or task.main_metric(means, false_rate)
-    if not task.metric(main).is_rate or not 0 <= means.get(main, -1) <= 1:
+    is_sound = task.metric(main).is_rate and 0 <= means.get(main, -1) <= 1 if main else task.tracks_footage
+    if not is_sound:
         raise InputError(
             f"the task {task.name} ranks by {main}, so that must be a rate in its `definitions`, and its "
             "`metrics` must give it for every fold, from 0 to 1"
         )
+    notes = [note for fold in folds for note in fold.notes]
     return replace(
         blank,
         status="finished",
         metrics=means,
         main_metric=main,
         folds=[fold.result for fold in folds],
-        notes=[*blank.notes, *(note for fold in folds for note in fold.notes), *task.notes(main)],
+        notes=[*blank.notes, *notes, *(task.notes(main) if main else ())],
         scores=[fold.scores for fold in folds],
     )

@@ -19,6 +19,7 @@ from ..metrics import Metric, average_folds
 from ..metrics.curve import Curve, Steps
 
 if TYPE_CHECKING:
+    from ..contracts.surveillance import Watched
     from ..metrics.estimates import Leeway
     from ..metrics.statistics import Estimate
     from ..runner.calls import Calls
@@ -39,7 +40,7 @@ class Outcome:
 
     trials: FoldScores
     threshold: float | None = None
-    """The one that the fold's training pairs set."""
+    """The one that the fold's training pairs set or, on uncut footage, the run's operating point."""
     as_insightface: bool = False
     """Whether the trials are those of InsightFace's scripts, whose figures are then wanted too."""
 
@@ -60,6 +61,8 @@ class Task(ABC):
     """Whether InsightFace's scripts search all of a benchmark's galleries as one."""
     method_chooses_rows: bool = False
     """Whether runs of one plan may score different rows, as of the frames that a method keeps."""
+    tracks_footage: bool = False
+    """Whether the probes are the tracks that a run finds in uncut footage. See `outcome_of_footage`."""
     false_accept_title: str | None = None
     """What the rate of false accepts at a threshold is called; `None` if the task rejects nobody."""
     miss_title: str = "Missed at rank 1"
@@ -99,16 +102,27 @@ class Task(ABC):
 
     # Metrics.
 
+    def outcome_of_footage(self, trials: FoldScores, watched: Watched) -> Outcome:
+        """Label the tracks × gallery scores by the annotations. Only if the task `tracks_footage`."""
+        raise InputError(f"the task {self.name} tracks footage, so it must define outcome_of_footage")
+
     @abstractmethod
     def metrics(self, outcome: Outcome) -> Mapping[str, float | None]:
         """One fold's metrics by name, with `None` for one that its trials are too few for."""
 
-    def main_metric(self, means: Mapping[str, float], false_rate: float | None) -> str:
-        """The rate to rank a run by, among its `means` over folds. `false_rate` is `Plan.rate`."""
+    def main_metric(self, means: Mapping[str, float], false_rate: float | None) -> str | None:
+        """The rate to rank a run by, among its `means` over folds. `false_rate` is `Plan.rate`.
+
+        Uncut footage may give none, and such a run is on no leaderboard.
+        """
         return self.definitions[0].name
 
     def notes(self, main_metric: str) -> list[str]:
         """What the reader of a run must be told."""
+        return []
+
+    def remarks(self, outcome: Outcome) -> list[str]:
+        """More notes, which follow from a fold's trials."""
         return []
 
     def table_metrics(self, main: Metric, means: Mapping[str, float]) -> list[str]:
@@ -127,6 +141,10 @@ class Task(ABC):
 
     def curves(self, outcomes: Sequence[Any], main: Metric) -> list[Curve]:
         """What a run plots and a leaderboard draws, the most telling first."""
+        return []
+
+    def caveats(self, outcomes: Sequence[Any]) -> list[str]:
+        """What a leaderboard must say under a run's figures."""
         return []
 
     def published_curve(self, name: str, metrics: Mapping[str, float], roc: Steps | None) -> Steps | None:
@@ -161,6 +179,8 @@ class Task(ABC):
         """The fold's metrics that its trials resolve, and the share of trials that have no score."""
         scores = outcome.trials.scores
         found = {name: float(value) for name, value in self.metrics(outcome).items() if value is not None}
+        if not scores.size:
+            return found
         return found | {FAILURE_TO_ACQUIRE.name: float(np.count_nonzero(np.isnan(scores)) / scores.size)}
 
     def average(self, folds: Sequence[Mapping[str, float]], *, overlapping: bool) -> dict[str, float]:

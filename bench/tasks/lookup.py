@@ -8,10 +8,11 @@ from ..errors import InputError
 from .base import Task
 from .frame_identification import FrameIdentification
 from .identification import Identification
+from .surveillance import Surveillance
 from .verification import Verification
 from .watchlist import Watchlist
 
-BUILT_IN = (Verification, Identification, Watchlist, FrameIdentification)
+BUILT_IN = (Verification, Identification, Watchlist, FrameIdentification, Surveillance)
 """In the order of a report's boards."""
 
 

@@ -1,21 +1,24 @@
 """Hydra's config store and loader, made to do each piece of work once, and only when it is needed."""
 
 import copy
-from collections.abc import Callable, Iterable, KeysView, Mapping
+import re
+from collections.abc import Callable, Iterable, KeysView, Mapping, Sequence
 from typing import Any
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.config_repository import CachingConfigRepository, IConfigRepository
+from hydra._internal.config_loader_impl import ConfigLoaderImpl, get_overrides_dirname
+from hydra._internal.config_repository import CachingConfigRepository
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.config_store import ConfigNode
-from hydra.core.default_element import ResultDefault
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from ..registry.discovery import Plugin
 
 _MOST_MERGED = 256
+_STEERING = re.compile(r"hydra(\.(job|runtime|overrides)\b|$)")
+"""Keys that Hydra itself reads or writes once it has merged the files."""
 
 
 class PluginGroup(dict[str, ConfigNode]):
@@ -62,12 +65,41 @@ class Loader(ConfigLoaderImpl):
             _, self._files = super()._parse_overrides_and_create_caching_repo(config_name, [])
         return OverridesParser.create().parse_overrides(overrides), self._files
 
-    def _compose_config_from_defaults_list(
-        self, defaults: list[ResultDefault], repo: IConfigRepository
+    def _load_configuration_impl(
+        self,
+        config_name: str | None,
+        overrides: list[str],
+        run_mode: RunMode,
+        from_shell: bool = True,
+        validate_sweep_overrides: bool = True,
     ) -> DictConfig:
-        key = tuple((default.config_path, default.package) for default in defaults)
-        if repo is not self._files or (key not in self._merged and len(self._merged) >= _MOST_MERGED):
-            return super()._compose_config_from_defaults_list(defaults, repo)
-        if key not in self._merged:
-            self._merged[key] = super()._compose_config_from_defaults_list(defaults, repo)
-        return copy.deepcopy(self._merged[key])
+        load = super()._load_configuration_impl
+        parsed, files = self._parse_overrides_and_create_caching_repo(config_name, overrides)
+        if files is not self._files or any(
+            o.is_sweep_override() or _STEERING.match(o.key_or_group) for o in parsed
+        ):
+            return load(config_name, overrides, run_mode, from_shell, validate_sweep_overrides)
+        choices, values = [], []
+        for line, override in zip(overrides, parsed, strict=True):
+            if files.group_exists(override.key_or_group) and not isinstance(override.value(), dict):
+                choices.append(line)
+            else:
+                values.append(override)
+        if (key := (config_name, run_mode, *choices)) not in self._merged:
+            if len(self._merged) >= _MOST_MERGED:
+                self._merged.clear()
+            self._merged[key] = load(config_name, choices, run_mode, from_shell, validate_sweep_overrides)
+        config = copy.deepcopy(self._merged[key])
+        self._apply_overrides_to_config(values, config)
+        _record(parsed, config.hydra)
+        return config
+
+
+def _record(overrides: Sequence[Override], hydra: DictConfig) -> None:
+    """Note the overrides in the config, as Hydra does."""
+    task, naming = [o for o in overrides if not o.is_hydra_override()], hydra.job.config.override_dirname
+    hydra.overrides.task = [o.input_line for o in task]
+    hydra.overrides.hydra = [o.input_line for o in overrides if o.is_hydra_override()]
+    hydra.job.override_dirname = get_overrides_dirname(
+        task, naming.exclude_keys, naming.item_sep, naming.kv_sep
+    )

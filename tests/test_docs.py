@@ -128,7 +128,7 @@ def test_links_resolve(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], target
 
 
-@pytest.mark.parametrize("module", ["perf", "perf.scale", "perf.benchmarks", "perf.ytf"])
+@pytest.mark.parametrize("module", ["perf", "perf.scale", "perf.sweeps", "perf.benchmarks", "perf.ytf"])
 def test_the_speed_scripts_start(module):
     done = subprocess.run([sys.executable, "-m", module, "--help"], cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

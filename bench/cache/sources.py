@@ -86,15 +86,15 @@ def sources_of(
         # Modules that it loaded under computed names, which its text does not show.
         held = [value.__name__ for value in list(vars(module).values()) if isinstance(value, ModuleType)]
         waiting += [other for other in held if not other.startswith(f"{name}.")]
-    seen = set()
-    while waiting:
-        current = waiting.pop()
-        if not current or current in seen:
-            continue
-        seen.add(current)
-        if (source := look_up(current)) is not None:
-            found[current if _library(current) is None else current.partition(".")[0]] = source
-            waiting += [*source.imports, current.rpartition(".")[0]]
+    seen, latest = {""}, set(waiting)
+    while latest:
+        seen |= latest
+        named: set[str] = set()
+        for current in latest:
+            if (source := look_up(current)) is not None:
+                found[current if _library(current) is None else current.partition(".")[0]] = source
+                named.update(source.imports, [current.rpartition(".")[0]])
+        latest = named - seen
     return dict(sorted(found.items()))
 
 

@@ -53,7 +53,7 @@ def read_published(folder: Traversable) -> list[Published]:
     for file in sorted(folder.iterdir(), key=lambda file: file.name):
         try:
             source = (
-                yaml.safe_load(file.read_text("utf-8"))
+                yaml.load(file.read_text("utf-8"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
                 if file.name.endswith(".yaml") and file.name[0] != "."
                 else {"tables": []}
             )

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -41,7 +42,15 @@ def rows_by_sample(dataset: Dataset, paths: Sequence[str], file: Path) -> tuple[
     samples = dataset.listed_samples()
     if samples and dataset.listing(samples[0]) is not None:
         return _of_listed_images(dataset, samples, paths, file)
-    items = [(path, sample) for sample in samples for path in _paths_of(dataset, sample)]
+    items = tuple((path, sample) for sample in samples for path in _paths_of(dataset, sample))
+    return _of_paths(items, tuple(paths), file)
+
+
+@lru_cache(maxsize=1)
+def _of_paths(
+    items: tuple[tuple[str, Sample], ...], paths: tuple[str, ...], file: Path
+) -> tuple[dict[str, Frames], set[int]]:
+    """Remembered for the next cell of a sweep, so the answer must not be changed."""
     # A clip's own name may end as a frame's number does.
     numbered = {_last_part(path) for path, _ in items if _FRAME.search(path.rstrip("/"))}
     names = [path if _last_part(path) in numbered else _FRAME.sub("", path) for path in paths]

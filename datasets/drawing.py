@@ -63,6 +63,12 @@ class Take:
         x, y = (u - roll * v) / (1 + roll**2) + dx, (v + roll * u) / (1 + roll**2) + dy
         return np.column_stack([x, y]) * (width - 1) / margin + ((width - 1) / 2, (height - 1) / 2)
 
+    def box(self, number: int, height: int, width: int, margin: float) -> tuple[float, float, float]:
+        """The centre and side of the face's box in that frame."""
+        _, _, _, zoom, dx, dy, _, _ = self._state(number)
+        scale = (width - 1) / margin
+        return width / 2 + dx * scale, height / 2 + dy * scale, scale / (1 + zoom)
+
     def _state(self, number: int) -> list[float]:
         """Pose and light: the scene's, shifted for the clip, and swaying in time."""
         spread = np.array([0.055, 0.03, 0.07, 0.045, 0.025, 0.025, 0.45, 0.25]) * self.variation

@@ -7,14 +7,15 @@ from itertools import pairwise
 from pathlib import Path
 
 from bench import InputError, Sample
+from bench.cache import memo
 from bench.contracts.surveillance import Uncut
 from bench.errors import some_of
 from bench.media.files import footage_digest
 from bench.media.footage import Footage
 from bench.parallel import map_threads
 
-from .annotated.extent import Extent, has_clock
-from .annotated.files import read_annotations
+from .annotated.extent import stated_extent
+from .annotated.files import Cameras, read_annotations
 from .folder_index import Place, numbered_frames
 from .manifest import Manifest
 
@@ -42,20 +43,19 @@ def read_uncut(
     if not gallery:
         raise InputError(f"{path}: enrols nobody. List each person's photos with role=gallery")
     footage = {sample.id: media(sample) for sample in probes}
-    for name, one in footage.items():
+    stated, extents = map_threads(lambda one: memo(stated_extent, one, frame_rate), footage.values()), {}
+    for (name, one), extent in zip(footage.items(), stated, strict=True):
         where = f"{path}, line {manifest.lines[name]}"
         if not one.is_continuous:
             raise InputError(f"{where}: {name} must hold two or more frames, all of one size")
-        if frame_rate is None and not has_clock(one):
+        if extent is None:
             raise InputError(
                 f"{where}: {name} has no time stamps. Give dataset.frame_rate, in frames a second"
             )
+        extents[name] = extent
     _refuse_copies(path, manifest, probes)
-    if annotations is None:
-        return Uncut(gallery, probes, train, str(path), None, frame_rate)
-    stated = map_threads(lambda one: Extent.stated(one, frame_rate), footage.values())
-    extents, enrolled = dict(zip(footage, stated, strict=True)), {sample.person for sample in gallery}
-    listed = read_annotations(annotations, footage, extents, enrolled, path)
+    enrolled = {sample.person for sample in gallery}
+    listed = read_annotations(annotations, Cameras(path, footage, extents), enrolled) if annotations else None
     return Uncut(gallery, probes, train, str(path), listed, frame_rate)
 
 

@@ -16,7 +16,7 @@ from bench.lists import SEPARATORS, Header, bare_name
 from ..manifest_columns import CHOICE
 from ..manifest_faces import CORNERS, box_columns
 from ..manifest_stretches import read_seconds, stretch_columns
-from .rows import NO_TRACK, Rows, repeated
+from .rows import NO_TRACK, Remarks, Rows, repeated
 from .table import Chunk, first_row, no_rows, read_table
 
 FORMS = "path, frame, person, x, y, width and height, or path, person, start and end"
@@ -28,7 +28,7 @@ def header_of(path: Path) -> Header | None:
     return first_row(path, SEPARATORS, lambda row: {"path", "person"} <= set(_names(row)))
 
 
-def read_csv(path: Path, header: Header) -> tuple[Rows, list[str]]:
+def read_csv(path: Path, header: Header) -> tuple[Rows, Remarks]:
     """Its paths are as they are written."""
     names = _names(header)
     used = _used_columns(f"{path}, line {header.line}", path, names)
@@ -43,11 +43,11 @@ def read_csv(path: Path, header: Header) -> tuple[Rows, list[str]]:
         says_something = np.any([chunk.columns[place].is_filled() for place in telling], axis=0)
         empty += int((~says_something).sum())
         parts.append(_rows(chunk.at(says_something), places, tracks))
-    notes = []
+    notes = {}
     if left := [name or f"number {place + 1}" for place, name in unused.items() if name or place in filled]:
-        notes.append(f"Columns of {path.name} that are not used: {len(left):,} ({some_of(left, 30)}).")
+        notes["Columns that are not used"] = f"{len(left):,} ({some_of(left, 30)})"
     if empty:
-        notes.append(f"Rows of {path.name} that have no person, box or time, and are passed over: {empty:,}.")
+        notes["Rows that have no person, box or time, and are passed over"] = f"{empty:,}"
     return Rows.joined(parts), notes
 
 

@@ -23,33 +23,28 @@ class Extent(NamedTuple):
     width: int
     height: int
     slack: float = 1.0
-    """The true length is at most so many times as great."""
+    """It has at most so many times as many frames. If it is not decoded yet, `seconds` is an upper bound."""
 
     @classmethod
     def of(cls, recording: Recording) -> Extent:
         return cls(len(recording.times) - 1, float(recording.times[-1]), recording.width, recording.height)
 
-    @classmethod
-    def stated(cls, footage: Footage, frame_rate: float | None) -> Extent:
-        """From its container and its first frame."""
-        count = sum(segment.length for segment in footage.segments())
-        with closing(footage.lazy_frames()) as frames:
-            first = next(frames, None)
-            if first is None:
-                raise InputError(f"{footage}: holds no frame that can be decoded")
-            height, width = first.picture().shape[:2]
-        by_rate = count / frame_rate if frame_rate else 0.0
-        if not isinstance(footage, Video):
-            return cls(count, by_rate, width, height)
-        with opened(footage.path) as (container, _, _):
-            is_counted = container.format.name.split(",")[0] in _COUNTED
-            seconds = container.duration / 1e6 if is_counted and container.duration else math.inf
-        return cls(count, max(seconds, by_rate), width, height, 1.0 if is_counted else _SLACK)
 
-
-def has_clock(footage: Footage) -> bool:
-    """False if it is plain without decoding that its frames have no time stamps."""
+def stated_extent(footage: Footage, frame_rate: float | None) -> Extent | None:
+    """From its container and its first frame; `None` if it plainly needs a frame rate, and has none."""
+    count = sum(segment.length for segment in footage.segments())
+    with closing(footage.lazy_frames()) as frames:
+        first = next(frames, None)
+        if first is None:
+            raise InputError(f"{footage}: holds no frame that can be decoded")
+        height, width = first.picture().shape[:2]
     if not isinstance(footage, Video):
-        return False
+        return Extent(count, count / frame_rate, width, height) if frame_rate else None
     with opened(footage.path) as (container, _, _):
-        return container.format.name not in BARE_STREAMS
+        kind, microseconds = container.format.name, container.duration
+    if kind in BARE_STREAMS:
+        return Extent(count, _SLACK * count / frame_rate, width, height, _SLACK) if frame_rate else None
+    if kind.split(",")[0] not in _COUNTED:
+        return Extent(count, math.inf, width, height, _SLACK)
+    seconds = microseconds / 1e6 if microseconds else math.inf
+    return Extent(count, max(seconds, count / frame_rate if frame_rate else 0), width, height)

@@ -15,8 +15,14 @@ from bench.names import composed, is_placeholder, name_fault, plain_name
 from .rows import Rows, Texts
 
 _NOBODY = re.compile(r"(?i:strangers?|unidentified|na|__undefined__)|\?+|-1|")
-_ALIKE = 0.85
+_ANYONE = re.compile("(?i:(human[ _]?)?(face|head)s?|person|people|pedestrian|human|object)")
+_ALIKE = 0.8
 _MOST_COMPARED = 1_000_000
+
+
+def name_in_label(label: str) -> str:
+    """A tool's label is a person's name, unless it says only what kind of thing a box holds."""
+    return "" if _ANYONE.fullmatch(label) else label
 
 
 def with_tidy_names(rows: Rows, enrolled: Collection[str]) -> Rows:

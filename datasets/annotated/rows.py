@@ -15,6 +15,8 @@ from bench import InputError
 MAX_ROWS = 10_000_000
 MAX_BYTES = 2**30
 NO_TRACK = -1
+Remarks = dict[str, str]
+"""What is to be said of a file, each with its count or its case. A note joins those of all files."""
 
 
 class Texts(NamedTuple):

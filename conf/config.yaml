@@ -6,6 +6,7 @@ defaults:
   - preprocess: auto # how faces are cropped; by default as the method declares
   - aggregate: mean # how an embedding method's frames are pooled
   - dataset@train: null # another data set to train on
+  - dataset@distractors: null # another data set, whose people enlarge a surveillance gallery
   - _self_
   - experiment: null # a preset; it comes last, so that it can set anything
   - override hydra/hydra_logging: none

@@ -56,7 +56,8 @@ class Folder(MediaDataset):
         margin: The crop's side over the face box's; by default 1.32. For ready crops it states the margin
             that they have, to be compared with that of dataset@train.
         size: The crop's side in pixels.
-        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
+        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`. `auto` is `all`, and
+            `spread:8` under surveillance.
         pairs: A pair list, for `verification`. `root` may then have any layout, and is by default the list's
             own folder.
         annotations: For `surveillance`, who appears in the uncut footage: a CSV file of boxes or of times,
@@ -71,7 +72,7 @@ class Folder(MediaDataset):
         detect: bool | None = None,
         margin: settings.Margin | None = None,
         size: settings.Size = 150,
-        frame_policy: str = "all",
+        frame_policy: str = "auto",
         pairs: Path | str | None = None,
         annotations: Path | str | None = None,
         frame_rate: settings.FrameRate | None = None,

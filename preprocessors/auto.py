@@ -16,8 +16,8 @@ class Auto(Preprocessor):
     Args:
         detector: What finds the faces, if not its own choice. Its settings are `detector.KEY`.
         tracker: What follows them through a video, likewise. Its settings are `tracker.KEY`.
-        detect_every: The detector looks at every so many frames. By default, as many as the frame
-            policy needs.
+        detect_every: The detector looks at every so many frames. By default, as often as the protocol
+            and the frame policy need.
     """
 
     detector: str | None = None

@@ -18,13 +18,14 @@ class FindsFaces(Preprocessor):
 
     Args:
         detector: What finds the faces. Its own settings are `detector.KEY`.
-        tracker: What follows them through a video. Its own settings are `tracker.KEY`.
-        detect_every: The detector looks at every so many frames. By default, as many as the frame
-            policy needs.
+        tracker: What follows them through a video: `appearance`, or under surveillance `overlap`. Its own
+            settings are `tracker.KEY`.
+        detect_every: The detector looks at every so many frames. By default, as often as the protocol
+            and the frame policy need.
     """
 
     detector: str = "viola_jones"
-    tracker: str = "appearance"
+    tracker: str | None = None
     detect_every: Every | None = None
 
     def idle_settings(self, dataset: Dataset) -> Mapping[str, str]:

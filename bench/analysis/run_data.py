@@ -17,10 +17,11 @@ from ..contracts.protocol import Entry, Fold
 from ..contracts.result import Result
 from ..errors import InputError
 from ..faces.finder import Finder
+from ..registry.axes import OTHER_DATA
 from ..runner.degrading import Degradation, degraded
 from ..runner.planning import plan_folds
-from ..runner.preparing import Source, chosen_preprocessor, declared_preprocessor
-from ..runner.summary import trials_digest
+from ..runner.preparing import Source, chosen_preprocessor, declared_preprocessor, face_search
+from ..runner.summary import trials_of
 
 _SIDE, _MARGIN, _MOST_PICTURES = 128, 1.4, 3
 
@@ -30,10 +31,11 @@ def source_of(plugins: Mapping[str, Any]) -> Source:
     dataset, method = plugins["dataset"], plugins.get("method")
     if method is None:
         return Source.plain(dataset)
-    chosen = chosen_preprocessor(method, plugins.get("preprocess"))
+    protocol = plugins["protocol"]
+    chosen = chosen_preprocessor(method, plugins.get("preprocess"), protocol)
     preprocessor = chosen or declared_preprocessor(method)
-    finder = Finder.of(preprocessor.face_search(), plugins.get("detector"), plugins.get("tracker"))
-    return Source.of(dataset, preprocessor, method, finder=finder)
+    finder = Finder.of(face_search(preprocessor, protocol), plugins.get("detector"), plugins.get("tracker"))
+    return Source.of(dataset, preprocessor, method, finder=finder, frame_policy=protocol.frame_policy)
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,12 @@ class RunData:
     @classmethod
     def of(cls, result: Result, plugins: Mapping[str, Any], exclude: Path | str | None) -> "RunData":
         source, seed = source_of(plugins), result.provenance.seed
-        train = plugins.get("train") and replace(
-            source, faces=replace(source.faces, dataset=plugins["train"])
+        train, distractors = (
+            plugins.get(key) and replace(source, faces=replace(source.faces, dataset=plugins[key]))
+            for key in OTHER_DATA
         )
-        plan = plan_folds(plugins["protocol"], source, train, seed, exclude)
-        if trials_digest(result.conditions.task, plan.folds) != result.conditions.trials:
+        plan = plan_folds(plugins["protocol"], source, train, seed, exclude, distractors)
+        if trials_of(plan) != result.conditions.trials:
             raise InputError("the data set no longer gives the run's trials")
         return cls(source, plan.folds, Degradation(**result.provenance.config.get("probe", {})), seed)
 

@@ -66,6 +66,7 @@ keys:
   preprocess.detector=        what finds the faces; its settings are detector.KEY
   preprocess.tracker=         what follows them through a video; its settings are tracker.KEY
   dataset@train=              another data set to train on; its settings are train.KEY
+  dataset@distractors=        more people for a surveillance gallery; its settings are distractors.KEY
   probe.blur= probe.frames=   degrade the probes; also probe.resolution, probe.noise and probe.jpeg
   dataset.exclude=FILE        samples to leave out; dataset.attributes=FILE breaks results down
   experiment=                 a preset

@@ -21,7 +21,7 @@ from ..analysis.score_lists import read_scores
 from ..cache import using_cache
 from ..errors import InputError, Skip, suggest
 from ..parallel import using_threads
-from ..registry.axes import FINDERS
+from ..registry.axes import FINDERS, OTHER_DATA
 from .arguments import Parser, real_path
 from .cell import Cell
 from .command_line import keys_of
@@ -221,8 +221,8 @@ def _beside(run: Finished, keys: Sequence[str]) -> list[str]:
 @contextmanager
 def _reopened(run: Finished, keys: Sequence[str]) -> Iterator[tuple[RunData | None, list[str]]]:
     """The run's data or, if they are gone and the user has not said where to look, a note."""
-    _only(keys, "dataset", "train", "method", *FINDERS)
-    catalog, result, nodes = load_catalog(), run.result, ["dataset", "protocol", "train"]
+    _only(keys, "dataset", *OTHER_DATA, "method", *FINDERS)
+    catalog, result, nodes = load_catalog(), run.result, ["dataset", "protocol", *OTHER_DATA]
     if result.method in catalog.plugins["method"]:
         nodes += ["method", "preprocess", *FINDERS]
     with ExitStack() as stack:

@@ -15,11 +15,11 @@ from pydantic import Field
 from ..contracts.result import flattened
 from ..contracts.settings import Setting, settings_in, shown
 from ..errors import InputError, suggest
-from ..registry.axes import AXES, CHOICES, FINDERS, NAMED
+from ..registry.axes import AXES, CHOICES, FINDERS, NAMED, OTHER_DATA
 from ..registry.discovery import Catalog, NoSuchSetting, Plugin
 from ..result_files.records import folder_name
 from ..runner.degrading import Degradation
-from ..runner.preparing import chosen_preprocessor, declared_preprocessor
+from ..runner.preparing import chosen_preprocessor, declared_preprocessor, face_search
 from .arguments import real_path
 from .composer import explained
 from .overrides import SHARED, key_of
@@ -99,7 +99,9 @@ class Cell:
         found = {node: catalog.get(node, name) for node, name in names.items() if isinstance(name, str)}
         if self.plugins.keys() & set(FINDERS) - found.keys():
             with suppress(Exception, SystemExit):
-                needed = (each for each in self.nodes(catalog) if each[0] in ("method", "preprocess"))
+                needed = (
+                    each for each in self.nodes(catalog) if each[0] in ("method", "preprocess", "protocol")
+                )
                 found = _finders({node: plugin.build(node, given) for node, plugin, given in needed}, catalog)
         return {node: plugin for node, plugin in found.items() if node in self.plugins}
 
@@ -113,8 +115,8 @@ class Cell:
             if plugin.kind == "dataset":
                 for_runner = [key for key in SHARED if key not in settings_in(plugin.cls)]
             given = [key for key in for_runner if settings.get(key)]
-            if node == "train" and given:
-                raise InputError(f"train.{given[0]}: it applies only to the data set that is tested")
+            if node in OTHER_DATA and given:
+                raise InputError(f"{node}.{given[0]}: it applies only to the data set that is tested")
             yield node, plugin, {key: value for key, value in settings.items() if key not in for_runner}
 
     def shared(self, catalog: Catalog) -> dict[str, Any]:
@@ -135,9 +137,10 @@ class Cell:
 
 
 def _finders(built: Mapping[str, Any], catalog: Catalog) -> dict[str, Plugin]:
-    """The detector and the tracker that a built method and preprocessor come to."""
-    method = built["method"]
-    search = (chosen_preprocessor(method, built["preprocess"]) or declared_preprocessor(method)).face_search()
+    """The detector and the tracker that a built method, preprocessor and protocol come to."""
+    method, protocol = built["method"], built["protocol"]
+    chosen = chosen_preprocessor(method, built["preprocess"], protocol)
+    search = face_search(chosen or declared_preprocessor(method), protocol)
     return {node: catalog.get(node, getattr(search, node)) for node in FINDERS}
 
 

@@ -27,7 +27,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from ..contracts.settings import REQUIRED, plain, settings_in
 from ..errors import InputError, suggest
-from ..registry.axes import AXES, FINDERS, KINDS
+from ..registry.axes import AXES, FINDERS, KINDS, OTHER_DATA
 from ..registry.discovery import Catalog, NoSuchSetting, Plugin
 from ..registry.plugin_folder import default_folder
 from .hydra_caches import Loader, PluginGroup
@@ -140,8 +140,8 @@ def _check_key(override: str, config: Any) -> None:
             raise InputError(f"{override}: {'.'.join(parts[:depth])} has no keys of its own")
         if part in node:
             node = node[part]
-        elif depth == 0 and part == "train":
-            raise InputError(f"{override}: choose a training set first, as in dataset@train=lfw")
+        elif depth == 0 and part in OTHER_DATA:
+            raise InputError(f"{override}: choose that data set first, as in dataset@{part}=lfw")
         elif depth == 1 and parts[0] in AXES:
             settings = suggest(part, node.keys() - {"name"})
             raise NoSuchSetting(f"{override}: {node['name']} has no setting {part}. {settings}")

@@ -97,6 +97,15 @@ class EmbeddingMethod(Method[Vector]):
             range(len(clip)), [self._pool([Features(*f, one, self.euclidean)]) for f in frames]
         )
 
+    def encode_beginnings(self, clips: Sequence[Clip], lengths: Sequence[Sequence[int]]) -> Sequence[Vector]:
+        if not inherits(self, "encode", "encode_many", "features"):
+            return super().encode_beginnings(clips, lengths)
+        return [
+            self._pool([Features(whole.vectors[:n], whole.confidences[:n], whole.media[:n], self.euclidean)])
+            for whole, counts in zip(self._features(clips), lengths, strict=True)
+            for n in counts
+        ]
+
     def score(self, probes: Sequence[Vector], references: Sequence[Vector]) -> NDArray[np.float32]:
         # In float64, so that the rounded score does not depend on where in the batch it stands.
         a, b = np.asarray(probes, np.float64), np.asarray(references, np.float64)

@@ -125,6 +125,11 @@ class Method(ABC, Generic[T]):
             templates += list(self.encode_many(batch))
         return FrameTemplates(range(len(clip)), templates)
 
+    def encode_beginnings(self, clips: Sequence[Clip], lengths: Sequence[Sequence[int]]) -> Sequence[T]:
+        """For `surveillance`: a template of each clip's first frames for each of its lengths, in one list."""
+        counts = zip(clips, lengths, strict=True)
+        return self.encode_many([[clip.select(range(count))] for clip, own in counts for count in own])
+
     def diagnostics(self, probes: Sequence[T]) -> Diagnostics:
         """Extra figures and notes for a fold, given its probe templates."""
         return Diagnostics()

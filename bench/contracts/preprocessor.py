@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from .clip import Clip
 from .dataset import Crop, Dataset, Sample
@@ -21,11 +21,14 @@ Needs = Literal["nothing", "picture", "box", "landmarks"]
 class FaceSearch:
     """How the faces are found where a data set does not list them."""
 
+    USUAL_TRACKER: ClassVar = "appearance"
+
     needs: Needs = "box"
     detector: str = "viola_jones"
-    tracker: str = "appearance"
+    tracker: str | None = None
+    """`None` leaves it to the protocol."""
     every: int | None = None
-    """The detector looks at every so many frames. `None` leaves it to the frame policy."""
+    """The detector looks at every so many frames. `None` leaves it to the protocol and the frame policy."""
     confidence: float | None = None
     """For the detector's setting of this name."""
 

@@ -14,7 +14,9 @@ from pydantic import Field
 from ..errors import InputError
 from .dataset import Dataset, Pair, Pairs, Sample, Use
 from .indexed import Indexed, Triangle, distinct
+from .preprocessor import FaceSearch
 from .settings import check_arguments
+from .surveillance import Uncut
 
 Part = Literal["whole", "first_third", "last_third"] | int
 Folds = Annotated[Sequence[Annotated[int, Field(ge=0)]], Field(min_length=1)] | None
@@ -119,6 +121,12 @@ class Plan:
     """The false-accept or false-positive rate to rank runs at. Verification then sets no threshold."""
     no_learning: str | None = None
     """Why nothing may be learned from the folds' training sets. A method that learns is skipped with it."""
+    uncut: Uncut | None = None
+    """For a task that tracks footage. The one fold's probes are then the pieces of footage."""
+    threshold: float | None = None
+    """For such a task: the score from which the user counts an alarm."""
+    distractors: int | None = None
+    """For such a task: how many people of `dataset@distractors` join the gallery; `None` for all."""
 
 
 class Protocol(ABC):
@@ -137,6 +145,10 @@ class Protocol(ABC):
     """Whether methods get pair labels only, even from another data set."""
     folds: Sequence[int] | None = None
     """The folds to run; `None` for all."""
+    tracker: str = FaceSearch.USUAL_TRACKER
+    detect_every: int | None = None
+    frame_policy: str = "all"
+    """These three hold where the user has not chosen."""
 
     def __init__(self, folds: Folds = None) -> None:
         check_arguments(Protocol, {"folds": folds})

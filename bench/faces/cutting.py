@@ -13,6 +13,7 @@ from ..media.images import Around, FaceBoxes, Region, Whole
 from .duplicates import WithThumbnail
 from .finder import Finder
 from .found import WithLandmarks
+from .frame_policy import FramePolicy
 from .searching import FoundTrack, is_taken_whole
 from .sightings import Sightings
 from .survey import Survey
@@ -22,28 +23,38 @@ from .survey import Survey
 class Tracked:
     clip: Clip
     sightings: Sightings
-    """In each of its frames."""
-    searched: Sequence[int]
-    """The numbers of those that the detector looked at."""
+    """In each of its frames, by their numbers."""
+    positions: Sequence[int]
+    """Of those frames in the footage."""
+    seen: Sightings
+    """In the frames that were searched, by their positions."""
 
 
 def cut_track(
-    footage: Footage, found: Survey, track: FoundTrack, finder: Finder, crop: Crop
+    footage: Footage,
+    found: Survey,
+    track: FoundTrack,
+    finder: Finder,
+    crop: Crop,
+    policy: FramePolicy | None = None,
 ) -> Tracked | None:
-    """`None` if no frame of it has what the preprocessor needs."""
+    """`None` if no frame of it has what the preprocessor needs. What a `policy` leaves out is forgotten."""
     is_whole = is_taken_whole(footage, finder)
     has_landmarks = bool(footage.landmarks) or (finder.needs == "landmarks" and not is_whole)
     seen = track.sightings.with_landmarks() if has_landmarks else track.sightings
     if track.is_upside_down or not seen:
         return None
-    sightings = found.through(seen)
+    placed = seen.filled_in(found.searched) if len(found.searched) < len(found.numbers) else seen
+    if policy:
+        placed = placed.only(list(policy.choose(placed.numbers.tolist(), seen.numbers.tolist())))
+    sightings = placed.renumbered(found.numbers_at(placed.numbers))
     region: Region = Whole() if is_whole else Around(_boxes(footage, sightings, found), crop.margin or 1)
     source: FrameSource = footage.source(region, crop, found.timeline)
     if has_landmarks:
         source = WithLandmarks(source, sightings)
-    if track.thumbnail:
+    if track.thumbnail and not policy:
         source = WithThumbnail(source, track.thumbnail)
-    return Tracked(Clip(source, sightings.numbers), sightings, found.numbers_at(seen.numbers).tolist())
+    return Tracked(Clip(source, sightings.numbers), sightings, placed.numbers.tolist(), seen)
 
 
 def _boxes(footage: Footage, sightings: Sightings, found: Survey) -> FaceBoxes:

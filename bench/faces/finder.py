@@ -37,7 +37,7 @@ class Finder:
         detector = detector or with_defaults("detector", search.detector)
         if search.confidence is not None:
             detector = _with_confidence(detector, search.confidence)
-        tracker = tracker or with_defaults("tracker", search.tracker)
+        tracker = tracker or with_defaults("tracker", search.tracker or search.USUAL_TRACKER)
         lacks_landmarks = search.needs == "landmarks" and not detector.has_landmarks
         other = with_defaults("detector", "yunet") if lacks_landmarks else None
         return cls(search.needs, detector, tracker, search.every, other)

@@ -20,11 +20,13 @@ class FramePolicy:
 
     kind: str
     count: int
+    is_default: bool = False
+    """For `auto`, which is all frames unless the protocol has a policy of its own."""
 
     @classmethod
     def parse(cls, text: str) -> FramePolicy:
-        if text == "all":
-            return cls("all", 0)
+        if text in ("all", "auto"):
+            return cls("all", 0, is_default=text == "auto")
         match = re.fullmatch(r"(spread|first):([1-9][0-9]{0,8})", str(text))
         if not match:
             raise InputError(
@@ -44,16 +46,21 @@ class FramePolicy:
             every *= 2
         return every
 
-    def apply(self, clip: Clip, searched: Sequence[int] | None = None) -> Clip:
-        """`searched` are the numbers of the frames that the detector looked at, which go before others."""
-        if self.count_of(len(clip)) == len(clip):
-            return clip
-        if self.kind == "first":
-            return clip.select(range(self.count))
-        numbers = searched if searched and len(searched) >= self.count else clip.numbers
+    def choose(self, numbers: Sequence[int], searched: Sequence[int] | None = None) -> Sequence[int]:
+        """The positions of the frames to keep. Those that the detector `searched` go before others."""
+        if self.kind != "spread" or len(numbers) <= self.count:
+            return range(self.count_of(len(numbers)))
+        among = searched if searched and len(searched) >= self.count else numbers
         # The middle frame of each of `count` equal stretches.
-        chosen = (numbers[(2 * i + 1) * len(numbers) // (2 * self.count)] for i in range(self.count))
-        return clip.select(bisect_left(clip.numbers, number) for number in chosen)
+        chosen = (among[(2 * i + 1) * len(among) // (2 * self.count)] for i in range(self.count))
+        return [bisect_left(numbers, number) for number in chosen]
+
+    def apply(self, clip: Clip, searched: Sequence[int] | None = None) -> Clip:
+        return (
+            clip
+            if self.count_of(len(clip)) == len(clip)
+            else clip.select(self.choose(clip.numbers, searched))
+        )
 
     def __str__(self) -> str:
         return "all" if self.kind == "all" else f"{self.kind}:{self.count}"

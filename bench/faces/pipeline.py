@@ -49,6 +49,8 @@ class Pipeline:
     degradation: Degradation = field(default_factory=Degradation)
     """Of the pictures. Its `frames` is left to the runner."""
     seed: int = 0
+    usual_policy: str = "all"
+    """The protocol's, for a data set whose frame policy is `auto`."""
     frames_without_face: dict[str, list[int]] = field(default_factory=dict)
     """Their numbers, by the id of each sample that has been through the pipeline and has any."""
     _surveys: dict[object, Survey] = field(default_factory=dict)
@@ -68,8 +70,9 @@ class Pipeline:
             return None
         searched = None
         if isinstance(media, Footage):
-            tracked = self._main_face(media)
-            clip, searched = (tracked.clip, tracked.searched) if tracked else (None, None)
+            clip = None
+            if tracked := self._main_face(media):
+                clip, searched = tracked.clip, self.survey(media).numbers_at(tracked.seen.numbers).tolist()
         else:
             clip = self._listed(media)
         if clip and self._adds_landmarks and (isinstance(media, Clip) or media.is_crop):
@@ -78,6 +81,23 @@ class Pipeline:
         if lost := [number for number in self._all_numbers(media) if number not in found]:
             self.frames_without_face[sample.id] = lost
         return clip and self.policy.apply(clip, searched)
+
+    def tracks(self, sample: Sample) -> tuple[Survey, list[Tracked]]:
+        """For uncut footage: every face's track, in the order in which they begin."""
+        footage = self.media(sample)
+        if not isinstance(footage, Footage):
+            raise InputError(f"{sample.id}: the data set lists its faces, so it is no uncut footage")
+        found, crop = self.survey(footage, self._change_of_all), self.dataset.crop
+        cut = (cut_track(footage, found, track, self.finder, crop, self.policy) for track in found.tracks)
+        tracks = sorted(
+            filter(None, cut), key=lambda track: (track.seen.numbers[0], track.seen.rectangles[0, 0])
+        )
+        return found, [self._as_read(footage, track) for track in tracks]
+
+    @property
+    def _change_of_all(self) -> Change:
+        """The degradation of uncut footage, in which no one face sets the resolution."""
+        return partial(self.degradation.apply, self.seed, 0) if self.degradation.changes_pictures else None
 
     def _main_face(self, footage: Footage) -> Tracked | None:
         tracked = self._main_track(footage)
@@ -138,16 +158,19 @@ class Pipeline:
         return self._surveys[key]
 
     @contextmanager
-    def searching(self, samples: Sequence[Sample]) -> Iterator[None]:
+    def searching(self, samples: Sequence[Sample], are_uncut: bool = False) -> Iterator[None]:
         """The context in which these samples' faces are found.
 
         Stills are searched beforehand, in batches, and so is all that a cluster can take. Other footage is
         searched when its clip is asked for, so that the crops can be cut from the frames at hand.
         """
         footage = [one for one in map(self.media, samples) if isinstance(one, Footage)]
-        keys = map_threads(lambda one: (one.__cache_key__(), None), footage)
+        change = self._change_of_all if are_uncut else None
+        keys = map_threads(lambda one: (one.__cache_key__(), change and self.degradation), footage)
         new = {key: one for key, one in zip(keys, footage, strict=True) if key not in self._surveys}
-        searches = dict(zip(new, map_threads(self._searches, new.values()), strict=True))
+        searches = dict(
+            zip(new, map_threads(partial(self._searches, change=change), new.values()), strict=True)
+        )
         early = {
             key: parts for key, parts in searches.items() if has_cluster() or parts[0].segment.length == 1
         }
@@ -161,9 +184,11 @@ class Pipeline:
         needs_look = self.dataset.needs_recordings and change is None
         return searches(footage, self.finder, self.policy, change, needs_look)
 
-    @property
+    @cached_property
     def policy(self) -> FramePolicy:
-        return self.dataset.policy if isinstance(self.dataset, MediaDataset) else MediaDataset.policy
+        if not isinstance(self.dataset, MediaDataset):
+            return FramePolicy.parse("all")
+        return FramePolicy.parse(self.usual_policy) if self.dataset.policy.is_default else self.dataset.policy
 
     def all_frames(self, sample: Sample) -> Clip | None:
         """The sample's frames whether they show a face or not, which are the same for every detector."""
@@ -206,6 +231,7 @@ class Pipeline:
             found["landmarks"] = name_of(finder.landmark_detector)
         if "tracker" not in idle:
             found |= {"tracker": name_of(finder.tracker), "detect_every": self._interval}
+            found["frame_policy"] = str(self.policy)
         return found
 
     @property
@@ -260,7 +286,7 @@ def _lacks_landmarks(dataset: Dataset, needs: Needs) -> bool:
 class MediaDataset(Dataset):
     """A data set that leaves finding faces and choosing frames to the pipeline. Write `media`, not `clip`."""
 
-    policy = FramePolicy.parse("all")
+    policy = FramePolicy.parse("auto")
     has_unlisted_faces: bool = False
     """Whether the detector has to find them."""
     has_crops: bool = False
@@ -268,7 +294,7 @@ class MediaDataset(Dataset):
     has_videos: bool = True
     """False if every sample is a still, which leaves the tracker nothing to do."""
 
-    def __init__(self, frame_policy: str = "all") -> None:
+    def __init__(self, frame_policy: str = "auto") -> None:
         self.policy = FramePolicy.parse(frame_policy)
 
     @abstractmethod

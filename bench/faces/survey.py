@@ -36,12 +36,6 @@ class Survey:
     look: Look | None
     """For telling scenes. It does not depend on the detector, so that all runs draw the same trials."""
 
-    def through(self, sightings: Sightings) -> Sightings:
-        """A track's sightings in the frames between the searched ones too, by the frames' numbers."""
-        if len(self.searched) < len(self.numbers):
-            sightings = sightings.filled_in(self.searched)
-        return sightings.renumbered(self.numbers_at(sightings.numbers))
-
     def numbers_at(self, positions: NDArray[np.int64]) -> NDArray[np.int64]:
         if isinstance(self.numbers, range):
             return positions + self.numbers.start

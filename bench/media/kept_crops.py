@@ -16,10 +16,11 @@ from ..cache import memo
 from ..contracts.clip import Clip, Frame
 from ..contracts.dataset import Crop
 from ..contracts.sources import Wrapper, sources_behind
+from ..parallel import thread_count
 from .at_hand import hold, holding_pictures, pictures_at_hand
 from .video_file import VideoFile
 
-MOST_BYTES = 256 * 2**20
+_MOST_BYTES = 256 * 2**20
 _LARGEST_PIECE = 64 * 2**20
 Crops = Mapping[tuple[int, int], Frame]
 """By a clip's place in its group, and a frame's number."""
@@ -69,12 +70,17 @@ class _Group:
 class KeptCrops:
     """One run's most recently read crops, in memory. A worker starts with none."""
 
-    def __init__(self, most_bytes: int = MOST_BYTES) -> None:
-        self._most_bytes, self._bytes = most_bytes, 0
+    def __init__(self, most_bytes: int = _MOST_BYTES, fewest_pieces: int = 1) -> None:
+        self._most_bytes, self._fewest_pieces, self._bytes = most_bytes, fewest_pieces, 0
         self._pieces: OrderedDict[tuple[str, int], Crops] = OrderedDict()
         self._cutting: dict[tuple[str, int], threading.Lock] = {}
         self._was_cut: set[tuple[str, int]] = set()
         self._lock = threading.Lock()
+
+    @classmethod
+    def streaming(cls) -> KeptCrops:
+        """For the tracks of long videos. They are read in the order of time, so hours need no more."""
+        return cls(16 * 2**20 * thread_count(), 3 * thread_count())
 
     def keeping(self, clips: Sequence[Clip], crop: Crop) -> list[Clip]:
         """The same clips, which are of one video. The first reading of a frame cuts its whole piece.
@@ -97,19 +103,21 @@ class KeptCrops:
                 if key in self._pieces:
                     self._pieces.move_to_end(key)
                     return self._pieces[key]
-            if not cuts or key in self._was_cut or not 0 < group.size(piece) <= _LARGEST_PIECE:
+            # A lone clip reads what it wants at less cost, whereas several would each decode the piece.
+            is_done = key in self._was_cut and len(group.clips) == 1
+            if not cuts or is_done or not 0 < group.size(piece) <= _LARGEST_PIECE:
                 return {}
             crops = group.cut(piece)
             with self._lock:
                 self._was_cut.add(key)
                 self._pieces[key] = crops
                 self._bytes += sum(crop.nbytes for crop in crops.values())
-                while self._bytes > self._most_bytes and len(self._pieces) > 1:
+                while self._bytes > self._most_bytes and len(self._pieces) > self._fewest_pieces:
                     self._bytes -= sum(crop.nbytes for crop in self._pieces.popitem(last=False)[1].values())
             return crops
 
-    def __reduce__(self) -> tuple[type, tuple[int]]:
-        return KeptCrops, (self._most_bytes,)
+    def __reduce__(self) -> tuple[type, tuple[int, int]]:
+        return KeptCrops, (self._most_bytes, self._fewest_pieces)
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,6 +32,7 @@ AXES = {
     "detector": Axis("detector", "Detector", "bench.detectors", "preprocess.detector", optional=True),
     "tracker": Axis("tracker", "Tracker", "bench.trackers", "preprocess.tracker", optional=True),
     "train": Axis("dataset", "Dataset", "bench.datasets", "dataset@train", optional=True),
+    "distractors": Axis("dataset", "Dataset", "bench.datasets", "dataset@distractors", optional=True),
 }
 """By the config node that holds the plugin's settings."""
 KINDS = [node for node, axis in AXES.items() if node == axis.group]
@@ -39,5 +40,7 @@ CHOICES = [axis.choice for axis in AXES.values() if "." not in axis.choice]
 """Hydra's groups."""
 FINDERS = [node for node, axis in AXES.items() if axis.choice not in CHOICES]
 """The plugins that the preprocessor names. Their nodes hold only the settings that are given, and no name."""
+OTHER_DATA = ("train", "distractors")
+"""The data sets beside the one that is tested."""
 NAMED = ("method", "dataset", "protocol")
 """The axes whose plugins give a run its name."""

@@ -24,7 +24,13 @@ from .privacy import without_folders
 
 K = TypeVar("K")
 T = TypeVar("T")
-_NO_EFFECT = {"dataset.root", "dataset.download", "train.download", *(f"{group}.name" for group in NAMED)}
+_NO_EFFECT = {
+    "dataset.root",
+    "dataset.download",
+    "train.download",
+    "distractors.download",
+    *(f"{group}.name" for group in NAMED),
+}
 _AMOUNTS = {"template_bytes", "frames_right", "frames_wrong", "frames_total"}
 SHARES = {*NO_FACE, "frames_kept_share"}
 """Fractions that are no rates: they are shown in percent, but have no spread and rank nothing."""

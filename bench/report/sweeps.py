@@ -13,7 +13,14 @@ from .labels import labels, shown, varying
 from .runs import Run, drawable, grouped
 
 # These choose another experiment, not another point of one.
-_NOT_SWEPT = {"protocol.folds", "protocol.splits", "dataset.view", "dataset.manifest", "train.root"}
+_NOT_SWEPT = {
+    "protocol.folds",
+    "protocol.splits",
+    "dataset.view",
+    "dataset.manifest",
+    "train.root",
+    "distractors.root",
+}
 # These settings of a data set change how pictures are cut, and not which they are.
 _CUT = {"crop", "margin", "size", "aspect", "detect", "cropped", "faces", "frame_policy"}
 _LOG_FROM_RATIO = 8

@@ -15,8 +15,8 @@ from ..result_files import RESULT_FILE
 from ..result_files.records import RunRecord
 from .runs import Run, grouped
 
-_ROOTS = ("dataset.root", "train.root")
-_IDLE = ("dataset.attributes", "train.attributes")
+_ROOTS = ("dataset.root", "train.root", "distractors.root")
+_IDLE = ("dataset.attributes", "train.attributes", "distractors.attributes")
 _ABSENT = re.compile("missing|no such|not a f(older|ile)|not found|does not exist", re.IGNORECASE)
 _ALIKE = 0.8
 

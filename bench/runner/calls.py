@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -85,6 +85,18 @@ class Calls:
                     self._room -= size
         self.sizes += [size for _, size in made.values()]
         return [made[key][0] for key in keys]
+
+    def encode_beginnings(self, clips: Sequence[Clip], lengths: Sequence[Sequence[int]]) -> list[Any]:
+        """A template for each of each clip's lengths, of which the last is the whole."""
+        with self.meter.encoding(self._fresh_frames(clips)):
+            templates = self.method.encode_beginnings(clips, lengths)
+        count = sum(map(len, lengths))
+        if not hasattr(templates, "__len__") or len(templates) != count:
+            raise self.fault("encode_many", f"must return a list of {count} templates, one a set of clips")
+        self.sizes += [
+            self.method.template_bytes(templates[end - 1]) for end in accumulate(map(len, lengths))
+        ]
+        return list(templates)
 
     def encode_frames(self, clips: Sequence[Clip]) -> list[FrameTemplates[Any]]:
         """The templates of the frames that the method keeps of each clip."""

@@ -12,13 +12,13 @@ from .leaks import group_fault
 from .roles import for_testing, for_training
 
 
-def check_crops(train: Crop, test: Crop) -> list[str]:
+def check_crops(train: Crop, test: Crop, key: str = "train") -> list[str]:
     """Refuse crops that differ. The margin of ready crops is unknown, which gives a note."""
     margins = {train.margin, test.margin}
     if (train.height, train.width) != (test.height, test.width) or len(margins - {None}) > 1:
         raise InputError(
-            f"The training crop ({_describe(train)}) differs from the test crop ({_describe(test)}). "
-            "Make train.margin and train.size equal to dataset.margin and dataset.size."
+            f"The crop of dataset@{key} ({_describe(train)}) differs from the test crop ({_describe(test)}). "
+            f"Make {key}.margin and {key}.size equal to dataset.margin and dataset.size."
         )
     if None in margins:
         return ["Ready crops have no known margin, so only the sizes of the two crops were compared."]

@@ -4,20 +4,18 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, get_args
 
-from .. import cache
 from ..cache.runs import new_run
 from ..cache.sources import is_outside, outside_modules
 from ..contracts.aggregator import Aggregator
 from ..contracts.dataset import Dataset
 from ..contracts.detector import Detector
-from ..contracts.method import Method, Supervision, overrides
+from ..contracts.method import Method, Supervision
 from ..contracts.preprocessor import Preprocessor
-from ..contracts.protocol import Fold, Protocol
+from ..contracts.protocol import Protocol
 from ..contracts.registration import name_of
 from ..contracts.result import Result
 from ..contracts.tracker import Tracker
@@ -28,23 +26,24 @@ from ..metrics import insightface
 from ..parallel import using_threads
 from ..plots.run import with_plots
 from ..progress import progress
-from ..registry.axes import AXES, NAMED
+from ..registry.axes import AXES, NAMED, OTHER_DATA
 from ..result_files import ScoreKeeper, save_result
 from ..tasks.base import Outcome
 from ..tasks.lookup import task_named
-from .ahead import Ahead, forecast
-from .fold import Fitter, FoldJob, RawScores, run_fold
+from .ahead import forecast
 from .joining import joined_fold
 from .labels import label
 from .loading import ClipTable, load_clips
 from .lost_frames import with_lost_frames
 from .measuring import Measured, measure
 from .meter import Meter
-from .planning import CheckedPlan, plan_folds
-from .preparing import Source, chosen_preprocessor, declared_preprocessor, pooling
+from .planning import plan_folds
+from .preparing import Source, chosen_preprocessor, declared_preprocessor, face_search, pooling
 from .provenance import blank_result, with_choices, with_files_read, with_runtimes
 from .rehearsal import rehearsing_data, rehearsing_finder, rehearsing_method
+from .scoring import Scorer
 from .summary import summarise
+from .watching import Watch, load_enrolment, watch, watched
 
 
 def evaluate(
@@ -57,6 +56,7 @@ def evaluate(
     tracker: Tracker | None = None,
     aggregate: Aggregator | None = None,
     train: Dataset | None = None,
+    distractors: Dataset | None = None,
     probe: Degradation | None = None,
     exclude: Path | str | None = None,
     seed: int = 0,
@@ -77,6 +77,7 @@ def evaluate(
         tracker: What follows them; likewise.
         aggregate: How an `EmbeddingMethod` pools its frames; by default their mean.
         train: Another data set to train on instead. People of `dataset` are taken out of it.
+        distractors: Another data set, whose people enlarge a surveillance gallery.
         probe: How to degrade the probes.
         exclude: A file that lists samples to leave out.
         seed: Fixes the drawn splits, the degrading and the method's `train.seed`.
@@ -94,11 +95,13 @@ def evaluate(
     """
     plugins: dict[str, Any] = {"method": method, "dataset": dataset, "protocol": protocol, "train": train}
     plugins |= {"preprocess": preprocess, "aggregate": aggregate, "detector": detector, "tracker": tracker}
+    if distractors is not None:
+        plugins["distractors"] = distractors
     _check_arguments(plugins, seed)
     seed, folder = int(seed), None if folder is None else Path(folder)
-    plugins["preprocess"] = chosen_preprocessor(method, preprocess)
+    plugins["preprocess"] = chosen_preprocessor(method, preprocess, protocol)
     preprocessor = plugins["preprocess"] or declared_preprocessor(method)
-    finder = Finder.of(preprocessor.face_search(), detector, tracker)
+    finder = Finder.of(face_search(preprocessor, protocol), detector, tracker)
     for part in ("detector", "tracker"):  # A built-in one at its defaults is recorded by its name alone.
         if plugins[part] is not None or is_outside(type(getattr(finder, part)).__module__):
             plugins[part] = getattr(finder, part)
@@ -114,17 +117,28 @@ def evaluate(
                 method.files()  # It may skip, and should before any data are read.
                 _check_task(method, protocol)
                 method = pooling(method, aggregate)
-                source = Source.of(dataset, preprocessor, method, "dataset", finder)
-                other = None if train is None else Source.of(train, preprocessor, method, "train", finder)
-                stack.enter_context(rehearsing_finder(source, other))
-                stack.enter_context(rehearsing_data(source, other))
-                plan = plan_folds(protocol, source, other, seed, exclude)
-                clips = load_clips(plan, source, other, method, seed, probe)
-                keeper = stack.enter_context(
-                    ScoreKeeper(folder, sum(fold.size for fold in plan.folds.values()))
+                source = Source.of(dataset, preprocessor, method, "dataset", finder, protocol.frame_policy)
+                trained, others = (
+                    plugins.get(key) and Source.of(plugins[key], preprocessor, method, key, finder)
+                    for key in OTHER_DATA
                 )
+                stack.enter_context(rehearsing_finder(source, trained, others))
+                stack.enter_context(rehearsing_data(source, trained, others))
+                plan = plan_folds(protocol, source, trained, seed, exclude, others)
+                if plan.task.tracks_footage:
+                    clips = load_enrolment(plan, source, trained, method, seed)
+                    found = watch(plan, clips, others, probe)
+                    trials = len(found.probes) * len(found.gallery)
+                else:
+                    clips, found = load_clips(plan, source, trained, method, seed, probe), None
+                    trials = sum(fold.size for fold in plan.folds.values())
+                keeper = stack.enter_context(ScoreKeeper(folder, trials))
                 rehearsal = stack.enter_context(rehearsing_method(method, source))
-            folds, figures, plots = _run_folds(method, plan, clips, meter, keeper, rehearsal.covers_folds)
+            scorer = Scorer(method, plan, clips, meter, rehearsal.covers_folds)
+            if found:
+                folds, figures, plots = _run_footage(scorer, found, keeper)
+            else:
+                folds, figures, plots = _run_folds(scorer, keeper)
             result = summarise(blank, plan, clips, folds, figures, rehearsal.closing_notes())
             result = with_files_read(result, plugins)
             result = with_runtimes(result, {"method": method.runs_on(), "detector": source.faces.runs_on()})
@@ -138,53 +152,41 @@ def evaluate(
     return meter.timed(result) if folder is None else _plot(result, clips, plots, meter, folder)
 
 
-def _run_folds(
-    method: Method[Any], plan: CheckedPlan, clips: ClipTable, meter: Meter, keeper: ScoreKeeper, reuse: bool
-) -> tuple[list[Measured], dict[str, float], dict[str, bytes]]:
-    """Fit, encode and score each fold unless the cache has it; then put its labels back, and measure it.
+Run = tuple[list[Measured], dict[str, float], dict[str, bytes]]
+"""The folds, the figures that belong to none of them, and the method's plots."""
 
-    With the folds come the figures that belong to none of them, and the method's plots.
-    """
-    trainings = len({fold.training for fold in clips.folds.values()}) if method.learns else 1
-    fitter, folds = Fitter(shared=trainings < len(clips.folds)), list[Measured]()
-    task, plots = plan.task, dict[str, bytes]()
-    forecast(method, clips)
-    ahead = Ahead(method, clips, meter)
 
-    def compute(job: FoldJob) -> RawScores:
-        ahead.before(job.number)
-        return run_fold(job, fitter)
-
-    threshold = task.needs_threshold(plan.whole.rate)
-
-    def score(number: int, fold: Fold, illustrate: bool) -> RawScores:
-        job = FoldJob(
-            method, task.run, clips.training_set(number), *clips.sides(fold), number, illustrate, threshold
-        )
-        raw, replayed = (
-            cache.fetch((run_fold, job), partial(compute, job)) if reuse else (compute(job), False)
-        )
-        meter.add(raw.meter, replayed=replayed)
-        return raw
-
+def _run_folds(scorer: Scorer, keeper: ScoreKeeper) -> Run:
+    """Score each fold; then put its labels back, and measure it."""
+    plan, clips, meter = scorer.plan, scorer.clips, scorer.meter
+    folds, plots = list[Measured](), dict[str, bytes]()
+    forecast(scorer.method, clips)
     as_insightface = insightface.applies(clips.source.dataset.conditions(), plan.whole.splits)
     for number, fold in progress(clips.folds.items(), "folds"):
-        illustrate = not folds and keeper.folder is not None and overrides(method, "plots")
-        raw = score(number, fold, illustrate)
+        raw, _ = scorer.score(number, clips.sides(fold), illustrate=not folds and keeper.folder is not None)
         with meter.stage("metrics"):
             trials, figures = with_lost_frames(
                 label(number, fold, raw, clips.probes), fold, raw, clips.probes
             )
             outcome = Outcome(trials, raw.threshold, as_insightface)
-            folds.append(measure(task, outcome, keeper, figures, raw.notes))
+            folds.append(measure(plan.task, outcome, keeper, figures, raw.notes))
         plots |= raw.plots
         del raw, trials, outcome
-    joined = joined_fold(plan, clips, method.learns) if as_insightface else None
+    joined = joined_fold(plan, clips, scorer.method.learns) if as_insightface else None
     if joined is None:
         return folds, {}, plots
-    raw = score(number, joined, illustrate=False)  # With the last fold's model, which is every fold's.
+    raw, _ = scorer.score(number, clips.sides(joined))  # With the last fold's model, which is every fold's.
     with meter.stage("metrics"):
         return folds, insightface.search_metrics(label(number, joined, raw, clips.probes)), plots
+
+
+def _run_footage(scorer: Scorer, found: Watch, keeper: ScoreKeeper) -> Run:
+    """Search every track; only then do the annotations say whose it is."""
+    raw, replayed = scorer.score(0, found.sides, illustrate=keeper.folder is not None)
+    with scorer.meter.stage("metrics"):
+        task, was_cached = scorer.plan.task, replayed or "encode" in raw.meter.cached
+        outcome = task.outcome_of_footage(*watched(found, scorer.plan, raw, was_cached))
+        return [measure(task, outcome, keeper, raw.figures, [*found.notes, *raw.notes])], {}, raw.plots
 
 
 def _plot(result: Result, clips: ClipTable, plots: Mapping[str, bytes], meter: Meter, folder: Path) -> Result:

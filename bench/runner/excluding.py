@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..contracts.dataset import Dataset, OfficialGallery, OfficialPairs, Pair, Pairs, Sample
+from ..contracts.surveillance import Uncut
 from ..errors import InputError, some_of
 from ..lists import SEPARATORS, csv_rows, find_header, read_text
 from ..resolver import Resolver
@@ -79,10 +80,18 @@ def without(dataset: Dataset, ids: Collection[str]) -> Dataset:
     def splits(found: Sequence[OfficialGallery] | None) -> list[OfficialGallery] | None:
         return None if found is None else list(map(split, found))
 
+    def uncut() -> Uncut | None:
+        if (whole := dataset.uncut()) is None:
+            return None
+        return replace(
+            whole, gallery=kept(whole.gallery), footage=kept(whole.footage), train=kept(whole.train)
+        )
+
     return view(
         dataset,
         samples=lambda: kept(dataset.samples()),
         listed_samples=lambda: kept(dataset.listed_samples()),
+        uncut=uncut,
         official_pairs=pairs,
         official_galleries=lambda kind: splits(dataset.official_galleries(kind)),
         official_open_sets=lambda: splits(dataset.official_open_sets()),

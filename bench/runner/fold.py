@@ -57,6 +57,7 @@ class RawScores:
     notes: list[str]
     plots: dict[str, bytes]
     meter: Meter
+    details: Any = None
 
 
 class Fitter:
@@ -126,9 +127,8 @@ def run_fold(job: FoldJob, fitter: Fitter) -> RawScores:
         plots = optional("plots", lambda: _plots(calls, job.probes)) if job.illustrate else None
     figures = {name: float(value) for name, value in {**figures, **extra.figures}.items()}
     notes = [*(threshold.notes if threshold else ()), *extra.notes, *notes]
-    return RawScores(
-        scored.scores, scored.rows, threshold.value if threshold else None, figures, notes, plots or {}, meter
-    )
+    value = threshold.value if threshold else None
+    return RawScores(scored.scores, scored.rows, value, figures, notes, plots or {}, meter, scored.details)
 
 
 def _diagnostics(calls: Calls, probes: Sequence[Any], taken: Sequence[str]) -> Diagnostics:

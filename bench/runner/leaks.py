@@ -90,14 +90,23 @@ def people_with_duplicate_images(
 ) -> dict[str, tuple[str, str]]:
     """The people of `train` who have a picture in the test clips, each with the ids of such a copy."""
     samples = {sample.id: sample for sample in train.dataset.samples()}
-    ours, theirs = tested.acquired(), Clips(train, map(Entry.of, samples.values())).acquired()
-    names = {clip.key: name for name, clip in ours.items()}
-    copies = [(names[clip.key], name) for name, clip in theirs.items() if clip.key in names]
-    if _has_pictures(train) and _has_pictures(test):
-        copies += memo(copies_between, ours, theirs)
-    alike = vectors.copies_between(_stored(ours, test_samples), _stored(theirs, samples))
+    trained = Clips(train, map(Entry.of, samples.values()))
+    copies = copies_across(test, tested, train, trained)
+    alike = vectors.copies_between(
+        _stored(tested.acquired(), test_samples), _stored(trained.acquired(), samples)
+    )
     copies += [(a.id, b.id) for a, b in alike]
     return {samples[other].person: (name, other) for name, other in copies}
+
+
+def copies_across(source: Source, clips: Clips, other: Source, others: Clips) -> list[tuple[str, str]]:
+    """The ids of a clip here and of one there that have the same pictures."""
+    ours, theirs = clips.acquired(), others.acquired()
+    names = {clip.key: name for name, clip in ours.items()}
+    copies = [(names[clip.key], name) for name, clip in theirs.items() if clip.key in names]
+    if _has_pictures(source) and _has_pictures(other):
+        copies += memo(copies_between, ours, theirs)
+    return copies
 
 
 def _stored(clips: Mapping[str, Clip], samples: Mapping[str, Sample]) -> dict[Sample, Clip]:

@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, get_args
 
@@ -11,12 +12,15 @@ from ..contracts.clip import Clip
 from ..contracts.dataset import Crop, Dataset, Sample
 from ..contracts.embedding import EmbeddingMethod, inherits
 from ..contracts.method import Method, Supervision
-from ..contracts.preprocessor import Preprocessor
+from ..contracts.preprocessor import FaceSearch, Preprocessor
+from ..contracts.protocol import Protocol
 from ..contracts.registration import name_of, settings_of
 from ..contracts.settings import settings_in
 from ..errors import IdleSetting, InputError, Skip
+from ..faces.cutting import Tracked
 from ..faces.finder import Finder
 from ..faces.pipeline import MediaDataset, Pipeline, idle_parts, with_clips
+from ..faces.survey import Survey
 from ..media.at_hand import holding_pictures
 from ..media.kept_crops import KeptCrops
 from ..parallel import map_threads, thread_count
@@ -34,6 +38,7 @@ class Source:
     preprocessor: Preprocessor
     crop: Crop
     _kept: KeptCrops = field(default_factory=KeptCrops)
+    _kept_of_long_videos: KeptCrops = field(default_factory=KeptCrops.streaming)
     _found: dict[str, Clip | None] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -44,12 +49,14 @@ class Source:
         method: Method[Any],
         key: str = "dataset",
         finder: Finder | None = None,
+        frame_policy: str = Protocol.frame_policy,
     ) -> "Source":
         size, name = method.input_size(), name_of(preprocessor)
         if not preprocessor.uses_dataset_crop:
             reason = f"preprocess={name} makes the crops"
             refuse_idle_settings(key, dataset, dict.fromkeys(("margin", "size", "aspect"), reason))
-        faces = Pipeline(preprocessor.adapt(dataset, size), finder or Finder.of(preprocessor.face_search()))
+        finder = finder or Finder.of(preprocessor.face_search())
+        faces = Pipeline(preprocessor.adapt(dataset, size), finder, usual_policy=frame_policy)
         if key == "dataset":
             refuse_idle_settings("preprocess", preprocessor, preprocessor.idle_settings(faces.dataset))
             for part, reason in idle_parts(faces.dataset, faces.finder.needs).items():
@@ -97,9 +104,21 @@ class Source:
     def clip(self, sample: Sample) -> Clip | None:
         if sample.id in self._found:
             return self._found[sample.id]
-        with holding_pictures(min(_HELD_BYTES, 4 * _HELD_BYTES // thread_count())):
+        with _holding_pictures():
             clip = self.preprocessor.clip(self.faces.as_dataset, sample, self.crop)
             return clip and self._kept.keeping([clip], self.crop)[0]
+
+    def tracks(self, sample: Sample) -> tuple[Survey, list[Tracked]]:
+        """The tracks of uncut footage, each with the crops that the method gets."""
+        with _holding_pictures():
+            found, tracks = self.faces.tracks(sample)
+            samples = {Sample(f"{sample.id}#{i}", "", sample.id): track for i, track in enumerate(tracks)}
+            dataset = with_clips(self.faces.dataset, lambda one: samples[one].clip)
+            cut = [(track, self.preprocessor.clip(dataset, one, self.crop)) for one, track in samples.items()]
+            kept = self._kept_of_long_videos if found.timeline.segment_starts else self._kept
+            clips = kept.keeping([clip for _, clip in cut if clip], self.crop)
+        tracks = [track for track, clip in cut if clip]
+        return found, [_with_clip(track, clip) for track, clip in zip(tracks, clips, strict=True)]
 
     def notes(self) -> list[str]:
         notes = list(self.preprocessor.notes())
@@ -111,6 +130,16 @@ class Source:
     def _has_footage(self) -> bool:
         dataset = self.faces.dataset
         return isinstance(dataset, MediaDataset) and (dataset.has_unlisted_faces or dataset.has_crops)
+
+
+def _holding_pictures() -> AbstractContextManager[None]:
+    return holding_pictures(min(_HELD_BYTES, 4 * _HELD_BYTES // thread_count()))
+
+
+def _with_clip(track: Tracked, clip: Clip) -> Tracked:
+    """A preprocessor may have left out some of its frames."""
+    rows = track.sightings.numbers.searchsorted(clip.numbers).tolist()
+    return replace(track, clip=clip, positions=[track.positions[row] for row in rows])
 
 
 def refuse_idle_settings(key: str, plugin: Any, idle: Any) -> None:
@@ -128,7 +157,15 @@ def declared_preprocessor(method: Method[Any]) -> Preprocessor:
     return with_defaults("preprocess", declared) if isinstance(declared, str) else declared
 
 
-def chosen_preprocessor(method: Method[Any], choice: Preprocessor | None) -> Preprocessor | None:
+def face_search(preprocessor: Preprocessor, protocol: Protocol | None) -> FaceSearch:
+    """The preprocessor's, with the protocol's choices where it has none."""
+    search, usual = preprocessor.face_search(), protocol or Protocol
+    return replace(search, tracker=search.tracker or usual.tracker, every=search.every or usual.detect_every)
+
+
+def chosen_preprocessor(
+    method: Method[Any], choice: Preprocessor | None, protocol: Protocol | None = None
+) -> Preprocessor | None:
     """The user's choice, or `None` if that comes to what the method declares."""
     if choice is None:
         return None
@@ -142,7 +179,12 @@ def chosen_preprocessor(method: Method[Any], choice: Preprocessor | None) -> Pre
                 reason = f"{name_of(method)} has preprocess={name_of(declared)}, which lacks that setting"
                 raise IdleSetting(f"preprocess.{name}", value, reason)
         choice = type(declared)(**settings_of(declared) | given)
-    return None if (type(choice), settings_of(choice)) == (type(declared), settings_of(declared)) else choice
+
+    def in_effect(one: Preprocessor) -> object:
+        search = face_search(one, protocol)
+        return type(one), settings_of(one) | {"tracker": search.tracker, "detect_every": search.every}
+
+    return None if in_effect(choice) == in_effect(declared) else choice
 
 
 def pooling(method: Method[Any], aggregator: Aggregator | None) -> Method[Any]:

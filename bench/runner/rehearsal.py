@@ -227,7 +227,8 @@ def _outputs(method: Method[Any], clips: list[Clip]) -> list[Any]:
 
 def _first_clips(source: Source, frames: int) -> list[Clip]:
     clips: list[Clip] = []
-    for sample in islice(source.faces.dataset.listed_samples(), 20 * _CLIPS):
+    trimmed = (sample for sample in source.faces.dataset.listed_samples() if sample.person)
+    for sample in islice(trimmed, 20 * _CLIPS):
         with suppress(InputError):  # The run may not need this sample.
             if len(clips) < _CLIPS and (clip := source.clip(sample)) is not None:
                 whole = whole_of(clip)

@@ -69,15 +69,16 @@ def plan_conditions(
     tested = {s.id: s for fold in plan.folds.values() for entry in fold.tested() for s in entry.samples}
     samples = map(tested.__getitem__, sorted(tested))
     origins = map_threads(dataset.origin, samples) if dataset.has_images else ["lists"]
+    counts = {"excluded": plan.excluded, "distractors": len(plan.distractors)}
     return replace(
         blank,
         splits=whole.splits,
-        trials=trials_digest(plan.protocol.task, plan.folds),
+        trials=trials_of(plan),
         source=xxhash.xxh3_64_hexdigest(ascii(origins).encode()) if all(origins) else "",
         same_scene=bool(same_scene),
         partial=len(plan.folds) < len(whole.folds),
         overlapping_folds=whole.overlapping,
-        data=dataset.conditions() | ({"excluded": str(plan.excluded)} if plan.excluded else {}),
+        data=dataset.conditions() | {name: str(count) for name, count in counts.items() if count},
     )
 
 
@@ -88,6 +89,16 @@ def _is_official_benchmark(plan: CheckedPlan) -> bool:
 
 def _within_scenes(plan: CheckedPlan) -> int:
     return genuine_trials_within(plan.folds.values(), lambda sample: (sample.person, sample.scene))
+
+
+def trials_of(plan: CheckedPlan) -> str:
+    """Uncut footage has its labels in the annotations, and its clock and distractors count too."""
+    digest, uncut = trials_digest(plan.protocol.task, plan.folds), plan.whole.uncut
+    if uncut is None:
+        return digest
+    others = sorted((entry.id, entry.person) for entry in plan.distractors)
+    labels = uncut.annotations and uncut.annotations.digest
+    return xxhash.xxh3_64_hexdigest(ascii((digest, labels, uncut.frame_rate, others)).encode())
 
 
 def trials_digest(task: str, folds: Mapping[int, Fold]) -> str:

@@ -42,6 +42,8 @@ class Scored:
     rows: list[tuple[int, int | None]] | None = None
     """If the rows are frames: each one's probe, and its position in that or `None` for no face."""
     figures: dict[str, float] = field(default_factory=dict)
+    details: Any = None
+    """Anything else that the cache is to keep with the scores."""
 
 
 def score_pairs(
@@ -99,7 +101,7 @@ def _score_long_list(
     first, second = np.split(both if both.dtype == np.float32 else both.astype(np.float64), [len(ours)])
     with calls.meter.matching(len(left)):
         scored = Scored(listed_scores(first, second, left.rows, right.rows, calls.method.euclidean))  # type: ignore[attr-defined]
-    _keep(calls, scored, found)
+    keep_templates(calls, scored, found)
     return scored
 
 
@@ -109,7 +111,7 @@ def _rows_a_block(columns: int) -> int:
 
 def _templates(calls: Calls, clip_sets: Sequence[ClipSet], rng: np.random.Generator) -> list[Any]:
     """`None` for a failure to acquire."""
-    order = _shuffled(clip_sets, rng)
+    order = shuffled(clip_sets, rng)
     if averages_stored(calls.method, clip_sets):  # There is nobody to hide the order from.
         order.sort()
     made = dict(zip(order, calls.encode([clip_sets[i] for i in order]), strict=True))
@@ -120,13 +122,13 @@ def _block(
     calls: Calls, scored: Scored, probes: list[Any], references: list[Any], rng: np.random.Generator
 ) -> Any:
     """Their matrix. The method gets both sides shuffled, since neighbours are often one person's."""
-    rows, columns = (_shuffled([t is not None for t in side], rng) for side in (probes, references))
+    rows, columns = (shuffled([t is not None for t in side], rng) for side in (probes, references))
     if not rows or not columns:
         return np.full((len(probes), len(references)), np.nan, np.float32)
     shuffled_probes = [probes[i] for i in rows]
     found = calls.score(shuffled_probes, [references[i] for i in columns])
     scored.scores = scored.scores.astype(np.result_type(scored.scores, found), copy=False)
-    _keep(calls, scored, shuffled_probes)
+    keep_templates(calls, scored, shuffled_probes)
     for axis, (order, side) in enumerate(((rows, probes), (columns, references))):
         places = np.zeros(len(side), np.intp)
         places[order] = np.arange(len(order))
@@ -139,7 +141,7 @@ def score_matrix(
     calls: Calls, probes: Sequence[ClipSet], references: Sequence[ClipSet], rng: np.random.Generator
 ) -> Scored:
     """Score every probe against every reference, holding only a chunk of probe templates at a time."""
-    rows, columns = _shuffled(probes, rng), _shuffled(references, rng)
+    rows, columns = shuffled(probes, rng), shuffled(references, rng)
     gallery = calls.encode([references[i] for i in columns], "encoding the gallery")
     scored = Scored(np.full((len(probes), len(references)), np.nan, np.float32))
     for chunk in chunks(rows if columns else [], CHUNK, "searching"):
@@ -147,7 +149,7 @@ def score_matrix(
         block = calls.score(templates, gallery)
         scored.scores = scored.scores.astype(np.result_type(scored.scores, block), copy=False)
         scored.scores[np.ix_(chunk, columns)] = block
-        _keep(calls, scored, templates)
+        keep_templates(calls, scored, templates)
     return scored
 
 
@@ -155,7 +157,7 @@ def score_frames(
     calls: Calls, probes: Sequence[ClipSet], references: Sequence[ClipSet], rng: np.random.Generator
 ) -> Scored:
     """Score each kept probe frame against each reference, by the best of that reference's kept frames."""
-    columns = _shuffled(references, rng)
+    columns = shuffled(references, rng)
     gallery: list[Any] = []
     starts: dict[int, int] = {}
     for chunk in chunks(_clips_of(references, columns), _FRAME_CLIPS, "encoding the gallery"):
@@ -166,7 +168,7 @@ def score_frames(
     scored = Scored(np.empty(0))
     rows: list[tuple[int, int | None]] = [(i, None) for i, clips in enumerate(probes) if not clips]
     blocks = [np.full((len(rows), len(references)), np.nan)]
-    for chunk in chunks(_clips_of(probes, _shuffled(probes, rng)), _FRAME_CLIPS, "searching"):
+    for chunk in chunks(_clips_of(probes, shuffled(probes, rng)), _FRAME_CLIPS, "searching"):
         templates: list[Any] = []
         for (owner, _), frames in zip(chunk, calls.encode_frames([c for _, c in chunk]), strict=True):
             rows += [(owner, int(position)) for position in frames.positions]
@@ -178,7 +180,7 @@ def score_frames(
                 nearest, list(starts.values()), axis=1
             )
         blocks.append(block)
-        _keep(calls, scored, templates)
+        keep_templates(calls, scored, templates)
 
     order = sorted(range(len(rows)), key=lambda i: rows[i][0])
     scored.scores, scored.rows = np.concatenate(blocks)[order], [rows[i] for i in order]
@@ -191,7 +193,7 @@ def score_frames(
     return scored
 
 
-def _shuffled(clip_sets: Sequence[object], rng: np.random.Generator) -> list[int]:
+def shuffled(clip_sets: Sequence[object], rng: np.random.Generator) -> list[int]:
     return [i for i in rng.permutation(len(clip_sets)).tolist() if clip_sets[i]]
 
 
@@ -199,7 +201,7 @@ def _clips_of(clip_sets: Sequence[ClipSet], order: Sequence[int]) -> list[tuple[
     return [(i, clip) for i in order for clip in clip_sets[i]]
 
 
-def _keep(calls: Calls, scored: Scored, templates: Sequence[Any]) -> None:
+def keep_templates(calls: Calls, scored: Scored, templates: Sequence[Any]) -> None:
     """Hold probe templates for the method's diagnostics, while they fit the budget."""
     if overrides(calls.method, "diagnostics"):
         size = calls.method.template_bytes(templates[0])

@@ -17,8 +17,8 @@ from ..metrics.curve import FOLD_POINTS, Curve
 from ..metrics.statistics import Estimate, interval
 from .base import Outcome, Task
 from .identification import RANKS
-from .matching import score_matrix
 from .surveillance_notes import caveats, notes
+from .track_matching import score_tracks
 
 FNIRS = {
     rate: Metric(f"fnir_at_false_alarms_per_hour_{rate}", f"FNIR at {per_hour(rate)}", True, false_rate=rate)
@@ -39,7 +39,7 @@ class Surveillance(Task):
     searches_people = True
     tracks_footage = True
     false_accept_title, miss_title = "False alarms an hour", "FNIR"
-    run = staticmethod(score_matrix)
+    run = staticmethod(score_tracks)
 
     def lists_read(self, protocol: Protocol, fold: Fold) -> str:
         return "surveillance"

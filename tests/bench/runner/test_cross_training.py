@@ -45,7 +45,7 @@ def test_the_threshold_comes_from_the_other_data_set(toy):
 def test_another_crop_is_refused(toy, crop):
     train = toy.People(seed=1)
     train.crop = crop
-    with pytest.raises(InputError, match=r"training crop .* differs"):
+    with pytest.raises(InputError, match=r"crop of dataset@train .* differs"):
         evaluate(toy.Pixels(), toy.People(TESTED), Identification(), train=train)
 
 

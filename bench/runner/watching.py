@@ -1,0 +1,158 @@
+"""A fold of uncut footage, whose probes are the tracks that are found in it. No annotation reaches them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import cache
+from ..contracts.clip import Clip
+from ..contracts.dataset import Sample
+from ..contracts.method import Method
+from ..contracts.protocol import Entry
+from ..contracts.scores import FoldScores
+from ..contracts.surveillance import Guess, Recording, SearchedTrack, Truth, Uncut, Watched
+from ..errors import IdleSetting, InputError, Skip, some_of
+from ..faces.survey import Survey
+from ..parallel import cpu_seconds, map_threads
+from ..tasks.base import FRAMES_WITHOUT_FACE
+from ..tasks.track_matching import Growth, growing_lengths
+from .clips import Clips, ClipSet
+from .degrading import Degradation, degraded
+from .fold import RawScores
+from .leaks import copies_across
+from .loading import ClipTable, load_clips
+from .planning import CheckedPlan
+from .preparing import Source
+
+
+class TrackProbe(NamedTuple):
+    track: SearchedTrack
+    """With no guesses yet."""
+    clip: Clip
+    positions: Sequence[int]
+    """Of the clip's frames."""
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The tracks of all the footage, and the gallery that they are to be searched in."""
+
+    recordings: Mapping[str, Recording]
+    probes: Sequence[TrackProbe]
+    gallery: Mapping[Entry, ClipSet]
+    truth: Truth | None
+    notes: list[str]
+    processor_seconds: float
+    was_cached: bool
+
+    @property
+    def sides(self) -> tuple[Sequence[ClipSet], Sequence[ClipSet]]:
+        return [(probe.clip,) for probe in self.probes], list(self.gallery.values())
+
+
+def load_enrolment(
+    plan: CheckedPlan, source: Source, train: Source | None, method: Method[Any], seed: int
+) -> ClipTable:
+    """The plan's clips without its footage, which has none until its tracks are found."""
+    if not source.crop.height:
+        raise Skip("Features from a file have no pictures in which to find tracks.")
+    folds = {number: replace(fold, probes=[]) for number, fold in plan.folds.items()}
+    clips = load_clips(replace(plan, folds=folds), source, train, method, seed, Degradation())
+    # That share would be of the photos alone.
+    return replace(clips, figures={k: v for k, v in clips.figures.items() if k != FRAMES_WITHOUT_FACE.name})
+
+
+def watch(plan: CheckedPlan, clips: ClipTable, distractors: Source | None, probe: Degradation) -> Watch:
+    """`clips` are those of the enrolment and of any training."""
+    uncut, (fold,) = plan.whole.uncut, clips.folds.values()
+    assert uncut
+    for name, value in probe.settings.items():
+        if name in ("resolution", "frames"):
+            raise IdleSetting(f"probe.{name}", value, "uncut footage has no one face, and no clips")
+    if not any(map(clips.tested.of, fold.references)):
+        raise InputError(
+            f"{uncut.source}: no face was found in any enrolment photo, such as {clips.faceless[0]}"
+        )
+    source, started, hits = degraded(clips.source, probe, clips.seed), cpu_seconds(), cache.hits()["earlier"]
+
+    def tracks_in(sample: Sample) -> tuple[Recording, list[TrackProbe]]:
+        found, tracked = source.tracks(sample)
+        probes = []
+        for number, one in enumerate(tracked):
+            track = SearchedTrack(sample.id, number, one.seen.numbers, one.seen.rectangles, ())
+            probes.append(TrackProbe(track, one.clip, one.positions))
+        return _recording(sample, found, uncut), probes
+
+    with source.faces.searching(uncut.footage, are_uncut=True):
+        found = map_threads(tracks_in, uncut.footage)
+    seconds, was_cached = cpu_seconds() - started, cache.hits()["earlier"] > hits
+    recordings = {recording.path: recording for recording, _ in found}
+    probes = [probe for _, tracks in found for probe in tracks]
+    truth, notes = uncut.annotations.fitted_to(recordings) if uncut.annotations else (None, [])
+    if empty := [recording.path for recording, tracks in found if not tracks]:
+        notes.append(f"Footage in which no face was found ({len(empty):,}): {some_of(empty)}.")
+    gallery = {entry: clips.tested.of(entry) for entry in fold.references}
+    if distractors:
+        others, remarks = _distractor_clips(plan.distractors, distractors, clips)
+        gallery, notes = gallery | others, [*notes, *remarks]
+    return Watch(recordings, probes, gallery, truth, notes, seconds, was_cached)
+
+
+def watched(found: Watch, plan: CheckedPlan, raw: RawScores, was_cached: bool) -> tuple[FoldScores, Watched]:
+    """The scores with their names, and with what the task needs to label them."""
+    uncut, (fold,) = plan.whole.uncut, plan.folds.values()
+    growth: Growth = raw.details
+    assert uncut
+    people = [entry.person for entry in found.gallery]
+    steps = zip(growth.lengths.tolist(), growth.columns.tolist(), growth.scores.tolist(), strict=True)
+    tracks = []
+    for track, _, frames in found.probes:
+        grown = islice(steps, len(growing_lengths(len(frames))))
+        guesses = [Guess(frames[length - 1], people[column], score) for length, column, score in grown]
+        tracks.append(replace(track, guesses=guesses))
+    ids, labels = [entry.id for entry in found.gallery], np.zeros(raw.scores.shape, bool)
+    trials = FoldScores(
+        0, [track.id for track in tracks], [""] * len(tracks), ids, people, raw.scores, labels
+    )
+    seconds = None if was_cached or found.was_cached else found.processor_seconds + growth.processor_seconds
+    return trials, Watched(
+        found.recordings,
+        tracks,
+        [entry.person for entry in fold.references],
+        found.truth,
+        bool(uncut.annotations and uncut.annotations.has_boxes),
+        plan.whole.threshold,
+        seconds,
+    )
+
+
+def _recording(sample: Sample, found: Survey, uncut: Uncut) -> Recording:
+    height, width = found.shape[:2]
+    if found.timeline.times is not None:
+        return Recording(sample.id, found.timeline.times, width, height)
+    if uncut.frame_rate is None:
+        raise InputError(
+            f"{uncut.source}: the frames of {sample.id} have no time stamps that rise. Give its frames a "
+            "second as dataset.frame_rate"
+        )
+    return Recording(sample.id, np.arange(len(found.numbers) + 1) / uncut.frame_rate, width, height, False)
+
+
+def _distractor_clips(
+    entries: Sequence[Entry], source: Source, enrolled: ClipTable
+) -> tuple[dict[Entry, ClipSet], list[str]]:
+    """Without those that show no face, or an enrolment photo under another name."""
+    clips, notes = Clips(source, entries), []
+    copies = {other: name for name, other in copies_across(enrolled.source, enrolled.tested, source, clips)}
+    if copies:
+        other, name = next(iter(copies.items()))
+        notes.append(
+            f"Distractors left out as copies of enrolment photos: {len(copies):,}; {other} is {name}."
+        )
+    if failures := clips.failures():
+        notes.append(f"Distractors left out, with no face found ({len(failures):,}): {some_of(failures)}.")
+    kept = {entry: clips.of(entry) for entry in entries if clips.of(entry) and entry.id not in copies}
+    return kept, [*notes, f"Distractors in the gallery: {len(kept):,}."]

@@ -44,9 +44,12 @@ def cut_track(
     seen = track.sightings.with_landmarks() if has_landmarks else track.sightings
     if track.is_upside_down or not seen:
         return None
-    placed = seen.filled_in(found.searched) if len(found.searched) < len(found.numbers) else seen
+    placed = seen
+    # A short track has no need of frames so close together that the detector skipped them.
+    if len(found.searched) < len(found.numbers) and not (policy and policy.kind == "spread"):
+        placed = seen.filled_in(found.searched)
     if policy:
-        placed = placed.only(list(policy.choose(placed.numbers.tolist(), seen.numbers.tolist())))
+        placed = placed.only(list(policy.choose(placed.numbers.tolist())))
     sightings = placed.renumbered(found.numbers_at(placed.numbers))
     region: Region = Whole() if is_whole else Around(_boxes(footage, sightings, found), crop.margin or 1)
     source: FrameSource = footage.source(region, crop, found.timeline)

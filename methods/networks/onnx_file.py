@@ -19,6 +19,7 @@ LARGEST = 2**31 - 1
 def weights_files(path: Path) -> tuple[str, ...]:
     """The files that the graph takes weights from, relative to its folder."""
     with reading(path):
+        _check_size(path)
         return _weights_files(path, file_digest(path))
 
 
@@ -49,10 +50,16 @@ def _weights_files(path: Path, digest: str) -> tuple[str, ...]:
     return tuple(sorted(_external_tensors(path, _parsed(path))))
 
 
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > LARGEST:
+        raise InputError(f"{path}: it is larger than 2 GiB, which is the limit")
+
+
 def _parsed(path: Path) -> Any:
     import onnx
 
     with reading(path):
+        _check_size(path)
         content = path.read_bytes()
     with loading(path):
         model = onnx.load_model_from_string(content)

@@ -308,3 +308,11 @@ def test_cuda_finds_its_libraries_first_and_times_no_algorithms(method, monkeypa
     with pytest.raises(bench.InputError, match="on cuda: no GPU"):
         method(graph(), device="cuda").input_size()
     assert calls == ["preload", (True, "HEURISTIC")]
+
+
+def test_a_file_that_is_too_large_is_refused_unread(tmp_path, monkeypatch):
+    method = with_weights_beside(tmp_path)
+    (tmp_path / "m.onnx").write_bytes(bytes(11))
+    monkeypatch.setattr("bench.methods.networks.onnx_file.LARGEST", 10)
+    with pytest.raises(bench.InputError, match=r"m\.onnx: it is larger than 2 GiB"):
+        method.files()

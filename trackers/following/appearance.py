@@ -12,6 +12,8 @@ _LONGEST_SIDE = 1920
 _TEMPLATE_SIDE = 24
 _CUT = 0.5
 """Whole pictures that correlate less than this belong to different shots."""
+_NOISE = 2
+"""In grey levels. Two pictures of a bare wall differ by no more, and yet hardly correlate."""
 
 
 class WorkingCopy(NamedTuple):
@@ -56,14 +58,15 @@ def likeness(around: Picture, template: Picture) -> float:
     return float(np.mean(fits, axis=0).max())
 
 
-def small_grey(frame: Frame) -> Picture:
-    """Enough of the frame for `is_cut`."""
-    step = max(1, min(frame.shape[:2]) // 96)
-    return in_grey(np.ascontiguousarray(frame[::step, ::step]))
-
-
 def is_cut(before: Picture, after: Picture) -> bool:
     if before.shape != after.shape:
         return True
-    a, b = (cv2.resize(grey, (16, 12), interpolation=cv2.INTER_AREA) for grey in (before, after))
-    return bool(cv2.matchTemplate(a, b, cv2.TM_CCOEFF_NORMED)[0, 0] < _CUT)
+    a, b = _outline(before), _outline(after)
+    has_changed = cv2.norm(a, b, cv2.NORM_L1) > _NOISE * a.size
+    return has_changed and bool(cv2.matchTemplate(a, b, cv2.TM_CCOEFF_NORMED)[0, 0] < _CUT)
+
+
+def _outline(picture: Picture) -> Picture:
+    """Averaged from a sample of its pixels, so that a large picture costs no more than a small one."""
+    sample = np.asarray(cv2.resize(picture, (96, 72), interpolation=cv2.INTER_NEAREST), np.uint8)
+    return np.asarray(cv2.resize(in_grey(sample), (16, 12), interpolation=cv2.INTER_AREA), np.uint8)

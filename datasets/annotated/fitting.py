@@ -33,8 +33,8 @@ def fitted(rows: Rows, extents: Mapping[str, Extent]) -> tuple[Rows, list[str]]:
     at = rows.paths.codes
     if not rows.has_boxes:
         return _fitted_spans(rows, seconds[at])
-    notes = _check_frames(rows, frames[at], (frames * slack)[at])
-    inside, remarks = _inside(rows, width[at], height[at])
+    notes = _check_frames(rows, frames.astype(np.int32)[at], np.ceil(frames * slack).astype(np.int32)[at])
+    inside, remarks = _inside(rows, width.astype(np.int32)[at], height.astype(np.int32)[at])
     return rows if inside.all() else rows.at(inside), notes + remarks
 
 
@@ -85,7 +85,7 @@ def _refuse_repeat(rows: Rows, repeats: NDArray[np.bool_], fault: str) -> None:
         raise InputError(f"{rows.where(later)}: {fault.format(rows.people.text(row))} {other}{more}")
 
 
-def _check_frames(rows: Rows, counts: NDArray[np.float64], most: NDArray[np.float64]) -> list[str]:
+def _check_frames(rows: Rows, counts: NDArray[np.int32], most: NDArray[np.int32]) -> list[str]:
     lacks_frame_0 = len(rows) > 0 and rows.frames.min() > 0
     if (late := rows.frames >= most).any():
         row = rows.first(late)
@@ -94,7 +94,7 @@ def _check_frames(rows: Rows, counts: NDArray[np.float64], most: NDArray[np.floa
             cause = "The frames seem to count from 1, and must count from 0"
         raise InputError(
             f"{rows.where(row)}: the box lies past the end of {rows.paths.text(row)}, which has "
-            f"{counts[row]:,.0f} frames. Such boxes: {np.count_nonzero(late):,}. {cause}"
+            f"{counts[row]:,} frames. Such boxes: {np.count_nonzero(late):,}. {cause}"
         )
     if lacks_frame_0 and rows.frames.min() == 1:
         return ["The annotations start at frame 1, and none is of frame 0. Frames are taken to count from 0."]
@@ -102,7 +102,7 @@ def _check_frames(rows: Rows, counts: NDArray[np.float64], most: NDArray[np.floa
 
 
 def _inside(
-    rows: Rows, width: NDArray[np.float64], height: NDArray[np.float64]
+    rows: Rows, width: NDArray[np.int32], height: NDArray[np.int32]
 ) -> tuple[NDArray[np.bool_], list[str]]:
     left, top = rows.numbers[:, :2].T
     right, bottom = (rows.numbers[:, :2] + rows.numbers[:, 2:]).T
@@ -111,7 +111,7 @@ def _inside(
     if (misfits := outside & (lost > _MOST_OUTSIDE * total)[at]).any():
         row = rows.first(misfits)
         raise InputError(
-            f"{rows.where(row)}: the box lies outside the {width[row]:.0f}×{height[row]:.0f} pixels of "
+            f"{rows.where(row)}: the box lies outside the {width[row]}×{height[row]} pixels of "
             f"{rows.paths.text(row)}, as do {lost[at[row]]:,.0f} of its {total[at[row]]:,} boxes. Were they "
             "made at another resolution?"
         )

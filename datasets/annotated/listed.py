@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
 from bench.contracts.surveillance import Annotations, Boxes, Recording, Span, Truth
 from bench.errors import some_of
@@ -23,12 +23,14 @@ _PIXEL_DIGITS, _SECOND_DIGITS = 2, 6
 
 
 class Listed(Annotations):
-    """The paths of `rows` are the ids of the footage's samples."""
+    """The paths of `rows` are the ids of the footage's samples. It keeps their arrays, and changes them."""
 
     def __init__(self, rows: Rows, enrolled: Collection[str], notes: Sequence[str] = ()) -> None:
         rows = with_tidy_names(rows, set(enrolled))
-        numbers = rows.numbers.round(_PIXEL_DIGITS if rows.has_boxes else _SECOND_DIGITS) + 0.0  # not -0.0
-        self._rows = _in_order(replace(rows, numbers=numbers))
+        rows.numbers.round(_PIXEL_DIGITS if rows.has_boxes else _SECOND_DIGITS, out=rows.numbers)
+        rows.numbers[...] += 0.0  # so that -0.0 is digested as 0.0
+        rows.reorder(_order(rows))
+        self._rows = rows
         check_rows(self._rows)
         self.has_boxes = rows.has_boxes
         self.people = frozenset(rows.people.values) - {""}
@@ -69,7 +71,7 @@ class Listed(Annotations):
         return {path: _boxes(rows.at(part), identities.at(part)) for path, part in parts.items()}, notes
 
 
-def _in_order(rows: Rows) -> Rows:
+def _order(rows: Rows) -> NDArray[np.intp]:
     """By all that they say, so that the files' order has no effect."""
     key = rows.paths.codes.astype(np.int64) << 32 | rows.frames
     order = np.lexsort((rows.people.codes, key))
@@ -77,7 +79,7 @@ def _in_order(rows: Rows) -> Rows:
     tied = np.flatnonzero(np.append(ties, False) | np.append(False, ties)) if len(ties) else order[:0]
     among = order[tied]
     order[tied] = among[np.lexsort((*rows.numbers[among].T[::-1], rows.people.codes[among], key[among]))]
-    return rows.at(order)
+    return order
 
 
 def _identities(rows: Rows) -> Texts:
@@ -94,7 +96,7 @@ def _identities(rows: Rows) -> Texts:
 
 
 def _boxes(rows: Rows, identities: Texts) -> Boxes:
-    return Boxes(rows.frames.astype(np.int64), rows.numbers.copy(), rows.people.texts(), identities.texts())
+    return Boxes(rows.frames.astype(np.int64), rows.numbers, rows.people.texts(), identities.texts())
 
 
 def _spans(rows: Rows) -> list[Span]:

@@ -80,11 +80,14 @@ class Rows:
 
     @classmethod
     def joined(cls, parts: Sequence[Rows]) -> Rows:
-        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
-        whole: list[Any] = [
-            Texts.joined(c) if isinstance(c[0], Texts) else np.concatenate(c) for c in columns
-        ]
-        return cls(*whole)
+        """The arrays of a single part are not copied."""
+
+        def whole(columns: list[Any]) -> Any:
+            if isinstance(columns[0], Texts):
+                return Texts.joined(columns)
+            return np.concatenate(columns) if columns[1:] else columns[0]
+
+        return cls(*(whole([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     @property
     def has_boxes(self) -> bool:
@@ -99,6 +102,12 @@ class Rows:
             for name, column in vars(self).items()
         }
         return replace(self, **changed)
+
+    def reorder(self, order: NDArray[np.intp]) -> None:
+        """In place, to spare a copy of all the columns."""
+        for column in vars(self).values():
+            for values in [column.codes] if isinstance(column, Texts) else np.atleast_2d(column.T):
+                values[:] = values[order]
 
     def first(self, chosen: NDArray[np.bool_]) -> int:
         """The chosen row that comes first in the files."""

@@ -116,7 +116,7 @@ def _tidy(path: Path, first: Header) -> Iterator[Chunk]:
     from pyarrow import csv
 
     names, line = list(map(str, range(first.width))), first.line
-    start = csv.ReadOptions(use_threads=False, skip_rows=line - 1, column_names=names, block_size=2**22)
+    start = csv.ReadOptions(use_threads=False, skip_rows=line - 1, column_names=names, block_size=2**20)
     parsing = csv.ParseOptions(delimiter=first.separator, ignore_empty_lines=False, newlines_in_values=True)
     types = dict.fromkeys(names, pyarrow.dictionary(pyarrow.int32(), pyarrow.string()))
     for batch in csv.open_csv(path, start, parsing, csv.ConvertOptions(column_types=types)):

@@ -152,7 +152,6 @@ class Folder(MediaDataset):
         return Images(**given, names=frame_names(place.path) if place.path.is_dir() else {})
 
     def official_pairs(self) -> OfficialPairs | None:
-        self._refuse_footage()
         if self.pairs is None:
             return None
         clips, named = self._paired
@@ -170,7 +169,6 @@ class Folder(MediaDataset):
         return splits and [replace(s, train=s.gallery) if kind == "identification" else s for s in splits]
 
     def official_open_sets(self) -> Sequence[OfficialGallery] | None:
-        self._refuse_footage()
         if not {"gallery", "probe"} & set(self.given_roles.values()):
             return None
         samples = self.samples()
@@ -243,14 +241,6 @@ class Folder(MediaDataset):
         if all(place.is_still and place.path.is_file() for place in self._places.values()):
             idle["frame_policy"] = "every clip is a still"
         return idle
-
-    def _refuse_footage(self) -> None:
-        if self._footage:
-            line = min(self._manifest.lines[sample.id] for sample in self._footage)
-            raise InputError(
-                f"{self.manifest}, line {line}: a probe with no person is uncut footage, which only "
-                "protocol=surveillance takes. Use that, or name the person"
-            )
 
     @cached_property
     def _footage(self) -> list[Sample]:

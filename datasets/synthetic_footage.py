@@ -7,14 +7,13 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import numpy as np
 import xxhash
 from pydantic import Field
 
-from bench import Crop, InputError, MediaDataset, Sample, Skip, register
-from bench.contracts.dataset import GalleryKind
+from bench import Crop, InputError, MediaDataset, Sample, register
 from bench.contracts.surveillance import Annotations, Boxes, Recording, Truth, Uncut
 
 from . import settings
@@ -40,7 +39,7 @@ class SyntheticFootage(MediaDataset):
         size: The crop's side in pixels.
         variation: Scales all that varies within a person: 0 is trivial, and 2 is the hardest.
         seed: Chooses the people. The run's own seed leaves them as they are.
-        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
+        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`. `auto` is `spread:8`.
     """
 
     synthetic = has_unlisted_faces = True
@@ -56,7 +55,7 @@ class SyntheticFootage(MediaDataset):
         size: settings.Size = 64,
         variation: Annotated[float, Field(ge=0, le=2)] = 0.7,
         seed: Annotated[int, Field(ge=0, le=2**32 - 1)] = 0,
-        frame_policy: str = "all",
+        frame_policy: str = "auto",
     ) -> None:
         self.people, self.strangers, self.training_people = int(people), int(strangers), int(training_people)
         self.videos, self.seconds = int(videos), int(seconds)
@@ -86,17 +85,6 @@ class SyntheticFootage(MediaDataset):
     def uncut(self) -> Uncut:
         gallery, footage, train = (list(self._by_role[role]) for role in ("gallery", "probe", "train"))
         return Uncut(gallery, footage, train, "dataset=synthetic_footage", self._annotations)
-
-    def official_pairs(self) -> NoReturn:
-        raise Skip(
-            "synthetic_footage is uncut footage, for protocol=surveillance. dataset=synthetic has clips."
-        )
-
-    def official_galleries(self, kind: GalleryKind) -> NoReturn:
-        self.official_pairs()
-
-    def official_open_sets(self) -> NoReturn:
-        self.official_pairs()
 
     def origin(self, sample: Sample) -> str:
         return repr(self._films[sample])

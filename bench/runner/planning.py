@@ -19,7 +19,7 @@ from .distractors import choose_distractors
 from .excluding import read_exclusions, without
 from .leaks import group_fault, leak
 from .preparing import Source, refuse_idle_settings
-from .roles import for_testing, role_notes, training_notes
+from .roles import check_footage, for_testing, role_notes, training_notes
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ def plan_folds(
         excluded, remarks = read_exclusions(Path(exclude).expanduser(), dataset)
         notes += remarks
     kept = without(dataset, excluded) if excluded else dataset
+    check_footage(kept, task)
     plan = protocol.plan(for_testing(kept), seed)
     if not isinstance(plan, Plan):
         raise InputError(f"{type(protocol).__name__}.plan must return a bench.Plan")

@@ -2,9 +2,24 @@
 
 from ..contracts.dataset import Dataset
 from ..contracts.protocol import Plan
-from ..errors import InputError, some_of
+from ..errors import InputError, Skip, some_of
 from ..tasks.base import Task
 from .views import view
+
+
+def check_footage(dataset: Dataset, task: Task) -> None:
+    """Uncut footage must not pass for the clips of one nameless person."""
+    if not task.tracks_footage and (footage := _uncut_footage(dataset)):
+        raise Skip(
+            f"The data set has uncut footage, which only protocol=surveillance takes: {some_of(footage, 3)}. "
+            "Other protocols need a person for each probe."
+        )
+
+
+def _uncut_footage(dataset: Dataset) -> list[str]:
+    roles = dataset.given_roles
+    samples = dataset.listed_samples() if roles else ()
+    return [sample.id for sample in samples if roles[sample.id] == "probe" and not sample.person]
 
 
 def for_testing(dataset: Dataset) -> Dataset:
@@ -21,6 +36,10 @@ def for_testing(dataset: Dataset) -> Dataset:
 def for_training(dataset: Dataset) -> Dataset:
     """For dataset@train: just its samples for training, if it has any."""
     roles = dataset.given_roles
+    if "train" not in roles.values() and (footage := _uncut_footage(dataset)):
+        raise InputError(
+            f"dataset@train: has uncut footage ({some_of(footage, 3)}), and no clip with role=train"
+        )
     if "train" not in roles.values() or dataset.official_pairs() is not None:
         return dataset
     return view(dataset, samples=lambda: [s for s in dataset.samples() if roles[s.id] == "train"])

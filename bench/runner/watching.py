@@ -90,6 +90,8 @@ def watch(plan: CheckedPlan, clips: ClipTable, distractors: Source | None, probe
         found = map_threads(tracks_in, uncut.footage)
     seconds, was_cached = cpu_seconds() - started, cache.hits()["earlier"] > hits
     recordings = {recording.path: recording for recording, _ in found}
+    if uncut.frame_rate is not None and all(one.has_time_stamps for one in recordings.values()):
+        raise IdleSetting("dataset.frame_rate", uncut.frame_rate, "all the footage has time stamps")
     probes = [probe for _, tracks in found for probe in tracks]
     truth, notes = uncut.annotations.fitted_to(recordings) if uncut.annotations else (None, [])
     if empty := [recording.path for recording, tracks in found if not tracks]:

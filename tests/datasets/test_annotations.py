@@ -5,11 +5,13 @@ import random
 import numpy as np
 import pytest
 
-from bench import InputError, Use
+from bench import InputError, Use, evaluate
 from bench.contracts.clip import ARCFACE
 from bench.contracts.surveillance import Recording, Span
 from bench.datasets.annotated import rows, table
 from bench.datasets.folder import Folder
+from bench.registry.discovery import with_defaults
+from bench.runner.roles import for_training
 
 GALLERY = ["photos/ann.png,Ann Lee,gallery", "photos/bob.png,Bob,gallery"]
 FOOTAGE = ["videos/door.mp4,,probe", "videos/hall.mp4,,probe"]
@@ -146,11 +148,19 @@ def test_a_faulty_manifest_is_refused(listed, lines, columns, settings, message)
 
 
 def test_other_protocols_take_neither_the_footage_nor_its_settings(listed):
-    for ask in (Folder.official_pairs, Folder.official_open_sets):
-        with pytest.raises(InputError, match=r"line 4: .* only protocol=surveillance"):
-            ask(listed())
+    method, watchlist = with_defaults("method", "vdp"), with_defaults("protocol", "watchlist")
+    assert "only protocol=surveillance takes: videos/door.mp4" in evaluate(method, listed(), watchlist).reason
+    with pytest.raises(InputError, match="has uncut footage"):
+        for_training(listed())
     assert {"annotations", "frame_rate"} <= listed(GALLERY).idle_settings(Use("watchlist", False)).keys()
     assert not {"annotations", "frame_rate"} & listed().idle_settings(Use("surveillance", False)).keys()
+
+
+@pytest.mark.slow
+def test_a_frame_rate_is_refused_where_every_video_has_time_stamps(listed):
+    method, surveillance = with_defaults("method", "vdp"), with_defaults("protocol", "surveillance")
+    with pytest.raises(InputError, match="frame_rate=25 has no effect"):
+        evaluate(method, listed([*GALLERY, FOOTAGE[0]], frame_rate=25), surveillance)
 
 
 def test_gaps_in_a_folder_of_frames_are_named(listed):

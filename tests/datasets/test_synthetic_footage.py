@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from bench import InputError, Skip
+from bench import InputError, evaluate
 from bench.contracts.surveillance import Recording
 from bench.datasets.drawn_street import Street
 from bench.datasets.folder import Folder
@@ -97,7 +97,8 @@ def test_its_files_say_the_same(tmp_path):
         drawn.write(tmp_path)
 
 
-@pytest.mark.parametrize("protocol", ["verification", "identification", "watchlist", "all_pairs"])
+@pytest.mark.parametrize("protocol", ["verification", "identification", "frame_identification", "all_pairs"])
 def test_other_protocols_skip_it(protocol):
-    with pytest.raises(Skip, match="protocol=surveillance"):
-        with_defaults("protocol", protocol).plan(SyntheticFootage(), 0)
+    result = evaluate(with_defaults("method", "vdp"), SyntheticFootage(), with_defaults("protocol", protocol))
+    assert result.status == "skipped"
+    assert "only protocol=surveillance" in result.reason

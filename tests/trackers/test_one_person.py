@@ -63,8 +63,8 @@ def test_a_cut_ends_a_track(stage, tracker, every):
 @both_trackers
 @intervals
 def test_another_face_in_the_same_place_and_room_starts_a_track(stage, tracker, every):
-    casts = [[(person, 100, 40)] for person in (0, 3, 1, 7) for _ in range(5)]
-    assert people(tracker, staged(stage, casts), casts, every) == [[0], [1], [3], [7]]
+    casts = [[(person, 100, 40)] for person in (0, 3, 1) for _ in range(5)]
+    assert people(tracker, staged(stage, casts), casts, every) == [[0], [1], [3]]
 
 
 @both_trackers

@@ -53,7 +53,7 @@ class SyntheticFootage(MediaDataset):
         training_people: Annotated[int, Field(ge=0, le=20_000)] = 12,
         margin: settings.Margin = 1.32,
         size: settings.Size = 64,
-        variation: Annotated[float, Field(ge=0, le=2)] = 0.7,
+        variation: Annotated[float, Field(ge=0, le=2)] = 0.5,
         seed: Annotated[int, Field(ge=0, le=2**32 - 1)] = 0,
         frame_policy: str = "auto",
     ) -> None:

@@ -272,6 +272,17 @@ def test_a_faulty_box_is_refused_with_its_line(read, any_length, row, message):
         read([HEADER, *BOXES, "", row])
 
 
+@pytest.mark.slow
+def test_a_long_table_that_turns_untidy_keeps_its_rows_and_lines(tmp_path):
+    lines = ["a title", "", "a,b", *(f"{n},{'x' * 40}" for n in range(60_000))]
+    lines[100], lines[50_000] = "", "7"
+    (tmp_path / "long.csv").write_text("\r\n".join(lines))
+    header = table.first_row(tmp_path / "long.csv", ",", lambda row: row.cells == ["a", "b"])
+    chunks = list(table.read_table(tmp_path / "long.csv", header, has_names=True))
+    found = [row for c in chunks for row in zip(c.lines.tolist(), c.columns[0].texts(), strict=True)]
+    assert found == [(line, text.split(",")[0]) for line, text in enumerate(lines, 1) if text][2:]
+
+
 def test_frames_that_count_from_1_are_refused_or_named(read):
     with pytest.raises(InputError, match="seem to count from 1"):
         read([HEADER, BOXES[1], "videos/door.mp4,20,Bob,1,1,9,9"])

@@ -43,6 +43,10 @@ def some_of(names: Sequence[str], shown: int = 5) -> str:
     return ", ".join(names[:shown]) + more
 
 
+def counted(count: float, noun: str, plural: str = "") -> str:
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
 def described(error: BaseException) -> str:
     """A plugin's exception in one line, with the last place in the plugin's code that it passed."""
     frames = traceback.extract_tb(error.__traceback__)

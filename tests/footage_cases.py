@@ -88,7 +88,7 @@ def random_case(seed, has_boxes=True):
     return trials_of(watched, scores, gallery), watched
 
 
-def crowd(seed, people=30, strangers=200, seconds=1800, skill=2.5, noise=0):
+def crowd(seed, people=30, strangers=200, seconds=1800, skill=2.5, noise=0, distractors=()):
     """Each person comes twice, some more easily named than others. `noise` seeds what a method adds."""
     rng, own = np.random.default_rng(seed), np.random.default_rng([seed, noise])
     enrolled = [f"P{number:02}" for number in range(people)]
@@ -102,4 +102,5 @@ def crowd(seed, people=30, strangers=200, seconds=1800, skill=2.5, noise=0):
     watched = Watched(
         {"a.mp4": recording(seconds=seconds)}, tracks, enrolled, {"a.mp4": boxes(annotated)}, True
     )
-    return trials_of(watched, scores), watched
+    scores = np.column_stack([scores, own.normal(size=(len(who), len(distractors)))])
+    return trials_of(watched, scores, [*enrolled, *distractors]), watched

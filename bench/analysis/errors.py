@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from ..errors import InputError
+from ..plots.pages import Card, Section, Side, page
 from ..report.runs import grouped
 from ..report.tables import Record, Table, to_csv
 from ..report.wording import counted
@@ -26,7 +26,6 @@ from .decisions import (
     mistakes,
     operating_point,
 )
-from .pages import write_page
 from .run_data import RunData
 from .saved import Finished, difference_in_trials, finished
 
@@ -34,25 +33,6 @@ _TITLES = dict(
     zip(KINDS, ("False accepts", "False rejects", "Misidentified probes", "No face or no score"), strict=True)
 )
 Trial = tuple[int, str, str, int]
-
-
-class Side(NamedTuple):
-    role: str
-    name: str
-    pictures: list[str]
-
-
-class Card(NamedTuple):
-    sides: list[Side]
-    text: str
-    suspect: bool
-
-
-class Section(NamedTuple):
-    title: str
-    lead: str
-    total: int
-    cards: list[Card]
 
 
 @dataclass(frozen=True)
@@ -152,7 +132,8 @@ def write_errors(
         "csv": f"{stem}.csv",
         "card_width": width,
     }
-    return write_page(run.folder / "faces" / f"{stem}.html", "errors", run, **content), sections
+    write_text(path := run.folder / "faces" / f"{stem}.html", page("errors", run.result, **content))
+    return path, sections
 
 
 def _badness(mistake: Mistake) -> float:

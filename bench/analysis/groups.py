@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..metrics.estimates import Leeway
 from ..metrics.identification import top_scores
 from ..metrics.statistics import LEAST_PEOPLE, Estimate, false_accept_influence, interval, jackknife
+from ..plots.pages import page
 from ..report.tables import Record, Table, to_csv
 from ..report.wording import counted
 from ..result_files.records import write_text
@@ -23,7 +24,6 @@ from ..tasks.base import Task
 from ..tasks.lookup import task_of
 from .attributes import Attributes, read_attributes
 from .decisions import OperatingPoint, operating_point
-from .pages import write_page
 from .run_data import source_of
 from .saved import Finished
 
@@ -278,12 +278,17 @@ def write_groups(
     lead.append(f"The intervals resample people, and need {LEAST_PEOPLE}.")
     if point.rate:
         lead.append("They allow for the threshold's own uncertainty.")
-    page = write_page(run.folder / "groups.html", "groups", run, tables=tables, notes=lead, input_notes=notes)
-    return page, tables
+    content = {"label": run.label, "tables": tables, "notes": lead, "input_notes": notes}
+    write_text(
+        path := run.folder / "groups.html", page("groups", run.result, __package__, "bench.report", **content)
+    )
+    return path, tables
 
 
 def break_down(folder: Path, result: Result, file: Path, plugins: Mapping[str, Any]) -> list[str]:
     """For a run that was given attributes: write its page, and say so. A fault here costs no scores."""
+    if task_of(result).tracks_footage:
+        return ["There are no results by group for uncut footage, so dataset.attributes was not used."]
     try:
         given, notes = read_attributes(file, people_of(result), source_of(plugins).dataset)
         found, left_out = usable(given)

@@ -1,29 +1,29 @@
 """The data behind a finished run, opened again for their pictures and attributes."""
 
-from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
-
-from ..contracts.clip import Clip, Original, originals, whole_of
+from ..contracts.clip import Clip, originals, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.indexed import distinct
 from ..contracts.protocol import Entry, Fold
 from ..contracts.result import Result
 from ..errors import InputError
 from ..faces.finder import Finder
+from ..metrics.alarms import alarms_of
+from ..plots.footage_pictures import Pictures
+from ..plots.pages import face_thumbnail
 from ..registry.axes import OTHER_DATA
 from ..runner.degrading import Degradation, degraded
+from ..runner.footage_pictures import pictures_of
 from ..runner.planning import plan_folds
 from ..runner.preparing import Source, chosen_preprocessor, declared_preprocessor, face_search
-from ..runner.summary import trials_of
+from ..runner.summary import plan_conditions, trials_of
 
-_SIDE, _MARGIN, _MOST_PICTURES = 128, 1.4, 3
+_MOST_PICTURES = 3
 
 
 def source_of(plugins: Mapping[str, Any]) -> Source:
@@ -44,6 +44,8 @@ class RunData:
     folds: Mapping[int, Fold]
     probe: Degradation
     seed: int
+    footage: Pictures | None = None
+    """Of a run on uncut footage."""
 
     @classmethod
     def of(cls, result: Result, plugins: Mapping[str, Any], exclude: Path | str | None) -> "RunData":
@@ -55,7 +57,12 @@ class RunData:
         plan = plan_folds(plugins["protocol"], source, train, seed, exclude, distractors)
         if trials_of(plan) != result.conditions.trials:
             raise InputError("the data set no longer gives the run's trials")
-        return cls(source, plan.folds, Degradation(**result.provenance.config.get("probe", {})), seed)
+        probe, footage = Degradation(**result.provenance.config.get("probe", {})), None
+        if plan.task.tracks_footage:
+            if plan_conditions(plan, source.dataset, result.conditions).source != result.conditions.source:
+                raise InputError("the footage or a photo has changed since the run")
+            footage = pictures_of(alarms_of(result.scores[0]).watched.recordings, plan, source, distractors)
+        return cls(source, plan.folds, probe, seed, footage)
 
     @cached_property
     def samples(self) -> dict[str, Sample]:
@@ -84,7 +91,7 @@ class RunData:
                 clip, at = whole_of(clip), clip.numbers[len(clip) // 2]
                 if isinstance(entry.part, int) and entry.part in clip.numbers:
                     at = entry.part
-                found.append(_thumbnail(next(originals(clip.select([clip.numbers.index(at)])))))
+                found.append(face_thumbnail(next(originals(clip.select([clip.numbers.index(at)])))))
         return found
 
     def _entry(self, fold: int, name: str, probe: bool) -> Entry:
@@ -101,14 +108,3 @@ class RunData:
             for number, fold in self.folds.items()
             for probe, side in ((True, fold.probes), (False, fold.references))
         }
-
-
-def _thumbnail(original: Original) -> str:
-    (x, y, side), picture = original.face, original.picture
-    reach = max(1, round(_MARGIN * side / 2))
-    part = picture[max(0, round(y) - reach) : round(y) + reach, max(0, round(x) - reach) : round(x) + reach]
-    size = np.maximum(1, np.array(part.shape[1::-1]) * _SIDE // max(part.shape[:2])).tolist()
-    small = cv2.resize(
-        part, size, interpolation=cv2.INTER_AREA if max(part.shape) > _SIDE else cv2.INTER_LINEAR
-    )
-    return b64encode(cv2.imencode(".jpg", small[..., ::-1])[1].tobytes()).decode()

@@ -50,6 +50,12 @@ def finished(folder: Path) -> Finished:
     return Finished(folder, result)
 
 
+def refuse_footage(runs: Iterable[Finished], reason: str) -> None:
+    for run in runs:
+        if task_of(run.result).tracks_footage:
+            raise InputError(f"{run.folder}: it is a run on uncut footage, {reason}")
+
+
 def difference_in_trials(first: Result, second: Result) -> str | None:
     ours, theirs = first.conditions, second.conditions
     if ours.trials != theirs.trials or [f.fold for f in first.folds] != [f.fold for f in second.folds]:

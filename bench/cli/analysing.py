@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from ..analysis import footage_errors
 from ..analysis.attributes import Attributes, known_attributes, read_attributes
 from ..analysis.decisions import operating_point
 from ..analysis.differences import causes, difference_in_scores
@@ -16,13 +17,14 @@ from ..analysis.errors import Errors, write_errors
 from ..analysis.groups import people_of, usable, write_groups
 from ..analysis.importing import import_scores
 from ..analysis.run_data import RunData
-from ..analysis.saved import Finished, finished, require_same_trials
+from ..analysis.saved import Finished, finished, refuse_footage, require_same_trials
 from ..analysis.score_lists import read_scores
 from ..cache import using_cache
 from ..errors import InputError, Skip, suggest
 from ..parallel import using_threads
 from ..registry.axes import FINDERS, OTHER_DATA
-from .arguments import Parser, real_path
+from ..tasks.lookup import task_named, task_of
+from .arguments import Parser, positive, real_path
 from .cell import Cell
 from .command_line import keys_of
 from .execute import execute, track
@@ -33,12 +35,30 @@ from .tables import columns, near, outcome, run_table
 
 
 def errors(arguments: Sequence[str]) -> int:
-    parser = _deciding("errors", "one run, or two to compare; then keys for data that have moved")
+    parser, point = _deciding("errors", "one run, or two to compare; then keys for data that have moved")
+    point.add_argument(
+        "--false-alarms-per-hour", type=positive, metavar="RATE", help="on uncut footage, in place of --far"
+    )
+    parser.add_argument(
+        "--video",
+        nargs="?",
+        const="",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="write this uncut video, or all, with boxes and names drawn in; may be repeated",
+    )
     parser.add_argument(
         "--top", type=int, choices=range(1, 501), default=24, metavar="N", help="errors a section"
     )
     options = parser.parse_intermixed_args(arguments)
     runs, keys = _runs_and_keys(parser, options.words, 1, 2)
+    if len(runs) > 1:
+        refuse_footage(runs, "whose tracks are its own. Give one run, or compare them with vfbench report")
+    elif task_of(runs[0].result).tracks_footage:
+        return _errors_in_footage(runs[0], keys, options)
+    if options.video or options.false_alarms_per_hour:
+        raise InputError(f"--video, --false-alarms-per-hour: {runs[0].folder} is no run on uncut footage")
     require_same_trials(runs)
     if len(runs) > 1 and options.threshold is not None:
         raise InputError("--threshold: two runs' scores have different scales. Give --far")
@@ -50,11 +70,34 @@ def errors(arguments: Sequence[str]) -> int:
     return 0
 
 
+def _errors_in_footage(run: Finished, keys: Sequence[str], options: argparse.Namespace) -> int:
+    if options.far is not None:
+        raise InputError("--far: uncut footage has no set number of trials. Give --false-alarms-per-hour")
+    threshold, meaning = footage_errors.chosen_threshold(
+        run, options.threshold, options.false_alarms_per_hour
+    )
+    videos = footage_errors.chosen_videos(run, options.video)
+    with _reopened(run, keys) as (data, notes):
+        pictures = data.footage if data else None
+        if videos and not pictures:
+            raise InputError(f"--video: {notes[0]}")
+        pages = footage_errors.write_pages(run, threshold, meaning, notes, pictures, options.top)
+        counts = columns([(title, f"{total:,}") for title, total in pages.totals.items()], "  ")
+        files = (f"Page: {near(run.folder / name)}" for name in pages.files)
+        print(*filter(None, [meaning, counts]), *pages.notes, *files, sep="\n", flush=True)
+        for path in footage_errors.write_videos(run, videos, threshold, pictures) if pictures else ():
+            print(f"Video: {near(path)}", flush=True)
+    return 0
+
+
 def groups(arguments: Sequence[str]) -> int:
-    parser = _deciding("groups", "the run; then dataset.attributes=FILE, and keys for data that have moved")
+    parser, _ = _deciding(
+        "groups", "the run; then dataset.attributes=FILE, and keys for data that have moved"
+    )
     parser.add_argument("--by", action="append", metavar="ATTRIBUTE", help="only this one; may be repeated")
     options = parser.parse_intermixed_args(arguments)
     (run,), keys = _runs_and_keys(parser, options.words, 1, 1)
+    refuse_footage([run], "which has no results by group. Its appearances.csv has each person's score")
     point = operating_point(run.result, options.far, options.threshold)
     given = [key for key in keys if key_of(key) == "dataset.attributes"]
     recorded = run.result.provenance.config.get("attributes")
@@ -111,6 +154,8 @@ def import_(arguments: Sequence[str]) -> int:
     if not cell.keys["name"]:
         raise InputError("name=: say what the scores are called, as in name=ArcFace")
     planned = any(key_of(key).startswith(("dataset", "protocol", "experiment")) for key in options.keys)
+    if planned and task_named(plugins["protocol"].task).tracks_footage:
+        raise InputError("Scores of uncut footage cannot be imported: they do not say where their tracks are")
     listed = read_scores(options.file)
     check_writable(cell.results_dir)
     with using_threads(-1), using_cache(*cell.cache):
@@ -131,6 +176,7 @@ def fuse(arguments: Sequence[str]) -> int:
     parser = Parser("fuse")
     parser.add_argument("words", nargs="+", metavar="RUN", help="two or more runs; then perhaps name=NAME")
     runs, keys = _runs_and_keys(parser, parser.parse_args(arguments).words, 2, 100)
+    refuse_footage(runs, "whose scores cannot be fused")
     _only(keys, "name", "results_dir", "tracking")
     from ..analysis.fusion import fuse  # slow to import
 
@@ -174,7 +220,9 @@ def rerun(arguments: Sequence[str]) -> int:
     return int(bool(difference))
 
 
-def _deciding(command: str, words: str) -> Parser:
+def _deciding(command: str, words: str) -> tuple[Parser, argparse._MutuallyExclusiveGroup]:
+    """With the options that set a threshold."""
+
     def number(text: str) -> float:
         return value if math.isfinite(value := float(text)) else float("")
 
@@ -188,7 +236,7 @@ def _deciding(command: str, words: str) -> Parser:
     point = parser.add_mutually_exclusive_group()
     point.add_argument("--far", type=rate, help="set the threshold by this false-accept rate")
     point.add_argument("--threshold", type=number, help="accept scores of at least this")
-    return parser
+    return parser, point
 
 
 def _runs_and_keys(

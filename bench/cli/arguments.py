@@ -1,6 +1,7 @@
 """Parsing a subcommand's arguments."""
 
 import argparse
+import math
 from pathlib import Path
 from typing import NoReturn
 
@@ -27,6 +28,12 @@ class Parser(argparse.ArgumentParser):
             type=lambda text: real_path(text.removeprefix("results_dir=")),
             help="the results folder, as PATH or results_dir=PATH (default: ./results)",
         )
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError("it must be a number above 0")
+    return float(text)
 
 
 def real_path(text: str) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..result_files import export_scores_csv, load_result
 from ..tasks.lookup import UnknownTask, task_of
-from .arguments import Parser, real_path
+from .arguments import Parser, positive, real_path
 
 
 def load_tasks_of(runs: Iterable[Path]) -> None:
@@ -39,6 +39,14 @@ def report(arguments: Sequence[str]) -> int:
         metavar=("RUN", "NAME"),
         help="what to call a run, given by its folder or its present name; may be repeated",
     )
+    parser.add_argument(
+        "--false-alarms-per-hour",
+        type=positive,
+        action="append",
+        default=[],
+        metavar="RATE",
+        help="give the thresholds for this rate on uncut footage; may be repeated",
+    )
     paper = parser.add_argument_group("a table for a paper, written to tables/*-paper.tex and .csv")
     paper.add_argument(
         "--rows", nargs="+", default=[], metavar="ROW", help="runs and published figures; * is any text"
@@ -52,6 +60,7 @@ def report(arguments: Sequence[str]) -> int:
 
     load_tasks_of(options.runs or options.results_dir.glob("runs/*"))
     table = {"rows": options.rows, "columns": options.columns, "published": options.published}
+    table |= {"false_alarms_per_hour": options.false_alarms_per_hour}
     folder = write_report(options.results_dir, options.out, options.runs, names=dict(options.name), **table)
     print(f"Report: {folder / 'index.html'}")
     return 0

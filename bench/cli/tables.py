@@ -42,6 +42,8 @@ def sweep_table(cells: Sequence[tuple[Cell, str, Result | None]]) -> str:
 
 def outcome(result: Result | None) -> str:
     """The main figure, or why there is none."""
+    if result and result.status == "finished" and result.main_metric is None:
+        return "no rate"
     if result is None or result.main_metric not in result.metrics:
         return " ".join((result.reason or "").split()) if result else ""
     marks = ", ".join(result.conditions.marks)

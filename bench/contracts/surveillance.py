@@ -44,6 +44,8 @@ class Recording:
     height: int
     has_time_stamps: bool = True
     """False if the times come from `Uncut.frame_rate`."""
+    key_frames: NDArray[np.int64] | None = None
+    """The number and tick of each frame from which a video can be decoded, to show a picture quickly."""
 
 
 @dataclass(frozen=True, eq=False)

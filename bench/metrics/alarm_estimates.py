@@ -1,23 +1,26 @@
 """How sure the figures of uncut footage are: estimates over people, and thresholds tried on other footage."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from zlib import crc32
 
 import numpy as np
 
 from .alarms import HOUR, Alarms, Counts, allowed, threshold_for
 from .appearances import NOBODY, Flags
-from .statistics import Estimate, gallery_influence, jackknife
+from .statistics import Estimate, Numbers, gallery_influence, jackknife
 
 STRETCHES = 10
 _REACH = 4
+_DISTRACTOR_GROUPS = 4096
 
 
 def appearance_estimate(alarms: Alarms, counted: Flags) -> Estimate:
     """The share of the enrolled people's appearances that are `counted`."""
-    numbers = _numbers(alarms)
-    who = np.array([numbers[alarms.appearances.people[row]] for row in alarms.wanted.tolist()], np.int32)
-    estimate = jackknife(np.full(len(who), 1 / len(who)), counted, who, who, len(numbers))
+    who = _numbers(alarms, [alarms.appearances.people[row] for row in alarms.wanted.tolist()])
+    people = len(alarms.watched.enrolled) + _DISTRACTOR_GROUPS
+    estimate = jackknife(np.full(len(who), 1 / len(who)), counted, who, who, people)
     return replace(estimate, people=len(np.unique(who)))
 
 
@@ -37,14 +40,19 @@ def miss_estimate(alarms: Alarms, rate: float) -> Estimate:
         return estimate
     strict, lax = math.ceil(len(setters) / _REACH), _REACH * len(setters)
     slope = (misses[strict - 1] - misses[min(lax, len(misses)) - 1]) / math.log(lax / strict)
-    numbers = _numbers(alarms)
-    named = np.array([numbers[alarms.candidates[row]] for row in setters.tolist()], np.int32)
-    costs, shares = np.full(len(named), slope / len(named)), np.full(len(numbers), 1 / len(numbers))
+    named = _numbers(alarms, [alarms.candidates[row] for row in setters.tolist()])
+    shares = np.bincount(_numbers(alarms, alarms.gallery), minlength=len(estimate.shifts)) / len(
+        alarms.gallery
+    )
+    costs = np.full(len(named), slope / len(named))
     return estimate + gallery_influence(costs, named, named, shares)
 
 
-def _numbers(alarms: Alarms) -> dict[str, int]:
-    return {person: number for number, person in enumerate(sorted(set(alarms.gallery)))}
+def _numbers(alarms: Alarms, people: Sequence[str]) -> Numbers:
+    """The same in every run on this footage. Distractors go by group, since a detector may lose some."""
+    enrolled = {person: number for number, person in enumerate(sorted(alarms.watched.enrolled))}
+    groups = (len(enrolled) + crc32(ascii(person).encode()) % _DISTRACTOR_GROUPS for person in people)
+    return np.fromiter(map(enrolled.get, people, groups), np.int32)
 
 
 def held_out(alarms: Alarms, rate: float) -> Counts | None:

@@ -2,12 +2,9 @@
 
 import math
 
+from ..errors import counted
 from .alarm_estimates import STRETCHES, held_out
 from .alarms import HOUR, Alarms, Counts
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def per_hour(rate: float) -> str:
@@ -34,9 +31,8 @@ def hourly(count: int, hours: float) -> str:
 def errors(alarms: Alarms, counts: Counts) -> str:
     """With their denominators."""
     text = f"{counted(counts.false_alarms, 'false alarm')} in {length(alarms.hours)}"
-    text += f" ({hourly(counts.false_alarms, alarms.hours)} an hour)"
-    if counts.unannotated:
-        text += f", {counts.unannotated:,} of them on faces that are not annotated"
+    apart = f"; {counts.unannotated:,} on no annotated face" if counts.unannotated else ""
+    text += f" ({hourly(counts.false_alarms, alarms.hours)} an hour{apart})"
     if len(alarms.wanted):
         return f"{counts.misses:,} of {counted(len(alarms.wanted), 'appearance')} missed, and {text}"
     return text

@@ -77,8 +77,7 @@ class Alarms:
     @cached_property
     def wanted(self) -> Rows:
         """The appearances of enrolled people."""
-        enrolled = set(self.watched.enrolled)
-        return np.flatnonzero([person in enrolled for person in self.appearances.people])
+        return np.flatnonzero([person in self._enrolled for person in self.appearances.people])
 
     @cached_property
     def is_true(self) -> Flags:
@@ -105,6 +104,20 @@ class Alarms:
         false = self.is_false & (self.scores >= threshold)
         unannotated = int(np.count_nonzero(false & ~self.boxes.on_annotated_face)) if self.boxes else None
         return Counts(int(self.missed(threshold).sum()), int(false.sum()), unannotated)
+
+    def face_of(self, track: int) -> str:
+        """What the annotations tell of a track whose alarm is false."""
+        if self.people[track] == self.candidates[track]:
+            return "a tie"
+        if self.boxes is None:
+            return "its candidate is not in view"
+        if not self.boxes.on_annotated_face[track]:
+            return "not annotated"
+        return "the wrong person" if self.people[track] in self._enrolled else "a stranger"
+
+    @cached_property
+    def _enrolled(self) -> set[str]:
+        return set(self.watched.enrolled)
 
     def threshold_at(self, rate: float) -> float | None:
         """For at most so many false alarms an hour; `None` if one would be more."""

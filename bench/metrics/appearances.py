@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -47,11 +48,11 @@ class Followed:
         trails = Trails(starts, frames, _rectangles(track.rectangles for track in tracks))
         return cls(np.concatenate(times), offsets, np.array([one[-1] for one in times]), recordings, trails)
 
-    @property
+    @cached_property
     def starts(self) -> Floats:
         return self.times[self.trails.first]
 
-    @property
+    @cached_property
     def ends(self) -> Floats:
         return self.times[self.trails.last + 1]
 

@@ -43,11 +43,11 @@ class Trails:
         """The trail of each row."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
-    @property
+    @cached_property
     def first(self) -> Rows:
         return self.frames[self.starts[:-1]]
 
-    @property
+    @cached_property
     def last(self) -> Rows:
         return self.frames[self.starts[1:] - 1]
 

@@ -16,7 +16,9 @@ _FLOOR_FOR_PUBLISHED = 85
 def step_series(curve: Curve, steps: Steps, label: str, style: int) -> Series:
     """In the units of the curve's chart."""
     x, y = steps
-    return Series(label, x if curve.scale == "count" else 100 * x, 100 * y, style, "steps")
+    across = 1 if curve.scale in ("count", "per_hour") else 100
+    bars = [(across * at, 100 * low, 100 * high) for at, low, high in curve.bars]
+    return Series(label, across * x, 100 * y, style, "steps", bars=bars)
 
 
 def curve_chart(curve: Curve, series: Sequence[Series], context: str) -> Chart:
@@ -26,6 +28,20 @@ def curve_chart(curve: Curve, series: Sequence[Series], context: str) -> Chart:
         x_axis = Ruler(curve.x_label, "log" if longest > _MOST_RANKS_ON_A_LINEAR_AXIS else "count")
         y_axis = _rate_ruler(curve, min(float(np.min(one.y)) for one in series))
         return Chart(curve.name, curve.title, context, x_axis, y_axis, series, curve.caption)
+    if curve.scale == "per_hour":
+        start = curve.lowest_rate
+        end = max(
+            10 * start,
+            *(float(np.max([np.max(one.x), *(1.3 * bar[0] for bar in one.bars)])) for one in series),
+        )
+        # Each holds its last value, since no threshold gives it more false alarms.
+        held = [replace(s, x=np.append(s.x, end), y=np.append(s.y, np.asarray(s.y)[-1])) for s in series]
+        x_axis, y_axis = (
+            Ruler(curve.x_label, "log", (start / 1.2, end)),
+            Ruler(curve.y_label, limits=(-1, 101)),
+        )
+        visible = [_cut_off(one, start) for one in held]
+        return Chart(curve.name, curve.title, context, x_axis, y_axis, visible, curve.caption)
     # A log scale has no zero, so it starts at the lowest false rate that the trials resolve.
     start = min(10, 100 * curve.lowest_rate)
     visible = [_cut_off(one, start) for one in series]

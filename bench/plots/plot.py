@@ -19,7 +19,7 @@ _MARKERS = "osD^vP"
 DASHED, DOTTED = (3.7, 1.6), (1, 1.65)
 _DASHES = [DASHED, DOTTED, (6.4, 1.6, 1, 1.6), (6, 2, 1, 2, 1, 2)]
 _GRID, _EDGE = Pen("#e6e6e6"), Pen("#8a929b")
-_GAP, _SLANT = 5, 30
+_GAP, _SLANT, _BAR_GAP = 5, 30, 2
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Series:
     faint: bool = False
     """Whether it is only a backdrop to the others, as a fold is to the mean."""
     bounds: tuple[ArrayLike, ArrayLike] | None = None
+    bars: Sequence[tuple[float, float, float]] = ()
+    """Intervals of y at some x, which need not be among the series' own."""
     level: float | None = None
     """A value of y to hold the series against, drawn as a dotted line."""
 
@@ -86,6 +88,10 @@ class Plot:
         if series.bounds is not None:
             ends = np.column_stack([*series.bounds, np.full(len(x), np.nan)])
             self.draw(np.repeat(x, 3), ends.ravel(), Pen(pen.colour, 1, opacity=0.6))
+        for at, low, high in series.bars:
+            # Side by side, since every series has them at the same x.
+            place = float(self.across(at)) + _BAR_GAP * ((series.style + 1) // 2) * (-1) ** series.style
+            self.sheet.draw([place] * 2, self.up([low, high]), Pen(pen.colour, 1, opacity=0.6))
         if series.level is not None and self._x.limits:
             self.draw(self._x.limits, [series.level] * 2, Pen(pen.colour, 1.1, DOTTED))
         if series.draw == "steps":

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..contracts.protocol import Fold
 from ..contracts.result import Result
 from ..errors import InputError
+from ..metrics.alarm_wording import at_operating_point
+from ..metrics.alarms import alarms_of
 from ..tasks.lookup import task_of
 
 if TYPE_CHECKING:
     from .faces import ClipsOf
+    from .footage_pictures import Pictures
 
 
 def with_plots(
@@ -23,10 +26,14 @@ def with_plots(
     first: Fold | None = None,
     clips_of: tuple[ClipsOf, ClipsOf] | None = None,
     method_plots: Mapping[str, bytes] | None = None,
+    footage: Pictures | None = None,
 ) -> Result:
     """Write the plots, and return the result. A plot that fails costs a note in it, and no score."""
     try:
-        save_plots(result, first, clips_of, method_plots or {}, folder)
+        if task_of(result).tracks_footage:
+            _write(_of_footage(result, footage), method_plots or {}, folder)
+        else:
+            save_plots(result, first, clips_of, method_plots or {}, folder)
     except Exception as error:
         return replace(result, notes=[*result.notes, f"Some plots are missing: {error}"])
     return result
@@ -46,12 +53,8 @@ def save_plots(
     from . import faces, painting, scores  # slow to import
 
     task = task_of(result)
-    if task.tracks_footage:
-        return
     outcomes = task.outcomes(result)
-    curves = task.curves(outcomes, task.ranking_metric(result))
-    sheets = {f"{curve.name}.png": scores.curve_plot(result, curve) for curve in curves}
-    sheets["score_distributions.png"] = scores.score_distributions(result)
+    sheets = {"score_distributions.png": scores.score_distributions(result)}
     if counts := task.per_person(outcomes):
         sheets["per_person.png"] = scores.per_person(result, counts)
     if clips_of and first:
@@ -59,6 +62,27 @@ def save_plots(
     if clips_of and first and not task.compares_pairs:
         sheets["faces/top_matches.png"] = faces.top_matches(result, first, *clips_of)
     pictures = {name: painting.png(sheet) for name, sheet in sheets.items()}
+    _write(_curves(result, outcomes) | pictures, method_plots, folder)
+
+
+def _of_footage(result: Result, pictures: Pictures | None) -> dict[str, bytes]:
+    from .footage_pages import footage_pages  # slow to import
+
+    alarms = alarms_of(result.scores[0])
+    pages = footage_pages(result, alarms.threshold, at_operating_point(alarms), pictures)
+    files = {name: text.encode(errors="backslashreplace") for name, text in pages.files.items()}
+    return files | _curves(result, task_of(result).outcomes(result)) if result.main_metric else files
+
+
+def _curves(result: Result, outcomes: Sequence[Any]) -> dict[str, bytes]:
+    from . import painting, scores  # slow to import
+
+    task = task_of(result)
+    curves = task.curves(outcomes, task.ranking_metric(result))
+    return {f"{curve.name}.png": painting.png(scores.curve_plot(result, curve)) for curve in curves}
+
+
+def _write(pictures: dict[str, bytes], method_plots: Mapping[str, bytes], folder: Path) -> None:
     for name, picture in method_plots.items():
         stem = "faces/" + re.sub(r"[^\w-]", "_", str(name))[:80]
         while f"{stem}.png" in pictures:

@@ -24,6 +24,8 @@ def curve_plot(result: Result, curve: Curve) -> Sheet:
     """Each fold's curve, faint, under their mean."""
     metric, series = task_of(result).metric(curve.metric), []
     label = f"{metric.title}: {result.metrics[metric.name]:.1%}{_kept(result)}"
+    if curve.bars:
+        label += ". Bars are 95% intervals"
     if len(curve.folds) > 1:
         series = [replace(step_series(curve, fold, "", 0), faint=True) for fold in curve.folds]
         label = (

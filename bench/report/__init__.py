@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError, suggest
 from ..plots.charts import Chart
-from . import board_tables, published_comparison
+from . import board_tables, footage_tables, published_comparison
 from .board_charts import board_charts
 from .boards import Board, RankedRun, build_boards
 from .document import Row, Section, render
@@ -25,6 +25,7 @@ from .unfinished import unfinished
 
 _log = logging.getLogger(__name__)
 _MAX_REASON = 400
+_NO_RATE = "No enrolled person is annotated in its footage. See timeline.html in its folder."
 # The most boards of one kind that get charts, which are slow. A sweep over seeds makes a board for each run.
 _MAX_DRAWN = 20
 
@@ -38,6 +39,7 @@ def write_report(
     rows: Sequence[str] = (),
     columns: Sequence[str] = (),
     published: bool = False,
+    false_alarms_per_hour: Sequence[float] = (),
 ) -> Path:
     """Write the report and return its folder, which holds `index.html`.
 
@@ -49,13 +51,16 @@ def write_report(
         rows: The runs and published figures of a table for a paper, by name or folder.
         columns: The keys of that table's columns.
         published: Whether every comparable published figure joins that table.
+        false_alarms_per_hour: The rates to give thresholds for on uncut footage; by default 1, 10 and 100.
     """
     results_dir = Path(results_dir).expanduser()
     folder = results_dir / "report" if out is None else Path(out).expanduser()
-    found, evidence, damaged = read_runs(run_folders(results_dir, runs))
+    found, evidence, damaged = read_runs(run_folders(results_dir, runs), false_alarms_per_hour)
     for path, cause in damaged.items():
         _log.warning("The report leaves out %s: %s", path, cause)
 
+    if false_alarms_per_hour and not any(one.footage for one in evidence.values()):
+        raise InputError("--false-alarms-per-hour: no ranked run is of uncut footage. Try vfbench errors RUN")
     boards = build_boards(found, evidence)
     if names:
         boards = build_boards(_renamed(found, boards, names), evidence)
@@ -70,7 +75,8 @@ def write_report(
         for board in boards
         for figure in published_comparison.comparable(board, published_figures())
     }
-    replace_files(folder, render(sections, _missing(unfinished(found), damaged), sorted(cited)))
+    unrated = [run for run in found if run.result.status == "finished" and run.folder not in evidence]
+    replace_files(folder, render(sections, _missing([*unrated, *unfinished(found)], damaged), sorted(cited)))
     return folder
 
 
@@ -107,7 +113,9 @@ def _section(board: Board, sweeps: Sequence[Chart], drawn: bool, choice: Choice,
         lead += " For its charts, choose its runs with --runs."
     charts = [*board_charts(board, figures), *sweeps] if drawn else []
     paper = paper_table(board, figures, choice)
-    return Section(board.name, board.title, lead, ranking, rows, paper, details, charts)
+    footage = board.entries[0].evidence.footage
+    thresholds = footage_tables.thresholds(board, footage) if footage else None
+    return Section(board.name, board.title, lead, ranking, rows, paper, details, charts, thresholds)
 
 
 def _row(entry: RankedRun, leads: bool, folder: Path) -> Row:
@@ -126,7 +134,9 @@ def _missing(runs: Sequence[Run], damaged: Mapping[Path, str]) -> Table:
             "Run": label,
             "Dataset": dataset,
             "Protocol": protocol,
-            "Reason": run.public(run.result.reason or "")[:_MAX_REASON],
+            "Reason": _NO_RATE
+            if run.result.status == "finished"
+            else run.public(run.result.reason or "")[:_MAX_REASON],
             "Folder": run.folder.name,
         }
         for (dataset, protocol), cell in sorted(cells.items())
@@ -135,4 +145,7 @@ def _missing(runs: Sequence[Run], damaged: Mapping[Path, str]) -> Table:
     rows += [{"Status": "unreadable", "Reason": why, "Folder": path.name} for path, why in damaged.items()]
     records: list[Record] = [{key.lower(): value for key, value in row.items()} for row in rows]
     prose = ["Status", "Run", "Dataset", "Protocol", "Reason", "Folder"]
-    return Table("missing", "Skipped, failed and unreadable runs", rows, records, prose)
+    title = "Skipped, failed and unreadable runs"
+    if any(run.result.status == "finished" for run in runs):
+        title = "Runs with no rate"
+    return Table("missing", title, rows, records, prose)

@@ -2,6 +2,7 @@
 
 from textwrap import shorten
 
+from . import footage_tables
 from . import wording as w
 from .boards import Board, RankedRun
 from .labels import assignments, varying, versions
@@ -25,6 +26,8 @@ def extent(board: Board) -> str:
         trials = f"{probes} against a gallery of {size['gallery_people']:,}"
     data = [f"{key}={value}" for key in conditions.data if (value := board.shared_condition(key))]
     sentence = f"{folds} of {trials}; {people} tested."
+    if entry.evidence.footage:
+        sentence = footage_tables.extent(board, entry.evidence.footage)
     return entry.run.public(f"{sentence} Data: {', '.join(data)}.") if data else sentence
 
 

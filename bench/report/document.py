@@ -4,9 +4,8 @@ from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from ..plots.charts import Chart, draw
+from ..plots.pages import templates
 from .latex import to_latex
 from .run_links import Step
 from .tables import Table, markdown_text, to_csv, to_markdown
@@ -34,20 +33,7 @@ class Section:
     paper: Table | None
     details: Sequence[Table]
     charts: Sequence[Chart]
-
-
-def templates(escape: bool = True) -> Environment:
-    """For any page in the report's style: see `style.css` and `parts.html.jinja`."""
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=escape,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"text": markdown_text, "table": to_markdown, "embedded": _embedded}
-    return environment
+    thresholds: Table | None = None
 
 
 def render(sections: Sequence[Section], missing: Table, citations: Sequence[str]) -> dict[str, str | bytes]:
@@ -56,12 +42,18 @@ def render(sections: Sequence[Section], missing: Table, citations: Sequence[str]
     drawings = {chart.name: draw(chart) for section in sections for chart in section.charts}
     for name, drawing in drawings.items():
         files |= {f"figures/{name}.svg": drawing.svg, f"figures/{name}.pdf": drawing.pdf}
-    tables = [table for section in sections for table in (section.ranking, section.paper, *section.details)]
+    tables = [
+        table
+        for section in sections
+        for table in (section.ranking, section.paper, section.thresholds, *section.details)
+    ]
     for table in (*tables, missing):
         if table and table.rows:
             files |= {f"tables/{table.name}.csv": to_csv(table), f"tables/{table.name}.tex": to_latex(table)}
     for name, escape in (("index.html", True), ("leaderboard.md", False)):
-        page = templates(escape).get_template(f"{name}.jinja")
+        environment = templates(__package__, escape=escape)
+        environment.filters |= {"text": markdown_text, "table": to_markdown, "embedded": _embedded}
+        page = environment.get_template(f"{name}.jinja")
         files[name] = page.render(sections=sections, missing=missing, citations=citations, drawings=drawings)
     return files
 

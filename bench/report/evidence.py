@@ -1,7 +1,9 @@
 """What the report keeps of a run's scores. One run's scores are in memory at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
@@ -10,11 +12,45 @@ from ..contracts.indexed import Indexed
 from ..contracts.result import Result
 from ..contracts.scores import release
 from ..errors import InputError
+from ..metrics.alarm_estimates import held_out
+from ..metrics.alarms import RATES, Alarms, Counts, alarms_of
 from ..metrics.curve import Curve
 from ..metrics.statistics import Estimate
 from ..tasks.lookup import task_of
 
 _SPELT_NAMES = 2_000_000
+
+
+class Point(NamedTuple):
+    """A threshold on uncut footage."""
+
+    rate: float | None
+    """The false alarms an hour that it was chosen for; `None` for the user's."""
+    threshold: float
+    counts: Counts
+    held_out: Counts | None = None
+
+
+@dataclass(frozen=True)
+class FootageEvidence:
+    videos: int
+    hours: float
+    appearances: int
+    points: list[Point]
+    unresolved: list[float]
+    """The rates that the footage is too short for."""
+
+    @classmethod
+    def of(cls, alarms: Alarms, rates: Sequence[float]) -> "FootageEvidence":
+        given, points = alarms.watched.threshold, []
+        if given is not None:
+            points.append(Point(None, given, alarms.counts(given)))
+        thresholds = {rate: alarms.threshold_at(rate) for rate in sorted(rates or RATES)}
+        for rate, threshold in thresholds.items():
+            if threshold is not None:
+                points.append(Point(rate, threshold, alarms.counts(threshold), held_out(alarms, rate)))
+        unresolved = [rate for rate, threshold in thresholds.items() if threshold is None]
+        return cls(len(alarms.watched.recordings), alarms.hours, len(alarms.wanted), points, unresolved)
 
 
 @dataclass(frozen=True)
@@ -31,9 +67,12 @@ class Evidence:
     """By name, each with the mean of its folds alone."""
     per_person: dict[str, tuple[int, int]]
     """Right and wrong probes, over all folds."""
+    caveats: Sequence[str] = ()
+    footage: FootageEvidence | None = None
 
 
-def evidence_of(result: Result) -> Evidence:
+def evidence_of(result: Result, rates: Sequence[float] = ()) -> Evidence:
+    """`rates` are the false alarms an hour to give thresholds for, if not the usual ones."""
     task = task_of(result)
     main, outcomes = task.ranking_metric(result), task.outcomes(result)
     estimates = task.estimates(outcomes, main)
@@ -51,7 +90,11 @@ def evidence_of(result: Result) -> Evidence:
         size = {"gallery_people": gallery, "probes_per_fold": rows}
     curves = {curve.name: curve.averaged() for curve in task.curves(outcomes, main)}
     main_first = {main.name: estimates[main.name], **estimates}
-    return Evidence(main_first, size, *_digests(result), curves, task.per_person(outcomes))
+    (scored, outcome), footage = _digests(result), None
+    if task.tracks_footage:  # Each run has tracks of its own, and is judged on the board's appearances.
+        scored, footage = result.conditions.trials, FootageEvidence.of(alarms_of(result.scores[0]), rates)
+    people, caveats = task.per_person(outcomes), task.caveats(outcomes)
+    return Evidence(main_first, size, scored, outcome, curves, people, caveats, footage)
 
 
 def _digests(result: Result) -> tuple[str, str]:
@@ -62,9 +105,10 @@ def _digests(result: Result) -> tuple[str, str]:
                 digest.update(names.stored.data)
                 names = names.items
             digest.update("\0".join(names).encode(errors="surrogatepass"))
-    scored = digest.hexdigest()
+    scored, task = digest.hexdigest(), task_of(result)
     for fold, figures in zip(result.scores, result.folds, strict=True):
-        digest.update(ascii((figures.threshold, sorted(figures.metrics.items()))).encode())
+        steady = [item for item in figures.metrics.items() if not task.metric(item[0]).is_speed]
+        digest.update(ascii((figures.threshold, sorted(steady))).encode())
         digest.update(np.ascontiguousarray(fold.scores).data)
         release(fold.scores)
     return scored, digest.hexdigest()

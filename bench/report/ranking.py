@@ -59,6 +59,10 @@ def cells(entry: RankedRun) -> dict[str, str]:
             found[key] = "cached" if result.cached else ""
         else:
             found[key] = w.duration(value * _SECONDS[key])
+    for metric in task_of(result).definitions:
+        if metric.is_speed:
+            value = entry.run.timing(metric.name)
+            found[metric.name] = "cached" if value is None else w.amount(value)
     return found | {"supervision": entry.run.supervision}
 
 
@@ -76,7 +80,8 @@ def leaderboard(board: Board, ties: Mapping[str, set[str]], more_notes: Sequence
     keys += [key for key in NO_FACE if any(entry.result.metrics.get(key) for entry in board.entries)]
     # A method that keeps fewer rows saves comparisons, which the time of one would not show.
     matching = "match_seconds_per_fold" if board.task.method_chooses_rows else "match_ms_per_trial"
-    keys = [main, "tied_with", "interval", *keys, "template_bytes", "encode_ms_per_frame", matching]
+    costs = [] if board.task.tracks_footage else ["template_bytes", "encode_ms_per_frame", matching]
+    keys = [main, "tied_with", "interval", *keys, *costs]
     ranks = {entry.label: entry.rank for entry in board.entries}
     rows, records = [], []
     for entry in board.entries:
@@ -110,8 +115,9 @@ def record(entry: RankedRun, first: Record) -> Record:
         "interval_low": low,
         "interval_high": high,
     }
+    timed = {m.name: entry.run.timing(m.name) for m in task_of(result).definitions if m.is_speed}
     # The fields come twice: first to set the columns' order, then to win over a metric of the same name.
-    return {**fields, **result.metrics, **speeds(entry), **fields}
+    return {**fields, **result.metrics, **timed, **speeds(entry), **fields}
 
 
 def units(board: Board, rows: Sequence[Mapping[str, str]]) -> str:
@@ -168,4 +174,8 @@ def caveats(board: Board) -> list[str]:
             conditions.same_scene
         ),
     }
-    return [remark for remark, applies in remarks.items() if applies]
+    found = [remark for remark, applies in remarks.items() if applies]
+    for caveat in dict.fromkeys(caveat for entry in board.entries for caveat in entry.evidence.caveats):
+        runs = [entry.label for entry in board.entries if caveat in entry.evidence.caveats]
+        found.append(caveat if len(runs) == len(board.entries) else f"{', '.join(runs)}: {caveat}")
+    return found

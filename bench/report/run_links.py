@@ -7,11 +7,13 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import quote
 
 from ..result_files import RESULT_FILE
+from ..tasks.lookup import task_of
 from .labels import assignments
 from .runs import Run
 
 _OUR_FOLDERS = {"..", "results", "runs"}
 _PAGES = {"Errors": ("faces/errors.html", "errors"), "Groups": ("groups.html", "groups")}
+_FOOTAGE_PAGES = {"Timeline": ("timeline.html", "errors"), "Errors": _PAGES["Errors"]}
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def run_links(run: Run, page_folder: Path) -> list[Step]:
         Step("Method", f"{run.result.method} ({settings})" if settings else run.result.method),
         Step("Run", "", links) if address else Step("Run", name),
     ]
-    for title, (file, command) in _PAGES.items():
+    for title, (file, command) in (_FOOTAGE_PAGES if task_of(run.result).tracks_footage else _PAGES).items():
         if address and os.path.isfile(run.folder / file):
             steps.append(Step(title, "", ((file, f"{address}/{file}"),)))
         else:

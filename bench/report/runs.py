@@ -129,15 +129,16 @@ class Run:
         return json.dumps([result.method, name, result.dataset, result.protocol, rest], sort_keys=True)
 
     def timing(self, key: str) -> float | None:
-        """A timing, unless the cache had a part in it.
+        """A timing or a timed metric, unless the cache had a part in it.
 
         A rerun from the cache takes it from the run that did the work, if that had the same code.
         """
         for run in (self, *self.repeats):
             ours, theirs = self.result.provenance, run.result.provenance
             same = (ours.commit, ours.plugins) == (theirs.commit, theirs.plugins)
-            if same and key in run.result.timings and key not in run.result.cached:
-                return run.result.timings[key]
+            timed = run.result.metrics | run.result.timings
+            if same and key in timed and key not in run.result.cached:
+                return timed[key]
         return None
 
     def public(self, text: str) -> str:
@@ -171,8 +172,10 @@ def run_folders(results_dir: Path, only: Iterable[str | Path] | None) -> list[Pa
     return folders
 
 
-def read_runs(folders: Sequence[Path]) -> tuple[list[Run], dict[Path, Evidence], dict[Path, str]]:
-    """Every sound run, newest first; and by folder, the finished ones' evidence and the others' damage."""
+def read_runs(
+    folders: Sequence[Path], rates: Sequence[float] = ()
+) -> tuple[list[Run], dict[Path, Evidence], dict[Path, str]]:
+    """Every sound run, newest first; and by folder, the ranked ones' evidence and the others' damage."""
     runs, evidence, damaged = [], {}, {}
     for folder in folders:
         try:
@@ -180,8 +183,8 @@ def read_runs(folders: Sequence[Path]) -> tuple[list[Run], dict[Path, Evidence],
                 raise InputError(f"it has no {RESULT_FILE}: it is still running, or was stopped")
             result = load_result(folder)
             _check(result)
-            if result.status == "finished":
-                evidence[folder] = evidence_of(result)
+            if result.status == "finished" and (result.main_metric or not task_of(result).tracks_footage):
+                evidence[folder] = evidence_of(result, rates)
             runs.append(Run(folder, replace(result, scores=[])))
         # The readers of CSV, zip and array files each fail in their own ways.
         except Exception as error:

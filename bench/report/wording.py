@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from itertools import groupby
 
+from ..errors import counted as counted
 from ..metrics import Metric
 from ..metrics.statistics import LEVEL
 
@@ -65,7 +66,3 @@ def spans(ranks: Iterable[int]) -> str:
         numbers = [str(rank) for _, rank in span]
         found += numbers if len(numbers) < 3 else [f"{numbers[0]}–{numbers[-1]}"]
     return ", ".join(found)
-
-
-def counted(count: float, noun: str, plural: str = "") -> str:
-    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"

@@ -51,7 +51,7 @@ def save_result(result: Result, folder: Path | str) -> None:
 def _save_footage(result: Result, folder: Path) -> None:
     for fold in result.scores:
         if isinstance(fold, FootageScores):
-            footage_files.save_footage(fold.alarms, folder)
+            footage_files.save_footage(fold, folder)
 
 
 def _save_scores(result: Result, folder: Path, compact: bool) -> None:

@@ -1,7 +1,7 @@
 """The files of a run on uncut footage: arrays that hold all of it, and tables for people."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, cast
@@ -10,25 +10,65 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contracts.surveillance import Boxes, Guess, Recording, SearchedTrack, Span, Watched
-from ..metrics.alarms import Alarms
+from ..metrics.alarms import Alarms, FootageScores
 from ..metrics.appearances import NOBODY
+from ..metrics.misses import misses
 from .records import writing
 from .score_files import cell
 
 ARRAYS = "footage.npz"
-SEARCHES = "searches.csv"
+_ERROR_COLUMNS = (
+    "kind",
+    "reason",
+    "path",
+    "start",
+    "end",
+    "person",
+    "track",
+    "candidate",
+    "score",
+    "threshold",
+)
 
 
-def save_footage(alarms: Alarms, folder: Path) -> None:
+def save_footage(trials: FootageScores, folder: Path) -> None:
+    alarms = trials.alarms
     with writing(folder / ARRAYS) as path, path.open("wb") as file:
         np.savez(file, **_arrays(alarms.watched))
-    write_table(folder / SEARCHES, _searches(alarms))
+    write_table(folder / "searches.csv", _searches(alarms))
     write_table(folder / "videos.csv", _videos(alarms))
     if alarms.is_annotated:
         write_table(folder / "appearances.csv", _appearances(alarms))
+    save_errors(trials, alarms.threshold, folder)
 
 
-def write_table(path: Path, columns: dict[str, Iterable[Any]]) -> None:
+def save_errors(trials: FootageScores, threshold: float, folder: Path) -> None:
+    """Each miss and each false alarm, if there are annotations."""
+    alarms, appearances, followed = trials.alarms, trials.alarms.appearances, trials.alarms.followed
+    if not alarms.is_annotated:
+        return
+    paths, starts, ends = list(alarms.watched.recordings), followed.starts.tolist(), followed.ends.tolist()
+
+    def search(row: int) -> tuple[object, ...]:
+        if row == NOBODY:
+            return None, None, None
+        return int(alarms.watched.tracks[row].number), alarms.candidates[row], float(alarms.scores[row])
+
+    def place(recording: int, start: float, end: float) -> tuple[object, ...]:
+        return paths[recording], round(float(start), 6), round(float(end), 6)
+
+    rows = []
+    for row, reason, track, _ in misses(trials, threshold):
+        where = place(appearances.recordings[row], appearances.starts[row], appearances.ends[row])
+        rows.append(("miss", reason, *where, appearances.people[row], *search(track), threshold))
+    for row in np.flatnonzero(alarms.is_false & (alarms.scores >= threshold)).tolist():
+        where = place(followed.recordings[row], starts[row], ends[row])
+        rows.append(("false alarm", alarms.face_of(row), *where, alarms.people[row], *search(row), threshold))
+    columns = {name: [row[place] for row in rows] for place, name in enumerate(_ERROR_COLUMNS)}
+    write_table(folder / "errors.csv", columns)
+
+
+def write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
     """Numbers keep every digit. `None` and NaN are empty."""
 
     def spelt(value: object) -> str:
@@ -101,9 +141,12 @@ def _arrays(watched: Watched) -> dict[str, Any]:
 
     tracks, recordings = watched.tracks, watched.recordings.values()
     guesses = [guess for track in tracks for guess in track.guesses]
+    key_frames = [np.empty(0, np.int64) if one.key_frames is None else one.key_frames for one in recordings]
     arrays = {
         "times_counts": [len(recording.times) for recording in recordings],
         "times": joined((recording.times for recording in recordings), float),
+        "key_counts": [len(keys) for keys in key_frames],
+        "key_frames": joined(key_frames, np.int64, 2),
         "track_paths": numbered(track.path for track in tracks),
         "track_numbers": [track.number for track in tracks],
         "track_counts": [len(track.frames) for track in tracks],
@@ -158,8 +201,13 @@ def read_watched(path: Path) -> Watched:
     def named(key: str) -> list[str]:
         return list(names[arrays[key]])
 
-    listed = zip(about["recordings"], parts("times", arrays["times"]), strict=True)
-    recordings = {path: Recording(path, times, *rest) for (path, *rest), (times,) in listed}
+    listed = zip(
+        about["recordings"], parts("times", arrays["times"]), parts("key", arrays["key_frames"]), strict=True
+    )
+    recordings = {
+        path: Recording(path, times, width, height, has_stamps, keys)
+        for (path, width, height, has_stamps), (times,), (keys,) in listed
+    }
     columns = arrays["guess_frames"].tolist(), named("guess_candidates"), arrays["guess_scores"].tolist()
     tracks = [
         SearchedTrack(path, number, *boxes, *guesses)

@@ -24,6 +24,7 @@ from ..faces.degrading import Degradation
 from ..faces.finder import Finder
 from ..metrics import insightface
 from ..parallel import using_threads
+from ..plots.footage_pictures import Pictures
 from ..plots.run import with_plots
 from ..progress import progress
 from ..registry.axes import AXES, NAMED, OTHER_DATA
@@ -31,6 +32,7 @@ from ..result_files import ScoreKeeper, save_result
 from ..tasks.base import Outcome
 from ..tasks.lookup import task_named
 from .ahead import forecast
+from .footage_pictures import pictures_of
 from .joining import joined_fold
 from .labels import label
 from .loading import ClipTable, load_clips
@@ -149,7 +151,11 @@ def evaluate(
         if folder is not None:
             save_result(result, folder)
         return result
-    return meter.timed(result) if folder is None else _plot(result, clips, plots, meter, folder)
+    if folder is None:
+        return meter.timed(result)
+    footage = pictures_of(found.recordings, plan, source, others) if found else None
+    with using_threads(n_jobs):
+        return _plot(result, clips, plots, footage, meter, folder)
 
 
 Run = tuple[list[Measured], dict[str, float], dict[str, bytes]]
@@ -189,11 +195,18 @@ def _run_footage(scorer: Scorer, found: Watch, keeper: ScoreKeeper) -> Run:
         return [measure(task, outcome, keeper, raw.figures, [*found.notes, *raw.notes])], {}, raw.plots
 
 
-def _plot(result: Result, clips: ClipTable, plots: Mapping[str, bytes], meter: Meter, folder: Path) -> Result:
+def _plot(
+    result: Result,
+    clips: ClipTable,
+    plots: Mapping[str, bytes],
+    footage: Pictures | None,
+    meter: Meter,
+    folder: Path,
+) -> Result:
     """Add the plots to a saved result."""
     with meter.stage("plots"):
         faces = (clips.probes.of, clips.tested.of) if clips.source.crop.height else None
-        result = with_plots(result, folder, next(iter(clips.folds.values())), faces, plots)
+        result = with_plots(result, folder, next(iter(clips.folds.values())), faces, plots, footage)
     result = meter.timed(result)
     with suppress(InputError):
         save_result(replace(result, scores=[]), folder)

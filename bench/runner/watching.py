@@ -134,7 +134,8 @@ def watched(found: Watch, plan: CheckedPlan, raw: RawScores, was_cached: bool) -
 def _recording(sample: Sample, found: Survey, uncut: Uncut) -> Recording:
     height, width = found.shape[:2]
     if found.timeline.times is not None:
-        return Recording(sample.id, found.timeline.times, width, height)
+        keys = None if found.timeline.is_interlaced else found.timeline.key_frames
+        return Recording(sample.id, found.timeline.times, width, height, key_frames=keys)
     if uncut.frame_rate is None:
         raise InputError(
             f"{uncut.source}: the frames of {sample.id} have no time stamps that rise. Give its frames a "

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ..metrics.alarm_wording import at_operating_point, counted, length, per_hour
+from ..errors import counted
+from ..metrics.alarm_wording import at_operating_point, length, per_hour
 from ..metrics.alarms import RATES, Alarms
 from ..metrics.appearances import LONGEST_GAP, NOBODY
 
@@ -47,6 +48,8 @@ def notes(alarms: Alarms) -> list[str]:
 
 def caveats(alarms: Alarms) -> list[str]:
     """Those that must go wherever the figures go."""
+    if not alarms.is_annotated:
+        return ["There are no annotations, so no alarm is known to be true or false."]
     if alarms.boxes is None:
         return [
             "The annotations have no boxes, so an alarm is true if its person is in view at the time, "

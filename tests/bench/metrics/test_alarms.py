@@ -10,7 +10,10 @@ import pytest
 
 from bench.contracts.surveillance import Guess, Span, Watched
 from bench.metrics import trails
-from bench.metrics.alarm_estimates import held_out
+from bench.metrics.alarm_estimates import held_out, miss_estimate
+from bench.metrics.alarms import Alarms
+from bench.metrics.misses import misses as reasons_for_misses
+from bench.metrics.statistics import compare, interval
 from tests.footage_cases import boxes, crowd, finish, random_case, recording, seen, track, trials_of
 
 
@@ -269,3 +272,49 @@ def test_if_nobody_enrolled_appears_only_false_alarms_are_counted():
     result = one_video([track(0, [0, 9])], seen("Di", range(9)), [[0.9, 0]], threshold=0.5)
     assert (result.main_metric, result.metrics["false_alarms"]) == (None, 1)
     assert not {"misses", "rank_1"} & set(result.metrics)
+
+
+def reasons(result, threshold):
+    return [miss.reason for miss in reasons_for_misses(result.scores[0], threshold)]
+
+
+def test_each_miss_has_its_reason():
+    starts = range(0, 500, 100)
+    truth = [box for start in starts for box in seen("Ann", range(start, start + 9))] + seen(
+        "Di", range(409, 440)
+    )
+    tracks = [track(0, [0, 8]), track(1, [100, 108]), track(2, [200, 208]), track(3, [400, 439])]
+    result = one_video(tracks, truth, [[0.9, 0], [0.3, 0], [0.1, 0.8], [0.9, 0]])
+    shared = "its track belongs to another appearance"
+    assert reasons(result, 0.5) == ["under the threshold", "the wrong person", "not detected", shared]
+    result = one_video(tracks[:1], truth[:9], [[np.nan, 0.9]])
+    assert reasons(result, 0.5) == ["no face in the enrolment photo"]
+
+
+def test_without_boxes_a_track_that_names_someone_else_in_view_is_no_reason():
+    truth = [Span("Ann", 0, 1), Span("Ann", 10, 11), Span("Bo", 10, 11), Span("Ann", 20, 21)]
+    result = one_video([track(0, [0, 8]), track(1, [100, 108])], truth, [[0, 0.9], [0, 0.9]])
+    assert reasons(result, 0.5) == ["the wrong person", "not detected", "not detected"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("people", "seconds", "rate"), [(30, 360, 10), (60, 1800, 10)])
+def test_intervals_hold_the_true_rate_and_tests_find_no_difference_between_equals(people, seconds, rate):
+    rng, strangers, draws = np.random.default_rng(0), 60, 100
+    rivals = np.sort(rng.normal(size=(40_000, people)), axis=1)[:, -1]
+    mates, others = (
+        3.5 + 1.49**0.5 * rng.normal(size=40_000),
+        rng.normal(size=(40_000, people - 1)).max(axis=1),
+    )
+    thresholds = np.linspace(2, 5, 200)[:, None]
+    false = strangers * (rivals > thresholds).mean(axis=1)
+    false += 2 * people * ((others > mates) & (others > thresholds)).mean(axis=1)
+    truth = np.mean(mates < np.maximum(others, thresholds[false <= rate * seconds / 3600].min()))
+    held = rejected = 0
+    for seed in range(draws):
+        cases = (crowd(seed, people, strangers, seconds, noise=noise) for noise in (0, 1))
+        first, second = (miss_estimate(Alarms.of(*case), rate) for case in cases)
+        low, high = interval(first)
+        held, rejected = held + (low <= truth <= high), rejected + (compare(first, second).p < 0.05)
+    assert held >= 0.88 * draws
+    assert rejected <= 0.08 * draws

@@ -1,0 +1,27 @@
+"""Where the pages of a run on uncut footage get their pictures."""
+
+from collections.abc import Mapping
+from typing import cast
+
+from ..contracts.clip import Clip
+from ..contracts.surveillance import Recording
+from ..media.footage import Footage
+from ..plots.footage_pictures import Pictures
+from .planning import CheckedPlan
+from .preparing import Source
+
+
+def pictures_of(
+    recordings: Mapping[str, Recording], plan: CheckedPlan, source: Source, distractors: Source | None
+) -> Pictures:
+    (fold,) = plan.folds.values()
+    footage = {sample.id: sample for entry in fold.probes for sample in entry.samples}
+    gallery = {entry.person: (entry, distractors) for entry in plan.distractors if distractors}
+    gallery |= {entry.person: (entry, source) for entry in fold.references}
+
+    def photo_of(person: str) -> Clip | None:
+        entry, its_source = gallery[person]
+        faces = its_source.faces
+        return next(filter(None, map(faces.clip, entry.samples)), None) or faces.all_frames(entry.samples[0])
+
+    return Pictures(recordings, lambda path: cast(Footage, source.faces.media(footage[path])), photo_of)

@@ -11,7 +11,7 @@ from .contracts.detector import FaceBox, Picture, shrunk
 from .errors import InputError
 
 FRONTAL, PROFILE = "frontalface_alt2", "profileface"
-_SIDES = (56, 112, 224, 448, 896)
+_SIDES = (48, 96, 192, 384, 768)
 _LEAST_HITS = 4
 _threads = threading.local()
 

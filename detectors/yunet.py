@@ -24,6 +24,7 @@ _SHORTEST_SIDE, _QUICK_SIDE, _LONGEST_SIDE = 256, 480, 1920
 _WINDOW = 128
 _BORDER = 16
 """Around a whole picture in a window, for a face that fills it."""
+_GLANCES = ((36, _WINDOW // 2), (80, _WINDOW))
 _LOOKS = ((80, _WINDOW), (48, _WINDOW), (150, 2 * _WINDOW))
 """The face's side and the window's. The later looks are for a face that the first misses."""
 _SURE = 0.8
@@ -60,22 +61,35 @@ class YuNet(Detector):
         return str(self._runtime)
 
     def detect(self, pictures: Sequence[Picture]) -> list[list[Detection]]:
-        return [self._search(picture, _LONGEST_SIDE) for picture in pictures]
+        scales = [self._scale(picture, _LONGEST_SIDE) for picture in pictures]
+        batch = faces_in(list(map(shrunk, pictures, scales)), self.confidence, self._runtime, is_window=False)
+        found = []
+        for picture, scale, seen in zip(pictures, scales, batch, strict=True):
+            faces = [face.placed(scale) for face in seen]
+            if max(picture.shape) / scale > 1.25 * _SHORTEST_SIDE or not any(map(_is_sure, faces)):
+                faces += self._large_faces(picture)
+            found.append(_distinct(faces, picture))
+        return found
 
     def detect_quickly(self, picture: Picture) -> list[Detection]:
-        return self._search(picture, _QUICK_SIDE)
+        faces = self._large_faces(picture)
+        if not any(map(_is_sure, faces)):
+            scale = self._scale(picture, _QUICK_SIDE)
+            faces += [face.placed(scale) for face in self._faces(shrunk(picture, scale), is_window=False)]
+        return _distinct(faces, picture)
 
     def detect_near(self, picture: Picture, box: FaceBox) -> list[Detection]:
-        for face_side, window_side in _LOOKS[:2]:
+        for face_side, window_side in _GLANCES:
             window, place = _window_around(picture, box, face_side, window_side)
             if face := self._central_face(window, face_side):
                 return [face.placed(*place)]
         return []
 
-    def look_closely(self, picture: Picture, box: FaceBox) -> Detection | None:
+    def look_closely(self, picture: Picture, box: FaceBox, is_upright: bool = False) -> Detection | None:
+        find = self._central_face if is_upright else self._central_face_any_way_up
         for face_side, window_side in _LOOKS:
             window, place = _window_around(picture, box, face_side, window_side)
-            if face := self._central_face_any_way_up(window, face_side):
+            if face := find(window, face_side):
                 return face.placed(*place)
         return None
 
@@ -84,21 +98,13 @@ class YuNet(Detector):
         """ONNX Runtime refuses the way in which the file's biases are quantised."""
         return runtimes("detector", self.runtime, self.precision, able=("openvino", "opencv"))[0]
 
-    def _search(self, picture: Picture, longest_side: int) -> list[Detection]:
-        """At the size that small faces need and, where a large one may have been missed, in a window."""
+    def _scale(self, picture: Picture, longest_side: int) -> float:
+        """The picture's pixels in each of those that are searched."""
         side = max(picture.shape)
-        searched_side = min(max(side * _SMALLEST_SEEN / self.smallest_face, _SHORTEST_SIDE), longest_side)
-        scale = side / searched_side
-        found = [face.placed(scale) for face in self._faces(shrunk(picture, scale), is_window=False)]
-        if searched_side > 1.25 * _SHORTEST_SIDE or not any((face.confidence or 0) > _SURE for face in found):
-            found += self._large_faces(picture)
-        faces: list[Detection] = []
-        for face in sorted(found, key=lambda face: -(face.confidence or 0)):
-            if face.box.is_inside(picture.shape) and not any(face.box.coincides(kept.box) for kept in faces):
-                faces.append(face)
-        return faces
+        return side / min(max(side * _SMALLEST_SEEN / self.smallest_face, _SHORTEST_SIDE), longest_side)
 
     def _large_faces(self, picture: Picture) -> list[Detection]:
+        """Those of a quarter of the picture and more, which the search for small ones may miss."""
         scale = max(picture.shape) / (_WINDOW - 2 * _BORDER)
         small, window = shrunk(picture, scale), np.zeros((_WINDOW, _WINDOW, 3), np.uint8)
         window[_BORDER : _BORDER + small.shape[0], _BORDER : _BORDER + small.shape[1]] = small
@@ -134,7 +140,20 @@ class YuNet(Detector):
         return nearest if nearest and math.dist(nearest.box[:2], middle) <= side / 2 else None
 
     def _faces(self, picture: Picture, is_window: bool = True) -> list[Detection]:
-        return faces_in(picture, self.confidence, self._runtime, is_window)
+        return next(faces_in([picture], self.confidence, self._runtime, is_window))
+
+
+def _is_sure(face: Detection) -> bool:
+    return (face.confidence or 0) > _SURE
+
+
+def _distinct(found: Sequence[Detection], picture: Picture) -> list[Detection]:
+    """Of the sightings of one face at two sizes, the surer."""
+    faces: list[Detection] = []
+    for face in sorted(found, key=lambda face: -(face.confidence or 0)):
+        if face.box.is_inside(picture.shape) and not any(face.box.coincides(kept.box) for kept in faces):
+            faces.append(face)
+    return faces
 
 
 def _window_around(

@@ -2,9 +2,12 @@
 
 import functools
 import threading
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from bench import Detection
 from bench.contracts.detector import Picture
@@ -21,26 +24,42 @@ MODEL = ModelFile(
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for kind in ("cls", "obj", "bbox", "kps") for stride in _STRIDES]
 _MOST_OVERLAP = 0.3
+_PIXELS_A_BATCH = 2**18
+"""More outgrow the processor's caches."""
+Array = NDArray[np.floating]
 _loading = threading.Lock()
 
 
-def faces_in(picture: Picture, confidence: float, runtime: Runtime, is_window: bool) -> list[Detection]:
-    """The surest first. The network sees faces of about 10 to 300 pixels.
+def faces_in(
+    pictures: Sequence[Picture], confidence: float, runtime: Runtime, is_window: bool
+) -> Iterator[list[Detection]]:
+    """For each picture, the surest first. The network sees faces of about 10 to 300 pixels.
 
     A change of size costs as much as a small picture does, so each size of window has its own session.
     """
-    height, width = (-(-side // 32) * 32 for side in picture.shape[:2])
-    batch = np.zeros((1, 3, height, width), np.float32)
-    batch[0, ::-1, : picture.shape[0], : picture.shape[1]] = picture.transpose(2, 0, 1)
-    with _loading:
-        session = _session(runtime, height if is_window else None, thread_count())
-    outputs = session.run(_OUTPUTS, batch)
-    classes, objects, boxes, points = (np.concatenate(outputs[i : i + 3], axis=1)[0] for i in (0, 3, 6, 9))
-    scores = np.sqrt(classes * objects)[:, 0]
+    for (rows, columns, _), alike in groupby(pictures, lambda picture: picture.shape):
+        height, width = (-(-side // 32) * 32 for side in (rows, columns))
+        with _loading:
+            session = _session(runtime, height if is_window else None, thread_count())
+        # A power of two, so that a tracker's batch is split evenly.
+        size = 2 ** max(0, (_PIXELS_A_BATCH // (height * width)).bit_length() - 1)
+        while some := list(islice(alike, size)):
+            batch = np.zeros((len(some), 3, height, width), np.float32)
+            for planes, picture in zip(batch, some, strict=True):
+                planes[::-1, :rows, :columns] = picture.transpose(2, 0, 1)
+            outputs = [x.reshape(len(some), -1, x.shape[-1]) for x in session.run(_OUTPUTS, batch)]
+            classes, objects, boxes, points = (np.concatenate(outputs[i : i + 3], 1) for i in (0, 3, 6, 9))
+            scores = np.sqrt(classes * objects)[..., 0]
+            yield from map(
+                functools.partial(_faces, _cells(height, width), confidence), scores, boxes, points
+            )
+
+
+def _faces(grid: Array, confidence: float, scores: Array, boxes: Array, points: Array) -> list[Detection]:
     (found,) = np.nonzero(scores >= confidence)
     if not len(found):
         return []
-    cells = _cells(height, width)[found]
+    cells = grid[found]
     corners, strides = cells[:, :2], cells[:, 2:]
     sizes = np.exp(boxes[found, 2:].clip(max=10)) * strides
     rectangles = np.hstack([corners + boxes[found, :2] * strides - sizes / 2, sizes]).tolist()
@@ -52,7 +71,7 @@ def faces_in(picture: Picture, confidence: float, runtime: Runtime, is_window: b
 
 
 @functools.lru_cache(maxsize=32)
-def _cells(height: int, width: int) -> np.ndarray:
+def _cells(height: int, width: int) -> Array:
     """The x and y of each output's cell, and its stride."""
     grids = []
     for stride in _STRIDES:
@@ -64,4 +83,4 @@ def _cells(height: int, width: int) -> np.ndarray:
 @functools.cache
 def _session(runtime: Runtime, window_side: int | None, threads: int) -> Session:
     path = MODEL.path()
-    return runtime.load(path, path.read_bytes(), free_axes=(2, 3))
+    return runtime.load(path, path.read_bytes(), free_axes=(0, 2, 3))

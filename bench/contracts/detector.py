@@ -15,6 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Picture = NDArray[np.uint8]
 """height × width × 3 in RGB or, for a detector that asks for grey, height × width."""
+UPSIDE_DOWN = 120
+"""Degrees of tilt."""
 _NEAR_PIXELS = 96
 
 
@@ -67,10 +69,16 @@ class Detection(NamedTuple):
     @property
     def is_upside_down(self) -> bool:
         """Whether its landmarks have the mouth above the eyes, give or take 60 degrees."""
+        return self.tilt > UPSIDE_DOWN
+
+    @property
+    def tilt(self) -> float:
+        """By how many degrees its landmarks lean to either side; 0 without any."""
         if self.landmarks is None:
-            return False
-        across, down = self.landmarks[3:].mean(axis=0) - self.landmarks[:2].mean(axis=0)
-        return bool(down < -0.5 * math.hypot(across, down))
+            return 0
+        left_eye, right_eye, _, left_corner, right_corner = self.landmarks
+        across, down = left_corner + right_corner - left_eye - right_eye
+        return abs(math.degrees(math.atan2(across, down)))
 
     def weight(self, shape: Sequence[int]) -> float:
         """Its prominence, lowered so far by doubt that a sure face of a fraction of its size goes first."""
@@ -117,11 +125,11 @@ class Detector(ABC):
         faces = (face.placed(scale, box.x - box.side, box.y - box.side) for face in found)
         return [face for face in faces if face.box.distance(box) < 0.5 and face.box.side > box.side / 3]
 
-    def look_closely(self, picture: Picture, box: FaceBox) -> Detection | None:
+    def look_closely(self, picture: Picture, box: FaceBox, is_upright: bool = False) -> Detection | None:
         """The face that a box points to, with the best landmarks to be had. By default, by `detect_near`.
 
         If a detector has its own, each frame that is kept gets its landmarks from it. Its searches may then
-        be coarse.
+        be coarse. `is_upright` says that other frames have shown the face not to lie on its side or its head.
         """
         return min(self.detect_near(picture, box), key=lambda face: face.box.distance(box), default=None)
 
@@ -156,12 +164,15 @@ def window(picture: Picture, box: FaceBox, reach: float, pixels: int) -> Picture
 def shrunk(picture: Picture, scale: float) -> Picture:
     """The picture with `scale` of its pixels in each new one."""
     rows, columns = (max(1, round(side / scale)) for side in picture.shape[:2])
+    return resized(picture, rows, columns)
+
+
+def resized(picture: Picture, rows: int, columns: int) -> Picture:
     # Halving averages like INTER_AREA does, at a tenth of its cost for other ratios.
-    while picture.shape[0] > 2 * rows and picture.shape[1] > 2 * columns:
-        picture = np.asarray(cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2)), np.uint8)
-    if (rows, columns) == picture.shape[:2]:
-        return picture
-    return np.asarray(cv2.resize(picture, (columns, rows)), np.uint8)
+    while picture.shape[:2] != (rows, columns):
+        size = max(picture.shape[1] // 2, columns), max(picture.shape[0] // 2, rows)
+        picture = np.asarray(cv2.resize(picture, size), np.uint8)
+    return picture
 
 
 def overlaps(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:

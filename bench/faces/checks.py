@@ -47,10 +47,10 @@ class CheckedDetector(Detector):
         found = self._call(self._detector.detect_near, self._prepared(picture), box)
         return self._checked(found, "detect_near", picture)
 
-    def look_closely(self, picture: Picture, box: FaceBox) -> Detection | None:
+    def look_closely(self, picture: Picture, box: FaceBox, is_upright: bool = False) -> Detection | None:
         if type(self._detector).look_closely is Detector.look_closely:
             return super().look_closely(picture, box)
-        face = self._call(self._detector.look_closely, self._prepared(picture), box)
+        face = self._call(self._detector.look_closely, self._prepared(picture), box, is_upright)
         return next(iter(self._checked([] if face is None else [face], "look_closely", picture)), None)
 
     def may_be_face(self, picture: Picture, box: FaceBox) -> bool:

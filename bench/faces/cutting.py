@@ -28,6 +28,7 @@ class Tracked:
     """Of those frames in the footage."""
     seen: Sightings
     """In the frames that were searched, by their positions."""
+    is_upright: bool
 
 
 def cut_track(
@@ -57,7 +58,9 @@ def cut_track(
         source = WithLandmarks(source, sightings)
     if track.thumbnail and not policy:
         source = WithThumbnail(source, track.thumbnail)
-    return Tracked(Clip(source, sightings.numbers), sightings, placed.numbers.tolist(), seen)
+    return Tracked(
+        Clip(source, sightings.numbers), sightings, placed.numbers.tolist(), seen, track.is_upright
+    )
 
 
 def _boxes(footage: Footage, sightings: Sightings, found: Survey) -> FaceBoxes:
@@ -78,15 +81,16 @@ class LookedAtClosely(Wrapper):
 
     sightings: Sightings
     finder: Finder
+    is_upright: bool
 
     def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
         detector = self.finder.checked_detector
         for number, original in zip(numbers, self.inner.originals(numbers), strict=True):
             box = self.sightings.box(number)
-            face = detector.look_closely(original.picture, box)
+            face = detector.look_closely(original.picture, box, self.is_upright)
             if face and face.box.coincides(box) and not face.is_upside_down:
                 original = original._replace(landmarks=face.landmarks)
             yield original
 
     def code(self) -> object:
-        return self.inner.code(), LookedAtClosely, self.finder
+        return self.inner.code(), LookedAtClosely, self.finder, self.is_upright

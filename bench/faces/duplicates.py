@@ -11,6 +11,7 @@ import scipy
 from numpy.typing import NDArray
 
 from ..contracts.clip import Clip, Original, originals, whole_of
+from ..contracts.detector import resized
 from ..contracts.sources import Wrapper, sources_behind
 from ..parallel import map_threads
 from ..progress import progress
@@ -73,11 +74,12 @@ def views(original: Original, side: int) -> tuple[NDArray[np.uint8], NDArray[np.
     picture, (x, y, width) = original.picture, original.face
     top, left = max(0, round(y - width / 2)), max(0, round(x - width / 2))
     face = picture[top : max(top + 1, round(y + width / 2)), left : max(left + 1, round(x + width / 2))]
-    small = [
-        cv2.resize(p, (side, side), interpolation=cv2.INTER_AREA)
-        for p in (picture, face if face.size else picture)
-    ]
-    return np.asarray(small[0], np.uint8), np.asarray(small[1], np.uint8)
+    return _square(picture, side), _square(face if face.size else picture, side)
+
+
+def _square(picture: NDArray[np.uint8], side: int) -> NDArray[np.uint8]:
+    """By way of twice the side, from which averaging is quick."""
+    return resized(resized(picture, 2 * side, 2 * side), side, side)
 
 
 def detail(grey: NDArray[Any]) -> NDArray[np.float32]:

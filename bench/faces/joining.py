@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import median_low
 
 import numpy as np
 
@@ -74,10 +75,10 @@ def _weight(chain: Chain) -> float:
 def _as_one(chain: Chain) -> FoundTrack:
     if len(chain) == 1:
         return chain[0]
-    turned = _weight([track for track in chain if track.is_upside_down])
+    tilts = [track.tilt for track in chain if track.tilt is not None]
     return FoundTrack(
         Sightings.joined([track.sightings for track in chain]),
         _weight(chain),
         thumbnail=next((track.thumbnail for track in chain if track.thumbnail), None),
-        is_upside_down=2 * turned > _weight(chain),
+        tilt=median_low(tilts) if tilts else None,
     )

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ..contracts.clip import Frame
 from ..contracts.detector import Detection
 from ..contracts.tracker import Track
@@ -14,6 +12,9 @@ from .finder import Finder
 
 if TYPE_CHECKING:
     from .searching import FoundTrack
+
+_UNRIVALLED = 0.2
+"""A weight, as a share of the picture, that no face which a quick search leaves out can have."""
 
 
 def main_track(tracks: Sequence[FoundTrack]) -> FoundTrack | None:
@@ -46,9 +47,14 @@ def most_prominent(pictures: Iterable[Frame], finder: Finder) -> dict[int, Detec
     """The most prominent face of each picture, for pictures that are not one video."""
     faces, detector = {}, finder.checked_detector
     for position, picture in enumerate(pictures):
-        (found,) = detector.detect([picture])
-        if found:
-            face = found[int(np.argmax([face.weight(picture.shape) for face in found]))]
+        face = _weightiest(detector.detect_quickly(picture), picture) if finder.looks_closely else None
+        if face is None or face.weight(picture.shape) < _UNRIVALLED * max(picture.shape):
+            face = _weightiest(detector.detect([picture])[0], picture)
+        if face:
             closer = detector.look_closely(picture, face.box) if finder.looks_closely else None
             faces[position] = closer if closer and closer.box.coincides(face.box) else face
     return faces
+
+
+def _weightiest(faces: Sequence[Detection], picture: Frame) -> Detection | None:
+    return max(faces, key=lambda face: face.weight(picture.shape), default=None)

@@ -121,7 +121,9 @@ class Pipeline:
             clip = self.degradation.of_clip(clip, self.seed)
         needs_look = self.finder.needs == "landmarks" and self.finder.looks_closely
         if needs_look and not footage.is_crop and footage.is_continuous:
-            clip = clip.over(LookedAtClosely(clip._source, tracked.sightings, self.finder))
+            clip = clip.over(
+                LookedAtClosely(clip._source, tracked.sightings, self.finder, tracked.is_upright)
+            )
         return replace(tracked, clip=clip)
 
     def _listed(self, clip: Clip) -> Clip | None:

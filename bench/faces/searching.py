@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..cascades import largest_face
 from ..contracts.clip import Original
-from ..contracts.detector import Detection, FaceBox, in_grey, window
+from ..contracts.detector import UPSIDE_DOWN, Detection, FaceBox, in_grey, window
 from ..contracts.tracker import Track
 from ..errors import InputError
 from ..media.footage import Footage
@@ -22,6 +23,8 @@ from .main_face import most_prominent, weight_of
 from .recordings import Look, look_of
 from .reel import Change, Reel
 from .sightings import Sightings
+
+_UPRIGHT = 45
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,16 @@ class FoundTrack:
     appearance: Any = None
     thumbnail: Thumbnail | None = None
     """Of an early frame, for finding copies."""
-    is_upside_down: bool = False
+    tilt: float | None = None
+    """In degrees, if it is known."""
+
+    @property
+    def is_upright(self) -> bool:
+        return self.tilt is not None and self.tilt < _UPRIGHT
+
+    @property
+    def is_upside_down(self) -> bool:
+        return self.tilt is not None and self.tilt > UPSIDE_DOWN
 
 
 @dataclass(frozen=True)
@@ -118,24 +130,23 @@ def _found_track(track: Track, reel: Reel, search: Search) -> FoundTrack | None:
     if shown:
         position, face = next(iter(shown.items()))
         thumbnail = thumbnail_of(reel.original(position, None if is_whole else face.box))
-    is_tracked = footage.is_continuous and not is_whole
-    is_upside_down = not kept or (is_tracked and _is_upside_down(shown, reel, finder))
+    tilt = None if kept else 180.0
+    if kept and footage.is_continuous and not is_whole and finder.looks_closely:
+        tilt = _tilt(shown, reel, finder)
     weight = weight_of(track, reel.shapes)
-    return FoundTrack(Sightings.of(kept or faces), weight, track.appearance, thumbnail, is_upside_down)
+    return FoundTrack(Sightings.of(kept or faces), weight, track.appearance, thumbnail, tilt)
 
 
-def _is_upside_down(faces: Mapping[int, Detection], reel: Reel, finder: Finder) -> bool:
-    """By a close look at its first few kept frames, where the detector's searches are too coarse to tell."""
-    if not (faces and finder.looks_closely):
-        return False
-    detector, answers = finder.checked_detector, []
+def _tilt(faces: Mapping[int, Detection], reel: Reel, finder: Finder) -> float | None:
+    """By a close look at its first few kept frames, since the detector's searches are too coarse to tell."""
+    detector, tilts = finder.checked_detector, []
     for position, face in list(faces.items())[:3]:
         original = reel.original(position, face.box)
         if closer := detector.look_closely(original.picture, FaceBox(*original.face)):
-            answers.append(closer.is_upside_down)
-            if answers == [False]:
+            tilts.append(closer.tilt)
+            if tilts[0] < _UPRIGHT:
                 break
-    return 2 * sum(answers) > len(answers)
+    return median_low(tilts) if tilts else None
 
 
 def _may_be_face(finder: Finder, original: Original) -> bool:

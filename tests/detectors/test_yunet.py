@@ -67,6 +67,6 @@ def test_every_runtime_gives_the_faces_of_opencvs_own_detector(portrait, runtime
     theirs = cv2.FaceDetectorYN.create(str(MODEL.path()), "", picture.shape[1::-1], 0.5)
     expected = theirs.detect(picture[..., ::-1].copy())[1]
     with using_threads(threads):
-        found = faces_in(picture, 0.5, Runtime(runtime, "any"), is_window=False)
+        _, found = faces_in([picture // 2, picture], 0.5, Runtime(runtime, "any"), is_window=False)
     assert len(found) > 1
     assert np.allclose([[*f[:4], *f.landmarks.ravel(), f.confidence] for f in found], expected, atol=0.01)

@@ -18,6 +18,7 @@ from bench.contracts.detector import Picture
 
 from .following.appearance import WorkingCopy, best_match, is_cut, likeness, similarity
 from .following.face import ALIKE, SAME, STILL_SAME, Face
+from .following.look import Look, least_resemblance
 
 _SEARCH_EVERY, _FEWEST_BETWEEN_SEARCHES = 10, 3
 """Between searches of the whole picture, while a face is being followed: in the video's frames, and in those
@@ -44,7 +45,7 @@ class Appearance(Tracker):
     def track(self, frames: Iterable[Frame], detector: Detector, every: int) -> list[Track]:
         following = _Following(detector, every, self.patience)
         for position, frame in enumerate(frames):
-            following.add(WorkingCopy.of(position, frame, detector.takes_grey))
+            following.add(WorkingCopy.of(position, frame, detector.takes_grey), frame)
         return [following.track_of(face) for face in (*following.live, *following.lost, *following.ended)]
 
     def follow(self, frames: Iterable[Frame], detector: Detector, every: int, start: FaceBox) -> Track | None:
@@ -54,7 +55,7 @@ class Appearance(Tracker):
             if marked is None:
                 marked = following.mark(copy, FaceBox(*(value / copy.scale for value in start)))
             else:
-                following.add(copy)
+                following.add(copy, frame)
         return None if marked is None else following.track_of(marked)
 
     def is_same_face(self, earlier: Sequence[Picture], later: Sequence[Picture]) -> bool:
@@ -75,7 +76,7 @@ class _Following:
         self._scales: list[float] = []
         self._has_lost_one = False
 
-    def add(self, frame: WorkingCopy) -> None:
+    def add(self, frame: WorkingCopy, original: Frame) -> None:
         if self._shot and is_cut(self._shot[-1].grey, frame.grey):
             self.lost += self.live
             self.live = []
@@ -87,10 +88,14 @@ class _Following:
         self._has_lost_one |= len(self.live) < followed
         for detection in self._search(frame):
             self._claim(frame, detection)
+        if self._every > 1:
+            self._take_looks(frame, original)
         self.live = [self._reunite(frame, face) for face in self.live]
         self._remember(frame)
         self.lost.sort(key=lambda face: (not face.is_marked, -face.weight))
-        self.ended += self.lost[_MOST_LOST:]
+        for face in self.lost[_MOST_LOST:]:
+            face.looks = []
+            self.ended.append(face)
         del self.lost[_MOST_LOST:]
 
     def mark(self, frame: WorkingCopy, box: FaceBox) -> Face:
@@ -179,13 +184,20 @@ class _Following:
         face.place(frame, box, detection)
         self.live.append(face)
 
+    def _take_looks(self, frame: WorkingCopy, original: Frame) -> None:
+        """Over several frames a head may turn too far for its template, but its colours stay."""
+        for face in self.live:
+            if not face.frames_undetected:
+                box = FaceBox(*(value * frame.scale for value in face.box))
+                face.looks = [*face.looks[-1:], Look.of(original, box)]
+
     def _reunite(self, frame: WorkingCopy, new: Face) -> Face:
         """The lost face that a new one turns out to be, or else the new one."""
         # For a few frames, since a face comes back half hidden or blurred.
         if new.frames_undetected or frame.position - new.first_detected >= _NEW_FRAMES:
             return new
         gone = (face for face in self.lost if max(face.boxes) < new.first_detected)
-        margins = [(self._resemblance(face, frame, new.box), face) for face in gone]
+        margins = [(self._resemblance(face, frame, new), face) for face in gone]
         margin, face = max(margins, key=lambda pair: pair[0], default=(-1.0, new))
         if margin < 0:
             return new
@@ -193,10 +205,15 @@ class _Following:
         face.continue_as(new)
         return face
 
-    def _resemblance(self, face: Face, frame: WorkingCopy, box: FaceBox) -> float:
-        """By how much a detection looks enough like a lost face; less is asked where that was just now."""
-        is_recent = max(face.boxes) >= max(self._shot_start, frame.position - self._patience)
+    def _resemblance(self, face: Face, frame: WorkingCopy, new: Face) -> float:
+        """By how much a new face looks enough like a lost face; less is asked where that was just now."""
+        box, gap = new.box, frame.position - max(face.boxes)
+        is_recent = gap <= self._patience and max(face.boxes) >= self._shot_start
         in_place = is_recent and box.distance(face.box) < 0.75 and 0.7 < box.side / face.box.side < 1.4
+        if is_recent and face.looks and new.looks and gap <= _NEW_FRAMES:
+            least = least_resemblance(face.box, box, gap * self._every, in_place)
+            if least and (margin := max(map(new.looks[-1].resemblance, face.looks)) - least) >= 0:
+                return margin
         # It was turning away when it was lost, so its detail is out of date.
         if in_place and face.frames_undetected and not face.is_marked:
             return best_match(frame.grey, box, face.detected_template, reach=1.25)[1] - ALIKE

@@ -11,16 +11,13 @@ import scipy
 from numpy.typing import NDArray
 from pydantic import Field
 
-from bench import Detection, Detector, FaceBox, Frame, Track, Tracker, register
+from bench import Detection, Detector, Frame, Track, Tracker, register
 from bench.contracts.detector import overlaps
 
 from .following.appearance import is_cut
-from .following.look import IN_PLACE, NEARBY, Look
+from .following.look import Look, least_resemblance
 
 _BATCH = 8
-_WALK, _LONGEST_WALK = 0.35, 8
-"""How many of its own sides a walker's face moves in a frame (1.4 m/s, 16 cm, 25 frames a second), and the
-most frames that count: the farther a face is sought, the more strangers might pass for it."""
 _OVERLAP_WEIGHT = 0.3
 """Beside resemblance, where several faces could continue a track."""
 
@@ -85,20 +82,14 @@ class Overlap(Tracker):
         for row, trail in enumerate(trails):
             last = latest[row].box
             for column, overlap in enumerate(shared[row]):
-                is_in_place = overlap >= self.iou
-                if is_in_place or _is_within_reach(last, boxes[column], gaps[row]):
-                    resemblance = max(map(looks[column].resemblance, trail.looks))
-                    if resemblance >= (IN_PLACE if is_in_place else NEARBY):
-                        # Less a half, so that two poor links do not outweigh a good one.
-                        fits[row, column] = resemblance - 0.5 + _OVERLAP_WEIGHT * overlap
+                least = least_resemblance(last, boxes[column], gaps[row], is_in_place=overlap >= self.iou)
+                if least and (resemblance := max(map(looks[column].resemblance, trail.looks))) >= least:
+                    # Less a half, so that two poor links do not outweigh a good one.
+                    fits[row, column] = resemblance - 0.5 + _OVERLAP_WEIGHT * overlap
         return fits
 
     def _is_confirmed(self, track: dict[int, Detection]) -> bool:
         return len(track) > 1 or any((face.confidence or 0) >= self.sure for face in track.values())
-
-
-def _is_within_reach(start: FaceBox, end: FaceBox, frames: int) -> bool:
-    return start.distance(end) < _WALK * min(frames, _LONGEST_WALK) and 2 / 3 < start.side / end.side < 3 / 2
 
 
 def _detections(frames: Iterable[Frame], detector: Detector) -> Iterator[tuple[Frame, Sequence[Detection]]]:

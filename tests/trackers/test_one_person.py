@@ -116,3 +116,14 @@ def test_patterns_give_the_mean_of_two_correlations():
 def test_a_blank_box_at_the_edge_resembles_no_face(stage):
     blank = Look.of(np.zeros((100, 200, 3), np.uint8), FaceBox(1, 1, 40))
     assert 0 <= blank.resemblance(Look.of(stage(0, (0, 100, 40)), FaceBox(100, 50, 40))) < 0.3
+
+
+@both_trackers
+def test_a_head_that_turns_between_two_searches_is_kept(stage, tracker):
+    casts = [[(0, 100, 40)]] * 4
+    turns = (cv2.getRotationMatrix2D((100, 50), degrees, 1) for degrees in (-15, 0, 15, 30))
+    frames, drawn = [stage(i) for i in range(4)], staged(stage, casts)
+    for frame, picture, turn in zip(frames, drawn, turns, strict=True):
+        frame[15:85, 70:130] = cv2.warpAffine(picture, turn, (200, 100))[15:85, 70:130]
+    (track,) = tracker.track(frames, Told(frames, casts, 1.0), 8)
+    assert list(track.faces) == [0, 1, 2, 3]

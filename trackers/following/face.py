@@ -9,6 +9,7 @@ from bench import Detection, Detector, FaceBox
 from bench.contracts.detector import Picture
 
 from .appearance import WorkingCopy, best_match, similarity, template_of
+from .look import Look
 
 # Correlations with a template: enough to go on with, and so high that nothing can have happened.
 ALIKE, _STEADY = 0.6, 0.9
@@ -38,6 +39,8 @@ class Face:
     detections: dict[int, Detection] = field(default_factory=dict)
     appearance_templates: list[Picture] = field(default_factory=list)
     """Its first look and some recent ones, to know it again by. The very last is often half hidden."""
+    looks: list[Look] = field(default_factory=list)
+    """At its last two detections, where frames are left out."""
     is_marked: bool = False
     """By the user. Such a face is followed without the detector's say."""
 
@@ -97,4 +100,5 @@ class Face:
         self.total_prominence += new.total_prominence
         self.max_confidence = max(self.max_confidence, new.max_confidence)
         self.box, self.frames_undetected = new.box, 0
+        self.looks = [*self.looks, *new.looks][-2:]
         self.detected_template, self.latest_template = new.detected_template, new.latest_template

@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 
 from bench import FaceBox, Frame
 
-IN_PLACE, NEARBY = 0.65, 0.7
+_IN_PLACE, _NEARBY = 0.65, 0.7
 """The resemblance that is asked of a face where it was, and of one that has moved on."""
-_REACH = 1.25
+_WALK, _LONGEST_WALK = 0.35, 8
+"""How many of its own sides a walker's face moves in a frame (1.4 m/s, 16 cm, 25 frames a second), and the
+most frames that count: the farther a face is sought, the more strangers might pass for it."""
+_VIEW = 1.25
 """The side of the thumbnail, in boxes. It takes in the hair."""
 _SIDE, _MARGIN = 20, 2
 """Of the pattern, and around it for the jitter of a detector's boxes."""
@@ -45,10 +48,18 @@ class Look(NamedTuple):
         return (float(pattern) + min(float(colours), _LIKE_COLOURS)) / 2
 
 
+def least_resemblance(start: FaceBox, end: FaceBox, frames: int, is_in_place: bool) -> float | None:
+    """For two boxes so many frames apart to be of one face. `None` if no walker could have gone so far."""
+    if is_in_place:
+        return _IN_PLACE
+    is_within_reach = start.distance(end) < _WALK * min(frames, _LONGEST_WALK)
+    return _NEARBY if is_within_reach and 2 / 3 < start.side / end.side < 3 / 2 else None
+
+
 def _thumbnail(frame: Frame, box: FaceBox) -> Frame:
     """Sampled at twice its size and halved, so that a large face costs no more than a small one."""
     side = 2 * (_SIDE + 2 * _MARGIN)
-    scale = _REACH * box.side / side
+    scale = _VIEW * box.side / side
     left, top = (centre - 0.5 - scale * (side - 1) / 2 for centre in box[:2])
     to_frame = np.array([[scale, 0, left], [0, scale, top]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
+from bench import load_result
 from bench.detectors.yunet_network import MODEL as YUNET
 from bench.methods.networks.onnx_file import read_model
 from bench.methods.sface import MODEL as SFACE
@@ -89,6 +90,37 @@ def videos_1080p(folder: Path, data: Path) -> None:
     race(folder, files, "dataset.frame_policy=all", "dataset.frame_policy=spread:8")
 
 
+def surveillance(folder: Path, data: Path) -> None:
+    """All of the uncut YouTube Faces videos. The loop embeds every face."""
+    root, keys = data / "ytf-uncut", ["protocol=surveillance"]
+    keys += [f"dataset.manifest={root / 'manifest.csv'}", f"dataset.annotations={root / 'faces.csv'}"]
+    peer = loop(folder, sorted((root / "videos").iterdir()), "every")
+    for precision in ("float32", "bfloat16"):
+        (folder / precision).mkdir()
+        ours = cost_of(folder / precision, *VFBENCH, *SFACE_KEYS, *keys, f"method.precision={precision}")
+        rank_1 = load_result(next((folder / precision).glob("results/runs/*")), scores=False).metrics[
+            "rank_1"
+        ]
+        print(
+            f"  {precision}: {ours}: {peer.processor / ours.processor:.2f}×, rank 1 {rank_1:.3f}", flush=True
+        )
+
+
+def hour(folder: Path, data: Path) -> None:
+    """Six minutes of drawn footage, and an hour."""
+    keys = "dataset=synthetic_footage", "protocol=surveillance", "dataset.videos=1"
+    for seconds in (360, 3600):
+        (folder / str(seconds)).mkdir()
+        measured(
+            f"{seconds} s",
+            folder / str(seconds),
+            *VFBENCH,
+            *SFACE_KEYS[:2],
+            *keys,
+            f"dataset.seconds={seconds}",
+        )
+
+
 def cores(folder: Path, data: Path) -> None:
     """One long video at two lengths, with three stills to compare it with; and a folder of videos."""
     for count in (300, 3000):
@@ -105,7 +137,7 @@ def cores(folder: Path, data: Path) -> None:
 
 
 def main() -> None:
-    races = {each.__name__: each for each in (stills, videos, videos_1080p, cores)}
+    races = {each.__name__: each for each in (stills, videos, videos_1080p, surveillance, hour, cores)}
     parser = argparse.ArgumentParser("python -m perf.networks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=races, default=races)
     options = parser.parse_args()

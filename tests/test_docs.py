@@ -80,6 +80,18 @@ def test_the_commands_for_detectors_and_trackers_run(tmp_path, layouts, monkeypa
     assert "vdp (preprocess.tracker=overlap, tracker.iou=0.2)" in leaderboard
 
 
+def test_the_surveillance_guide_leads_to_a_threshold(tmp_path, real_data):
+    environment = os.environ | {"VFBENCH_DATA": str(real_data)}  # For the models.
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
+    for _, text in blocks("surveillance.md", "sh"):
+        done = subprocess.run(
+            ["bash", "-ec", text], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert "false_alarms_per_hour" in done.stdout
+    assert "aggregate=quality" in (tmp_path / "results/report/leaderboard.md").read_text("utf-8")
+
+
 def test_the_notebook_example_returns_a_result():
     scope = {}
     exec(blocks("plugins.md", "python")[-1][1], scope)
@@ -128,7 +140,9 @@ def test_links_resolve(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], target
 
 
-@pytest.mark.parametrize("module", ["perf", "perf.scale", "perf.sweeps", "perf.benchmarks", "perf.ytf"])
+@pytest.mark.parametrize(
+    "module", ["perf", "perf.scale", "perf.networks", "perf.sweeps", "perf.benchmarks", "perf.ytf"]
+)
 def test_the_speed_scripts_start(module):
     done = subprocess.run([sys.executable, "-m", module, "--help"], cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

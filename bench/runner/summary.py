@@ -125,7 +125,7 @@ def trials_digest(task: str, folds: Mapping[int, Fold]) -> str:
 def look_like_distances(folds: Sequence[FoldScores]) -> bool:
     areas, people = [], set[str]()
     for fold in folds:
-        rows = slice(None, None, -(-fold.scores.size // 200_000))
+        rows = slice(None, None, fold.scores.size // 200_000 + 1)
         scores, labels = fold.scores[rows].ravel(), fold.labels[rows].ravel()
         scored = ~np.isnan(scores)
         release(fold.scores)

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bench import Dataset, Entry, Fold, InputError, Plan, Protocol, Skip, register
+from bench.contracts.protocol import Folds
 from bench.pairing import by_person
 from bench.training import TRAINING_PAIRS, training_from_people
 
@@ -26,14 +27,19 @@ class Surveillance(Protocol):
         distractors: How many people of dataset@distractors join the gallery; null for all. A larger number
             has the people of a smaller one.
         training_pairs: The most pairs to draw from the clips with role=train.
+        folds: It has one, so only [0] or null will do.
     """
 
     threshold: Annotated[float, Field(allow_inf_nan=False)] | None = None
     distractors: Annotated[int, Field(ge=0)] | None = None
     training_pairs: settings.PairCount = TRAINING_PAIRS
+    folds: Folds = None
 
     task = "surveillance"
     tracker, detect_every, frame_policy = "overlap", 4, "spread:8"
+
+    def __post_init__(self) -> None:
+        super().__init__(self.folds)
 
     def plan(self, dataset: Dataset, seed: int) -> Plan:
         uncut = dataset.uncut()

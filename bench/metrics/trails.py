@@ -12,6 +12,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from ..contracts.detector import overlaps
 from .verification import Floats
 
 Rows = NDArray[np.int64]
@@ -72,7 +73,7 @@ class Trails:
             # A trail's box is interpolated once for all the boxes of a frame.
             is_new = np.diff(trails << 32 | frames[boxes], prepend=-1) != 0
             ours = self.at(trails[is_new], frames[boxes[is_new]])[np.cumsum(is_new) - 1]
-            ious = iou(ours, rectangles[boxes])
+            ious = overlaps(ours, rectangles[boxes])
             kept = ious >= LEAST_IOU
             found.append((trails[kept], boxes[kept], ious[kept]))
         return Overlaps(*map(np.concatenate, zip(*found, strict=True)))
@@ -89,14 +90,6 @@ def _within(starts: Rows, stops: Rows) -> Iterator[tuple[Rows, Rows]]:
         counted = np.arange(begin, min(begin + _BLOCK, ends[-1]))
         ranges = ends.searchsorted(counted, "right")
         yield ranges, counted - ends[ranges] + stops[ranges]
-
-
-def iou(first: Floats, second: Floats) -> Floats:
-    """Of each two rows of left, top, width and height."""
-    (x, y, w, h), (u, v, s, t) = first.T, second.T
-    across = np.maximum(np.minimum(x + w, u + s) - np.maximum(x, u), 0)
-    shared = across * np.maximum(np.minimum(y + h, v + t) - np.maximum(y, v), 0)
-    return np.asarray(shared / np.maximum(w * h + s * t - shared, 1e-300))
 
 
 def couples(first: Rows, second: Rows) -> tuple[Rows, Rows, Rows, Rows]:

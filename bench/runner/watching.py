@@ -16,6 +16,7 @@ from ..contracts.scores import FoldScores
 from ..contracts.surveillance import Guess, Recording, SearchedTrack, Truth, Uncut, Watched
 from ..errors import IdleSetting, InputError, Skip, some_of
 from ..faces.survey import Survey
+from ..names import plain_name
 from ..parallel import cpu_seconds, map_threads
 from ..tasks.base import FRAMES_WITHOUT_FACE
 from ..tasks.track_matching import Growth, growing_lengths
@@ -96,6 +97,10 @@ def watch(plan: CheckedPlan, clips: ClipTable, distractors: Source | None, probe
     truth, notes = uncut.annotations.fitted_to(recordings) if uncut.annotations else (None, [])
     if empty := [recording.path for recording, tracks in found if not tracks]:
         notes.append(f"Footage in which no face was found ({len(empty):,}): {some_of(empty)}.")
+    trained = {plain_name(entry.person) for entry in fold.training.entries}
+    annotated = uncut.annotations.people if uncut.annotations else ()
+    if known := sorted(name for name in annotated if plain_name(name) in trained):
+        notes.append(f"Annotated strangers whom the method is trained on ({len(known):,}): {some_of(known)}.")
     gallery = {entry: clips.tested.of(entry) for entry in fold.references}
     if distractors:
         others, remarks = _distractor_clips(plan.distractors, distractors, clips)

@@ -1,7 +1,7 @@
 # @package _global_
-# The four main methods on synthetic faces, under verification and identification.
+# The four main methods on synthetic faces, under verification and identification; and drawn footage.
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      experiment: demo_pep,demo_vdp
+      experiment: demo_pep,demo_vdp,demo_surveillance

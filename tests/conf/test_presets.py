@@ -15,8 +15,9 @@ CELLS = {
     "celebrity_matching_time": 3,
     "celebrity_table2": 4,
     "celebrity_template_size": 4,
-    "demo": 8,
+    "demo": 10,
     "demo_pep": 4,
+    "demo_surveillance": 2,
     "demo_vdp": 4,
     "lfw_table3": 6,
     "ytc_table1": 4,
@@ -41,6 +42,10 @@ def data(tmp_path_factory, layouts):
 
 
 def smaller(preset):
+    if preset == "demo_surveillance":
+        return ["dataset.seconds=5", "dataset.size=32"]
+    if preset == "demo":
+        return ["dataset.people=20", "dataset.size=32", "protocol.folds=[0]"]
     if preset.startswith("demo"):
         return ["dataset.people=20", "dataset.frames=2", "dataset.size=32", "protocol.folds=[0]"]
     if preset.startswith("ytc"):

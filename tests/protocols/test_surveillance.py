@@ -172,8 +172,9 @@ def test_degraded_footage_is_searched_as_it_is(run):
 
 def test_a_method_that_learns_needs_other_people(run):
     assert "dataset@train" in run(Centred()).reason
-    trained = run(Centred(), train=Synthetic(people=9, clips=2, frames=1))
-    assert trained.metrics["people_trained_on"] == 5  # Four are enrolled.
+    trained = run(Centred(), train=Synthetic(people=10, clips=2, frames=1))
+    assert trained.metrics["people_trained_on"] == 6  # Four are enrolled.
+    assert any("trained on (1): synthetic_s0_p009" in note for note in trained.notes)
 
 
 def test_data_with_no_uncut_footage_are_skipped():

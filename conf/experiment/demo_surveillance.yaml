@@ -1,0 +1,19 @@
+# @package _global_
+# The demo's part on uncut footage: one frame of each track against eight.
+defaults:
+  - override /method: eigen_pep
+  - override /dataset: synthetic_footage
+  - override /protocol: surveillance
+
+method:
+  parts: 64
+  window: 16
+  step: 4
+  em_steps: 5
+  em_descriptors: 10000
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      dataset.frame_policy: spread:1,spread:8

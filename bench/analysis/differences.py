@@ -1,6 +1,7 @@
 """Whether a run was repeated exactly and, if not, what may explain it."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,9 @@ def _facts(result: Result) -> dict[str, Mapping[str, Any]]:
         },
         "versions": provenance.versions,
         "settings": {
-            key: value for key, value in flattened(provenance.config).items() if key != "experiment"
+            key: str(value) if isinstance(value, Path) else value  # As a saved run has it.
+            for key, value in flattened(provenance.config).items()
+            if key != "experiment"
         },
         "machine": {"processor": provenance.hardware.get("processor")},
     }

@@ -61,7 +61,8 @@ class RunData:
         if plan.task.tracks_footage:
             if plan_conditions(plan, source.dataset, result.conditions).source != result.conditions.source:
                 raise InputError("the footage or a photo has changed since the run")
-            footage = pictures_of(alarms_of(result.scores[0]).watched.recordings, plan, source, distractors)
+            recordings = alarms_of(result.scores[0]).watched.recordings
+            footage = pictures_of(recordings, plan, source, distractors, {})
         return cls(source, plan.folds, probe, seed, footage)
 
     @cached_property

@@ -30,6 +30,8 @@ def run_table(label: str, folder: Path, result: Result) -> str:
     folds = "1 fold" if len(result.folds) == 1 else f"{len(result.folds)} folds"
     heading = f"{label} ({', '.join([folds, *result.conditions.marks])})"
     notes = [f"Note: {note}" for note in result.notes]
+    if (folder / "timeline.html").exists():
+        notes.append(f"Timeline: {near(folder / 'timeline.html')}")
     return "\n".join([heading, columns(rows, "  "), *notes, f"Files: {near(folder)}"])
 
 

@@ -1,7 +1,7 @@
 """A recording with its tracks' boxes and names drawn in."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +30,6 @@ class Tag(NamedTuple):
     row: int
     colour: str
     text: str
-    is_below: bool = False
 
 
 def write_video(
@@ -79,8 +78,7 @@ def _drawn(frames: Iterable[Frame], alarms: Alarms, recording: str, threshold: f
         while waiting and spans[waiting[-1]][0] <= frame:
             shown.append(waiting.pop())
         shown, picture = sorted(at for at in shown if spans[at][1] >= frame), picture.copy()
-        for tag in map(tags.__getitem__, shown):
-            _draw(picture, tag.trails.at(np.array([tag.row]), np.array([frame]))[0], tag)
+        _draw(picture, [tags[at] for at in shown], frame)
         yield picture
 
 
@@ -96,20 +94,28 @@ def _tags(alarms: Alarms, recording: int, threshold: float) -> Iterator[Tag]:
     appearances = alarms.appearances
     for row in alarms.wanted[alarms.missed(threshold)].tolist():
         if appearances.trails and appearances.recordings[row] == recording:
-            yield Tag(
-                appearances.trails, row, _MISSED, f"missed: {shortened(appearances.people[row], 30)}", True
-            )
+            yield Tag(appearances.trails, row, _MISSED, f"missed: {shortened(appearances.people[row], 30)}")
 
 
-def _draw(picture: Frame, rectangle: np.ndarray, tag: Tag) -> None:
-    (height, width), (x, y, across, down) = picture.shape[:2], np.round(rectangle).astype(int).tolist()
-    cv2.rectangle(picture, (x, y), (x + across, y + down), _rgb(tag.colour), max(2, height // 360))
-    if tag.text:
+def _draw(picture: Frame, tags: Sequence[Tag], frame: int) -> None:
+    """The names lie over all boxes."""
+    height, width = picture.shape[:2]
+    rectangles = [tag.trails.at(np.array([tag.row]), np.array([frame]))[0] for tag in tags]
+    placed = list(zip(tags, np.round(rectangles).astype(int).tolist(), strict=True))
+    for tag, (x, y, across, down) in placed:
+        cv2.rectangle(picture, (x, y), (x + across, y + down), _rgb(tag.colour), max(2, height // 360))
+    taken = np.zeros((height, width), bool)
+    for tag, (x, y, _, down) in placed:
+        if not tag.text:
+            continue
         label = _label(tag.text, tag.colour, max(12, height // 40))[:height, :width]
         rows, columns = label.shape[:2]
-        top = int(np.clip(y + down if tag.is_below else y - rows, 0, height - rows))
         left = int(np.clip(x, 0, width - columns))
-        picture[top : top + rows, left : left + columns] = label
+        # Over the box or under it, and further off if another name is there.
+        tops = np.clip([y - rows, y + down, y - 2 * rows, y + down + rows], 0, height - rows)
+        places = [np.s_[top : top + rows, left : left + columns] for top in tops]
+        place = min(places, key=lambda place: np.count_nonzero(taken[place]))
+        picture[place], taken[place] = label, True
 
 
 def _rgb(colour: str) -> tuple[int, ...]:

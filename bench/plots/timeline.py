@@ -43,7 +43,8 @@ class Mark(NamedTuple):
     kind: str
     left: float
     width: float
-    opacity: float
+    shade: float
+    """From 0 for white to 1 for its whole colour."""
     text: str
 
 
@@ -149,9 +150,9 @@ def _marks(events: Sequence[Event], seconds: float, shades: tuple[float, float])
         if len(some) > 1:
             text += f"; and {len(some) - 1:,} more"
         is_shaded = first.kind == "alarm" and low < high
-        opacity = 0.2 + 0.8 * (first.score - low) / (high - low) if is_shaded else 1
-        marks.append(Mark(first.kind, 100 * start / seconds, 100 * (end - start) / seconds, opacity, text))
-    return marks
+        shade = 0.2 + 0.8 * (first.score - low) / (high - low) if is_shaded else 1
+        marks.append(Mark(first.kind, 100 * start / seconds, 100 * (end - start) / seconds, shade, text))
+    return sorted(marks, key=lambda mark: mark.shade)
 
 
 def _summary(events: Sequence[Event], seconds: float) -> str:

@@ -99,7 +99,9 @@ def _section(board: Board, sweeps: Sequence[Chart], drawn: bool, choice: Choice,
     )
     details = list(paired_tests(board))
     tied = ties(details, board.metric)
-    ranking = leaderboard(board, tied, published_comparison.board_notes(undegraded, published_figures()))
+    notes = published_comparison.board_notes(undegraded, published_figures())
+    footage = board.entries[0].evidence.footage
+    ranking = leaderboard(board, tied, footage_tables.ranking_notes(footage) if footage else notes)
     details += degradation_tests(board)
     if figures:
         details.insert(0, published_comparison.published_table(undegraded, figures))
@@ -113,7 +115,6 @@ def _section(board: Board, sweeps: Sequence[Chart], drawn: bool, choice: Choice,
         lead += " For its charts, choose its runs with --runs."
     charts = [*board_charts(board, figures), *sweeps] if drawn else []
     paper = paper_table(board, figures, choice)
-    footage = board.entries[0].evidence.footage
     thresholds = footage_tables.thresholds(board, footage) if footage else None
     return Section(board.name, board.title, lead, ranking, rows, paper, details, charts, thresholds)
 

@@ -19,25 +19,33 @@ def extent(board: Board, footage: FootageEvidence) -> str:
     )
 
 
-def thresholds(board: Board, footage: FootageEvidence) -> Table:
+def ranking_notes(footage: FootageEvidence) -> list[str]:
+    notes = ["Seconds to identify is a median over the appearances that a run names, at its own threshold."]
+    if footage.unresolved:
+        rates = " or ".join(f"{rate:g}" for rate in footage.unresolved)
+        notes.append(f"No threshold is given for {rates} an hour: one false alarm here would be more.")
+    return notes
+
+
+def thresholds(board: Board, footage: FootageEvidence) -> Table | None:
     rows, records = [], list[Record]()
     for entry in board.entries:
         for point in entry.evidence.footage.points if entry.evidence.footage else ():
             rows.append({"Run": entry.label} | _cells(point, footage))
             records.append({"run": entry.label} | _record(point, footage))
+    if not rows:
+        return None
     notes = [
         f"Misses are of {w.counted(footage.appearances, 'appearance')}, and false alarms in "
         f"{length(footage.hours)}, with their number an hour in brackets.",
-        "A threshold for a rate was chosen on this same footage, so its own counts flatter it.",
     ]
+    if any(record["false_alarms_per_hour"] for record in records):
+        notes.append("A threshold for a rate was chosen on this same footage, so its own counts flatter it.")
     if any(row["Misses, held out"] for row in rows):
         notes.append(
             f"Held out: the footage is cut into {STRETCHES} equal stretches, and each is judged at the "
             "threshold that the others set. Expect about that on more footage of this kind."
         )
-    if footage.unresolved:
-        rates = " or ".join(f"{rate:g}" for rate in footage.unresolved)
-        notes.append(f"No threshold is given for {rates} an hour: one false alarm here would be more.")
     hints = ["For another rate: vfbench report --false-alarms-per-hour RATE."]
     title = f"Thresholds: {board.title}"
     return Table(f"{board.name}-thresholds", title, rows, records, ["Run", "Set by"], notes, hints)

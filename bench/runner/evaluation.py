@@ -153,7 +153,7 @@ def evaluate(
         return result
     if folder is None:
         return meter.timed(result)
-    footage = pictures_of(found.recordings, plan, source, others) if found else None
+    footage = pictures_of(found.recordings, plan, source, others, found.gallery) if found else None
     with using_threads(n_jobs):
         return _plot(result, clips, plots, footage, meter, folder)
 

@@ -1,8 +1,12 @@
 import csv
 import re
+from dataclasses import replace
 
 import av
 import pytest
+
+from bench.cli.tables import outcome, run_table
+from tests.footage_cases import finish, random_case
 
 pytestmark = pytest.mark.slow
 
@@ -19,6 +23,7 @@ RUN += ["dataset.people=3", "dataset.strangers=1", "dataset.training_people=4", 
 def test_a_run_on_footage_shows_its_errors_and_refuses_what_cannot_work(workspace):
     assert workspace.vfbench(*RUN, "protocol.threshold=1e9").code == 0
     (run,), (result,) = workspace.folder.glob("results/runs/*"), workspace.results()
+    assert result.cached == []
     assert "base64" not in (run / "timeline.html").read_text("utf-8")
     assert (run / "faces/errors.html").read_text("utf-8").count("<img") >= 2 * result.metrics["misses"] > 0
 
@@ -47,3 +52,21 @@ def test_a_run_on_footage_shows_its_errors_and_refuses_what_cannot_work(workspac
         done = workspace.vfbench(*map(str, arguments))
         assert done.code == 1
         assert re.fullmatch(f"vfbench: .*{message}.*\n", done.err)
+
+
+def test_a_run_with_no_rate_is_shown_and_logged(workspace):
+    trials, watched = random_case(0)
+    result = finish(trials, replace(watched, truth=None), run := workspace.folder / "results/runs/plain")
+    assert outcome(result) == "no rate"
+    assert "no rate is reported" in run_table("toy", run, result)
+    assert workspace.vfbench("upload").code == 0
+    (logged,) = workspace.mlflow_runs()
+    assert logged.info.status == "FINISHED"
+    assert "main_score" not in logged.data.metrics
+    assert logged.data.metrics["tracks"] == len(watched.tracks)
+
+    done = workspace.vfbench("errors", str(run), "--threshold", "0.5")
+    assert "The data were not read" in done.out
+    assert "Candidates" in (run / "faces/errors.html").read_text("utf-8")
+    assert "Give --threshold" in workspace.vfbench("errors", str(run), "--false-alarms-per-hour", "5").err
+    assert "--video: The data were not read" in workspace.vfbench("errors", str(run), "--video").err

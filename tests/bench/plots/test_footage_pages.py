@@ -5,9 +5,13 @@ import numpy as np
 import pytest
 
 from bench.contracts.surveillance import Recording, Watched
+from bench.media.footage import Video
+from bench.media.video import read_timeline
 from bench.plots import drawn_video, timeline
 from bench.plots.footage_pages import FACES, TIMELINE, footage_pages
+from bench.plots.footage_pictures import Pictures
 from bench.plots.run import with_plots
+from bench.result_files import load_result
 from tests.footage_cases import boxes, finish, random_case, recording, seen, track, trials_of
 
 NAME = '<b onclick="x">Zoë 张'
@@ -73,3 +77,22 @@ def test_the_drawn_video_keeps_its_times_and_has_a_box_only_during_the_track(tmp
 def test_a_letter_that_no_font_has_is_given_by_its_number():
     assert drawn_video._legible("Zoë Жук")[0] == "Zoë Жук"
     assert drawn_video._legible("A\U000e0fff")[0] == "A[U+E0FFF]"
+
+
+@pytest.mark.slow
+def test_a_saved_run_finds_its_frames_again_by_their_key_frames(tmp_path):
+    with av.open(path := tmp_path / "a.mp4", "w") as container:
+        stream = container.add_stream("libx264", 25, {"g": "20", "qp": "0"}, width=32, height=32)
+        for number in range(120):
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(np.full((32, 32, 3), 2 * number, np.uint8)))
+            )
+        container.mux(stream.encode())
+    found = read_timeline(path)
+    about = Recording("a.mp4", found.times, 32, 32, key_frames=found.key_frames)
+    watched = Watched({"a.mp4": about}, [], ["Ann"])
+    finish(trials_of(watched, []), watched, tmp_path)
+    recordings = load_result(tmp_path).scores[0].alarms.watched.recordings
+    assert len(recordings["a.mp4"].key_frames) >= 6
+    frames = Pictures(recordings, lambda _: Video(path=path), lambda _: None).frames("a.mp4", [3, 65, 119])
+    assert [frame.mean() for frame in frames] == pytest.approx([6, 130, 238], abs=1.5)

@@ -57,7 +57,7 @@ def test_help_loads_no_heavy_library():
         ("dask.schedular=x", "Did you mean scheduler?"),
         ("experiment=nope", "no such experiment"),
         ("train=lfw", "write dataset@train=lfw"),
-        ("train.root=x", "choose a training set first"),
+        ("train.root=x", "choose that data set first"),
         ("dataset@train=lwf", "Did you mean lfw?"),
         ("protocol.folds=[0,", "cannot read the value"),
         ("protocol.n_folds=0", "protocol.n_folds=0"),

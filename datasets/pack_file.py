@@ -21,6 +21,25 @@ _STEPS = re.compile(
     "APPENDS?|(SHORT_)?BIN(STRING|BYTES8?|UNICODE)|BYTEARRAY8|READONLY_BUFFER|(LONG_)?BIN(PUT|GET)|MEMOIZE|"
     "(STACK_)?GLOBAL|REDUCE|BUILD"
 )
+_NAMES_OF_STEPS = {ord(step.code): step.name for step in pickletools.opcodes}
+_ARGUMENTS = {
+    ord(step.code): step.arg.n if step.arg else 0
+    for step in pickletools.opcodes
+    if _STEPS.fullmatch(step.name) and step.name != "STOP"
+}
+"""The size of each step's argument or, below 0, how pickletools says that it is found."""
+_PUTS = {ord(pickle.BINPUT): 1, ord(pickle.LONG_BINPUT): 4}
+_LINES = {ord(pickle.INT): 1, ord(pickle.GLOBAL): 2}
+_PREFIXES = {
+    pickletools.TAKEN_FROM_ARGUMENT1: 1,
+    pickletools.TAKEN_FROM_ARGUMENT4: 4,
+    pickletools.TAKEN_FROM_ARGUMENT4U: 4,
+    pickletools.TAKEN_FROM_ARGUMENT8U: 8,
+}
+_LENGTH_SIZES = {code: _PREFIXES[size] for code, size in _ARGUMENTS.items() if size in _PREFIXES}
+_FIXED_SIZES = [
+    _ARGUMENTS[code] if _ARGUMENTS.get(code, -1) >= 0 and code not in _PUTS else None for code in range(256)
+]
 _NAMES = {"_reconstruct", "_frombuffer", "scalar", "ndarray", "dtype", "encode", "bytearray", "bytes"}
 _MODULES = {"numpy", "_codecs", "builtins", "__builtin__"}
 
@@ -54,13 +73,7 @@ def read_pack(path: Path) -> tuple[list[bytes], NDArray[np.bool_]]:
             raise InputError(f"{path}: a pack may have {MAX_BYTES >> 20:,} MB at most")
         data = path.read_bytes()
     try:
-        for count, (step, argument, _) in enumerate(pickletools.genops(data)):
-            if (
-                not _STEPS.fullmatch(step.name)
-                or count > _MAX_STEPS
-                or ("PUT" in step.name and (argument or 0) > count)
-            ):
-                raise ValueError(f"it holds more than images and labels ({step.name})")
+        _check_steps(data)
         images, labels = _Reader(io.BytesIO(data), encoding="bytes").load()
         if not isinstance(images, list | tuple) or not 0 < len(images) <= 2 * MAX_PAIRS:
             raise ValueError(f"it must hold a list of 2 to {2 * MAX_PAIRS:,} images")
@@ -81,6 +94,33 @@ def read_pack(path: Path) -> tuple[list[bytes], NDArray[np.bool_]]:
     except Exception as error:  # A damaged pickle fails in many ways.
         raise InputError(f"{path}: not a pack of (images, same): {str(error)[:200]}") from None
     return [unpacked[id(image)] for image in images], same == 1
+
+
+def _check_steps(data: bytes) -> None:
+    """Walk to the pickle's end as `pickletools.genops` does, but without decoding what the steps hold."""
+    at, end = 0, len(data)
+    for count in range(_MAX_STEPS):
+        if at >= end:
+            raise ValueError("it is cut short")
+        code, at = data[at], at + 1
+        if (size := _FIXED_SIZES[code]) is not None:
+            at += size
+        elif code in _PUTS:
+            start, at = at, at + _PUTS[code]
+            if int.from_bytes(data[start:at], "little") > count:  # The reader would make room for that many.
+                break
+        elif code in _LENGTH_SIZES:
+            start, at = at, at + _LENGTH_SIZES[code]
+            at += int.from_bytes(data[start:at], "little")
+        elif code in _LINES:
+            for _ in range(_LINES[code]):
+                at = data.find(b"\n", at) + 1 or end
+        elif code == ord(pickle.STOP):
+            return
+        else:
+            break
+    step = _NAMES_OF_STEPS.get(code, f"the byte {code}")
+    raise ValueError(f"it holds more than images and labels ({step})")
 
 
 def _label(value: Any) -> float:

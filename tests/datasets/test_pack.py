@@ -1,5 +1,7 @@
 import os
 import pickle
+import pickletools
+from random import Random
 
 import cv2
 import numpy as np
@@ -51,6 +53,32 @@ def test_a_pack_runs_on_its_own_pixels_in_ten_folds(preprocess, content, tmp_pat
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     expected = np.vecdot(vectors[::2], vectors[1::2]).reshape(10, 4)
     np.testing.assert_allclose([fold.scores for fold in result.scores], expected, atol=1e-6)
+
+
+def test_the_walk_over_a_pickle_is_as_strict_as_pickletools():
+    def walked(data):
+        for count, (step, argument, _) in enumerate(pickletools.genops(data)):
+            if not pack_file._STEPS.fullmatch(step.name) or ("PUT" in step.name and argument > count):
+                raise ValueError(step.name)
+
+    def fault(walk, data):
+        try:
+            walk(data)
+        except (ValueError, OverflowError) as error:
+            return str(error)
+
+    rng, images, forbidden = Random(0), [b"a" * 300, b"}", bytearray(b"."), np.ones(2, np.uint8)], 0
+    for _ in range(500):
+        data = bytearray(pickle.dumps((images, [True, 1.0, 70_000, 2**40]), rng.randint(2, 5)))
+        steps = [position for _, _, position in pickletools.genops(bytes(data))]
+        data[rng.choice(steps)] = ord(rng.choice(pickletools.opcodes).code)
+        theirs, ours = (fault(walk, bytes(data)) for walk in (walked, pack_file._check_steps))
+        if theirs is None:
+            assert ours is None
+        elif theirs in pack_file._NAMES_OF_STEPS.values():
+            forbidden += 1
+            assert ours == f"it holds more than images and labels ({theirs})"
+    assert forbidden > 50
 
 
 def test_a_packs_code_is_never_run(tmp_path):

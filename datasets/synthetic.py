@@ -72,7 +72,7 @@ class Synthetic(MediaDataset):
         return self._crop
 
     def samples(self) -> Sequence[Sample]:
-        return list(self._takes)
+        return list(self._samples)
 
     def media(self, sample: Sample) -> Clip:
         take = self._takes[sample]
@@ -91,16 +91,25 @@ class Synthetic(MediaDataset):
         return {"frame_policy": str(self.policy)}
 
     @cached_property
+    def _scenes(self) -> list[int]:
+        """Of each of a person's clips."""
+        return [clip * min(self.scenes, self.clips) // self.clips for clip in range(self.clips)]
+
+    @cached_property
+    def _samples(self) -> list[Sample]:
+        # Another seed gives other people, who must not pass for these by name.
+        names = [f"synthetic_s{self.seed}_p{person:03}" for person in range(self.people)]
+        ends = [(f"/{clip}", f"/scene{scene}") for clip, scene in enumerate(self._scenes)]
+        return [Sample(name + clip, name, name + scene) for name in names for clip, scene in ends]
+
+    @cached_property
     def _takes(self) -> dict[Sample, Take]:
-        takes = {}
-        for person in range(self.people):
-            # Another seed gives other people, who must not pass for these by name.
-            name = f"synthetic_s{self.seed}_p{person:03}"
-            for clip in range(self.clips):
-                scene = clip * min(self.scenes, self.clips) // self.clips
-                sample = Sample(f"{name}/{clip}", name, f"{name}/scene{scene}")
-                takes[sample] = Take(self.seed, person, scene, clip, self.variation)
-        return takes
+        takes = (
+            Take(self.seed, person, scene, clip, self.variation)
+            for person in range(self.people)
+            for clip, scene in enumerate(self._scenes)
+        )
+        return dict(zip(self._samples, takes, strict=True))
 
 
 @lru_cache(maxsize=1)

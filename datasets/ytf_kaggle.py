@@ -136,8 +136,11 @@ def _array(path: Path, name: str) -> NDArray[Any]:
         with reading(path), zipfile.ZipFile(path) as archive:
             if f"{name}.npy" not in archive.namelist():
                 raise InputError(f"{path}: has no array {name}, as Kaggle's archives of YouTube Faces do")
-            if archive.getinfo(f"{name}.npy").file_size > _MOST_BYTES:
-                raise InputError(f"{path}: {name} is over the limit of 4 GB a clip")
+            # The frames too, so that they are refused when the boxes are read, before the file is digested.
+            for member in archive.infolist():
+                array = member.filename.removesuffix(".npy")
+                if array in (name, _FRAMES) and member.file_size > _MOST_BYTES:
+                    raise InputError(f"{path}: {array} is over the limit of 4 GB a clip")
             with archive.open(f"{name}.npy") as file:
                 return np.asarray(np.lib.format.read_array(file, allow_pickle=False))
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, MemoryError):

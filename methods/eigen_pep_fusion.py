@@ -52,6 +52,10 @@ class EigenPepFusion(ReducedMethod[Templates]):
     def __post_init__(self) -> None:
         self.recipes()
 
+    def check_crop_size(self, height: int, width: int) -> None:
+        for recipe in self.recipes():
+            recipe.descriptor.check_crop_size(height, width)
+
     def fit(self, train: TrainingSet) -> None:
         recipes = self.recipes()
         check_memory(

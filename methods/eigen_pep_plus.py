@@ -104,6 +104,10 @@ class EigenPepPlus(Method[Floats]):
         shared = (self.location_weight, self.mirror, self.em_steps, self.em_descriptors)
         return [PartRecipe(patches, parts, *shared) for patches, parts in models]
 
+    def check_crop_size(self, height: int, width: int) -> None:
+        for recipe in self.recipes():
+            recipe.descriptor.check_crop_size(height, width)
+
     def fit(self, train: TrainingSet) -> None:
         if not train.pairs[:, 2].any():
             raise Skip("the metric needs genuine training pairs")

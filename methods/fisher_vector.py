@@ -16,6 +16,7 @@ from .common.arrays import Doubles, Floats
 from .fisher.encoder import Recipe, fit_encoder
 from .pep import sift
 from .pep.blocks import CHUNK, pooled_matrix, row_products, spans
+from .pep.grid import patch_levels
 from .pep.settings import EmDescriptors, EmSteps, Parts, Scales, Step, Window
 
 
@@ -51,6 +52,9 @@ class FisherVector(Method[Floats]):
 
     def recipe(self) -> Recipe:
         return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
+
+    def check_crop_size(self, height: int, width: int) -> None:
+        patch_levels(height, width, self.window, self.step, 1)
 
     def fit(self, train: TrainingSet) -> None:
         from .fisher.metric import fit_diagonal, require_both_labels  # scikit-learn is slow to import

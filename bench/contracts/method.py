@@ -87,6 +87,9 @@ class Method(ABC, Generic[T]):
         """The height and width that its crops must have, if any."""
         return None
 
+    def check_crop_size(self, height: int, width: int) -> None:
+        """Raise `InputError` if its settings cannot work on such crops. No frame has been read yet."""
+
     def fit(self, train: TrainingSet) -> None:
         """Learn from the training set."""
 

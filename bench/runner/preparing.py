@@ -72,6 +72,8 @@ class Source:
                 f"preprocess={name} gives {crop.width}×{crop.height} px, and {name_of(method)} takes "
                 f"{size[1]}×{size[0]}"
             )
+        if crop.height:
+            method.check_crop_size(crop.height, crop.width)
         return cls(faces, preprocessor, crop)
 
     @classmethod

@@ -19,6 +19,15 @@ MAX_FOLD_TRIALS = 500_000_000
 RANKS = {rank: Metric(f"rank_{rank}", f"Rank {rank}") for rank in (1, 2, 5, 10)}
 
 
+def size_fault(probes: int, people: int) -> str | None:
+    if probes * people <= MAX_FOLD_TRIALS:
+        return None
+    return (
+        f"has {probes:,} probes × {people:,} people, over the limit of "
+        f"{MAX_FOLD_TRIALS:,} trials a fold. Lower protocol.people or protocol.probe_clips"
+    )
+
+
 @register("identification")
 class Identification(Task):
     definitions: Sequence[Metric] = (*RANKS.values(), *insightface.SEARCH_METRICS)
@@ -29,11 +38,8 @@ class Identification(Task):
     def check(self, fold: Fold) -> str | None:
         if fold.same is not None:
             return f"has pair labels, which the task {self.name} does not take"
-        if fold.size > MAX_FOLD_TRIALS:
-            return (
-                f"has {len(fold.probes):,} probes × {len(fold.references):,} people, over the limit of "
-                f"{MAX_FOLD_TRIALS:,} trials a fold. Lower protocol.people or protocol.probe_clips"
-            )
+        if fault := size_fault(len(fold.probes), len(fold.references)):
+            return fault
         for names, what in (
             ((entry.person for entry in fold.references), "the gallery person"),
             ((entry.id for entry in fold.references), "the gallery id"),

@@ -11,7 +11,7 @@ from ..common.arrays import Floats, Indices
 from ..common.simd import aligned
 from . import sift
 from .channels import CHANNELS
-from .grid import Grid, patch_grid
+from .grid import Grid, patch_grid, patch_levels
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,9 @@ class Descriptor:
 
     def mirror_order(self) -> Indices:
         return sift.mirror_order()
+
+    def check_crop_size(self, height: int, width: int) -> None:
+        patch_levels(height, width, self.window, self.step, self.scales)
 
     def grid(self, frame: Frame) -> Grid:
         return patch_grid(frame.shape[0], frame.shape[1], self.window, self.step, self.scales)

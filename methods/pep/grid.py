@@ -37,8 +37,7 @@ class Grid:
     """
 
 
-@lru_cache(maxsize=16)
-def patch_grid(height: int, width: int, window: int, step: int, scales: int) -> Grid:
+def patch_levels(height: int, width: int, window: int, step: int, scales: int) -> tuple[Level, ...]:
     """Lay out windows on each level of a pyramid. Levels smaller than the window are left out.
 
     Each level's size is rounded so that the windows fit it exactly. The grid is then symmetric, and the
@@ -58,9 +57,15 @@ def patch_grid(height: int, width: int, window: int, step: int, scales: int) -> 
             f"{height}×{width} px frames give {count:,} patches each, and the limit is {MAX_PATCHES:,}: "
             "lower dataset.size or raise method.step"
         )
+    return tuple(levels)
+
+
+@lru_cache(maxsize=16)
+def patch_grid(height: int, width: int, window: int, step: int, scales: int) -> Grid:
+    levels = patch_levels(height, width, window, step, scales)
     centres = np.concatenate([_centres(level, window, step) for level in levels])
-    tiles = np.pad(neighbourly_order(centres * [width, height]), (0, -count % LANES), mode="edge")
-    return Grid(tuple(levels), centres, tiles.reshape(-1, LANES))
+    tiles = np.pad(neighbourly_order(centres * [width, height]), (0, -len(centres) % LANES), mode="edge")
+    return Grid(levels, centres, tiles.reshape(-1, LANES))
 
 
 def _centres(level: Level, window: int, step: int) -> Floats:

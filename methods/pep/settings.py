@@ -56,6 +56,9 @@ class PartMethod(Method[T]):
     def __post_init__(self) -> None:
         self.recipe()
 
+    def check_crop_size(self, height: int, width: int) -> None:
+        self.recipe().descriptor.check_crop_size(height, width)
+
     def recipe(self) -> PartRecipe:
         descriptor = Descriptor(self.descriptor, self.window, self.step, self.scales, float(self.smoothing))
         return PartRecipe(

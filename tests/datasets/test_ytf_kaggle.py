@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from bench import InputError
+from bench.datasets import ytf_kaggle
 from bench.datasets.ytf import YTF
 
 CLIPS = ["Aa_Doe_0", "Aa_Doe_10", "Aa_Doe_2", "Bb_Doe_1"]
@@ -57,6 +58,13 @@ def test_a_blank_box_is_a_frame_with_no_face(root, blank):
     assert dataset.clip(dataset.samples()[0]).numbers == (0, 2)
     rewrite(root, boundingBox=np.full_like(CORNERS, blank))
     assert dataset.clip(dataset.samples()[0]) is None
+
+
+def test_too_large_a_clip_is_refused_before_its_frames_are_asked_for(root, monkeypatch):
+    monkeypatch.setattr(ytf_kaggle, "_MOST_BYTES", FRAMES.nbytes - 1)
+    dataset = YTF(str(root))
+    with pytest.raises(InputError, match=r"Aa_Doe_0\.npz: colorImages is over the limit"):
+        dataset.clip(dataset.samples()[0])
 
 
 def test_the_key_follows_the_pixels(root):

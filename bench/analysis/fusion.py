@@ -50,7 +50,7 @@ class Fuser:
         columns = [scaling.exactly(column) for scaling, column in zip(scalings, scores.T, strict=True)]
         luck = 3 * np.sqrt((1 / same.sum() + 1 / (~same).sum()) / 12)
         for column, is_trained in zip(columns, trained, strict=True):
-            if is_trained and abs(metrics.auc(column, same) - 0.5) < luck:
+            if is_trained and abs(_auc(*_ranked(column, same)) - 0.5) < luck:
                 column[:] = 0
         model = LogisticRegression(class_weight="balanced", max_iter=1000).fit(np.column_stack(columns), same)
         threshold = float(np.log((~same).sum() / same.sum()))
@@ -59,6 +59,16 @@ class Fuser:
     def __call__(self, folds: Sequence[FoldScores]) -> NDArray[np.floating]:
         parts = (scaling(fold.scores) for fold, scaling in zip(folds, self.scalings, strict=True))
         return _summed(parts, self.weights)[0] + np.float32(self.bias)
+
+
+def _ranked(scores: NDArray[Any], same: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
+    return np.sort(scores[same]), np.sort(scores[~same])
+
+
+def _auc(genuine: NDArray[Any], impostor: NDArray[Any]) -> float:
+    """Of sorted scores with no NaN. It needs no curve, so it is several times as fast as `metrics.auc`."""
+    beaten = impostor.searchsorted(genuine) + impostor.searchsorted(genuine, "right")
+    return float(beaten.mean() / (2 * len(impostor)))
 
 
 def _summed(
@@ -108,11 +118,11 @@ def fusers(results: Sequence[Result]) -> list[Fuser | None]:
     trained = [r.conditions.supervision != "none" and not r.conditions.trained_on for r in results]
     found: list[Fuser | None] = []
     for number, fold in enumerate(results[0].scores):
-        tested = {*distinct(fold.probe_people), *distinct(fold.reference_people)}
-        barred = np.vectorize(
-            (tested if results[0].conditions.overlapping_folds else set()).__contains__, [bool]
-        )
-        others = [(other, ~barred(other.people).any(axis=0)) for i, other in enumerate(trials) if i != number]
+        others: list[tuple[_Trials, Any]] = [(other, ...) for i, other in enumerate(trials) if i != number]
+        if results[0].conditions.overlapping_folds:
+            tested = {*distinct(fold.probe_people), *distinct(fold.reference_people)}
+            barred = np.vectorize(tested.__contains__, [bool])
+            others = [(other, ~barred(other.people).any(axis=0)) for other, _ in others]
         same = np.concatenate([np.empty(0, bool), *(other.same[kept] for other, kept in others)])
         if _are_enough(same):
             found.append(
@@ -129,19 +139,13 @@ def _are_enough(same: NDArray[np.bool_]) -> bool:
 
 def _require_one_scale(run: Finished) -> None:
     """What is learned on some folds' scores must hold for the others'."""
-
-    def auc(genuine: NDArray[Any], impostor: NDArray[Any]) -> float:
-        scores = np.append(genuine, impostor)
-        return metrics.auc(scores, np.arange(len(scores)) < len(genuine))
-
     trials = [_Trials.of([fold]) for fold in run.result.scores]
     for fold, ours in zip(run.result.scores, trials, strict=True):
         scores = np.concatenate([other.scores[:, 0] for other in trials if other is not ours])
         same = np.concatenate([other.same for other in trials if other is not ours])
         if _are_enough(ours.same) and _are_enough(same):
-            genuine = ours.scores[ours.same, 0], scores[same]
-            impostor = ours.scores[~ours.same, 0], scores[~same]
-            within, across = min(map(auc, genuine, impostor)), min(map(auc, genuine, impostor[::-1]))
+            genuine, impostor = zip(_ranked(ours.scores[:, 0], ours.same), _ranked(scores, same), strict=True)
+            within, across = min(map(_auc, genuine, impostor)), min(map(_auc, genuine, impostor[::-1]))
             if within > _LEAST_AUC and across < within - _MOST_AUC_LOST:
                 raise InputError(
                     f"{run.folder}: the scores of fold {fold.fold} are on another scale than the others', "

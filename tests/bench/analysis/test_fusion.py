@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bench import metrics
-from bench.analysis.fusion import fusers
+from bench.analysis.fusion import _auc, _ranked, fusers
 
 
 def numbers(fuser):
@@ -50,3 +50,11 @@ def test_a_trial_lacks_a_score_only_if_every_run_lacks_it(pairs):
     runs = [pairs(0), pairs(1)]
     runs[0].scores[0].scores[:2] = runs[1].scores[0].scores[1:3] = np.nan
     assert np.flatnonzero(np.isnan(fusers(runs)[0]([run.scores[0] for run in runs]))).tolist() == [1]
+
+
+@pytest.mark.parametrize("levels", [1, 3, 1000])
+def test_the_quick_auc_is_the_area_under_the_curve(levels):
+    rng = np.random.default_rng(levels)
+    same = rng.random(200) < 0.3
+    scores = rng.integers(levels, size=200) * (1.0 + same) // 2
+    assert _auc(*_ranked(scores, same)) == pytest.approx(metrics.auc(scores, same), abs=1e-12)

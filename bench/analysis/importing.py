@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .. import metrics
 from ..cache.files import file_digest
 from ..contracts.dataset import Dataset, Pairs
+from ..contracts.indexed import Indexed
 from ..contracts.protocol import Entry, Fold
 from ..contracts.registration import name_of, settings_of
 from ..contracts.result import Conditions, Result
@@ -160,18 +161,29 @@ def _as_listed(listed: ScoreList) -> Iterator[FoldScores]:
         raise InputError(" ".join([f"{listed.path}:", advice, *listed.notes]))
     count = len(listed.scores)
     names = listed.names or ([f"{i}a" for i in range(count)], [f"{i}b" for i in range(count)])
-    columns = (*names, *(listed.people or names))
+    every = Indexed.of(chain([""], *names, *listed.people or ()))  # So a name that is not given is 0.
+    probes, references, *given = every.rows[1:].reshape(-1, count)
+    people, others = given or (probes, references)
+    people = np.where(people, people, probes)
+    others = np.where(listed.labels, people, np.where(others, others, references))
+    texts = np.array(every.items, object)
+
+    def named(codes: NDArray[Any]) -> Indexed[str]:
+        used, rows = np.unique(codes, return_inverse=True)
+        return Indexed(texts[used].tolist(), rows.astype(np.int32), dense=True)
+
     numbers = np.zeros(count, int) if listed.folds is None else listed.folds
     for number in np.unique(numbers).tolist():
-        rows = np.flatnonzero(numbers == number)
-        probes, references, people, others = (tuple(column[i] for i in rows.tolist()) for column in columns)
-        same = listed.labels[rows]
-        people = tuple(person or probe for person, probe in zip(people, probes, strict=True))
-        others = tuple(
-            person if one else other or name
-            for person, other, name, one in zip(people, others, references, same, strict=True)
+        at = np.flatnonzero(numbers == number)
+        yield FoldScores(
+            number,
+            named(probes[at]),
+            named(people[at]),
+            named(references[at]),
+            named(others[at]),
+            listed.scores[at],
+            listed.labels[at],
         )
-        yield FoldScores(number, probes, people, references, others, listed.scores[rows], same)
 
 
 def _by_place(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> list[FoldScores]:

@@ -4,19 +4,21 @@ import io
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import filterfalse, pairwise
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, some_of
 from ..lists import SEPARATORS, SPACES, Header, field_rows, find_header, read_text, shown, table_rows
 from ..names import composed
 from .score_arrays import SUFFIXES, read_arrays
 from .score_columns import NUMBER, bare_roles, label_of, roles_of
+from .tidy_columns import first_separator, tidy_columns
 
 _FILE = re.compile(r"\w(_|\w/)[0-9]+(\.\w+)? ")
 """A file's name. A first line that holds one is a faulty trial, and not a title."""
@@ -31,7 +33,11 @@ _OTHER_FILES = {
     **dict.fromkeys((".zip", ".gz", ".tar"), "an archive"),
     ".parquet": "Parquet",
 }
+_PLAIN_NUMBERS = re.compile("[-+.0-9eEnNa]*")
+"""Of these characters, `float` takes just what `NUMBER` does."""
 Row = tuple[int, list[str]]
+Cells = tuple[Sequence[int], Sequence[Sequence[str]], list[str]]
+"""Each trial's line, the columns, and the lines that were not read."""
 
 
 @dataclass(frozen=True)
@@ -76,10 +82,43 @@ def _table(path: Path) -> ScoreList | None:
     text = read_text(path)
     if (found := _score_header(text)) is None:
         return None
-    start, separator, header = found.line, found.separator, _column_names(found)
+    start, header = found.line, _column_names(found)
     roles = roles_of(header, f"{path}, line {start}")
-    skipped, rows = [], []
-    has_quotes, is_plain = '"' in text, text.isascii() and "'" not in text
+    lines, cells, skipped = _tidy_table(path, text, found) or _untidy_table(path, text, found)
+    if not text.isascii() or "'" in text:
+        # `export-scores` puts an apostrophe before a name that a spreadsheet would take for a formula.
+        cells = [list(map(cache(lambda cell: composed(cell).removeprefix("'")), column)) for column in cells]
+    unread = [at for at in range(len(header)) if at not in roles.values()]
+    listed = _listed(path, lines, cells, roles)
+    for at in unread:
+        # Without names, rows are matched to trials by their order, which would ignore this column.
+        if listed.names is None and lines and _PATH.fullmatch(cells[at][0]):
+            raise InputError(
+                f"{path}, line {start}: the column {header[at]} holds names. Call the two columns of "
+                "names probe and reference"
+            )
+    if header[0] in ("", "Unnamed: 0", "index") and all(map(str.isdecimal, cells[0])):
+        # pandas counts from 0 again in each of several tables that it joins.
+        steps = pairwise(map(int, cells[0]))
+        listed = replace(listed, reordered=any(0 != after != before + 1 for before, after in steps))
+    columns = [header[at] or f"column {at + 1}" for at in unread]
+    return replace(listed, notes=[*_unread(path, "Lines", skipped), *_unread(path, "Columns", columns)])
+
+
+def _tidy_table(path: Path, text: str, found: Header) -> Cells | None:
+    header = _column_names(found)
+    *head, body = text.split("\n", found.line)
+    columns = None if '"' in text else tidy_columns(body, found.separator, len(header))
+    if columns is None or header[-1] in columns[-1]:
+        return None
+    titles = [f"line {line}" for line, _ in table_rows(path, head[:-1], found.separator)]
+    return range(found.line + 1, found.line + 1 + len(columns[0])), columns, titles
+
+
+def _untidy_table(path: Path, text: str, found: Header) -> Cells:
+    start, separator, header = found.line, found.separator, _column_names(found)
+    skipped, lines, rows = [], [], []
+    has_quotes = '"' in text
     for line, cells in table_rows(path, io.StringIO(text), separator):
         if line < start or (line > start and cells == header):
             skipped.append(f"line {line}")
@@ -90,24 +129,9 @@ def _table(path: Path) -> ScoreList | None:
                 raise InputError(f"{path}, line {line}: has more cells than the header: {shown(cells)}")
             if len(cells) < len(header) and separator == SPACES:
                 raise InputError(f"{path}, line {line}: has fewer cells than the header: {shown(cells)}")
-            # `export-scores` puts an apostrophe before a name that a spreadsheet would take for a formula.
-            cells = cells if is_plain else [composed(cell).removeprefix("'") for cell in cells]
-            rows.append((line, cells + [""] * (len(header) - len(cells))))
-    unread = [at for at in range(len(header)) if at not in roles.values()]
-    listed = _listed(path, rows, roles)
-    for at in unread:
-        # Without names, rows are matched to trials by their order, which would ignore this column.
-        if listed.names is None and rows and _PATH.fullmatch(rows[0][1][at]):
-            raise InputError(
-                f"{path}, line {start}: the column {header[at]} holds names. Call the two columns of "
-                "names probe and reference"
-            )
-    if header[0] in ("", "Unnamed: 0", "index") and all(row[0].isdecimal() for _, row in rows):
-        # pandas counts from 0 again in each of several tables that it joins.
-        steps = pairwise(int(row[0]) for _, row in rows)
-        listed = replace(listed, reordered=any(0 != after != before + 1 for before, after in steps))
-    columns = [header[at] or f"column {at + 1}" for at in unread]
-    return replace(listed, notes=[*_unread(path, "Lines", skipped), *_unread(path, "Columns", columns)])
+            lines.append(line)
+            rows.append(cells + [""] * (len(header) - len(cells)))
+    return lines, [[row[at] for row in rows] for at in range(len(header))], skipped
 
 
 def _score_header(text: str) -> Header | None:
@@ -138,6 +162,33 @@ def _names_scores(row: Header) -> bool:
 
 
 def _bare_columns(path: Path) -> ScoreList:
+    lines, columns, skipped = _tidy_bare_columns(path) or _untidy_bare_columns(path)
+    if not lines:
+        return ScoreList(path, np.empty(0))
+    roles = bare_roles(columns, path, lines)
+    notes = _unread(path, "Lines", skipped)
+    # A single column must be as long as a pair list, which settles the doubt.
+    if [column[0] for column in columns] == ["0"]:
+        notes.append(f"The 0 in line {lines[0]} of {path.name} is read as a score, and not as a header.")
+    return replace(_listed(path, lines, columns, roles), notes=notes)
+
+
+def _tidy_bare_columns(path: Path) -> Cells | None:
+    text = read_text(path)
+    line = text.partition("\n")[0]
+    first = line.split(separator := first_separator(line))
+    if len(first) > 5 or "#" in text or (len(first) > 1 and all(map(str.isdecimal, first))):
+        return None
+    columns = tidy_columns(text, separator, len(first))
+    if columns is None:
+        return None
+    for column in columns if len(columns) == 2 else columns[-1:]:
+        if _plain_numbers(column) is None and not all(_ends_in_a_value([cell]) for cell in set(column)):
+            return None
+    return range(1, 1 + len(columns[0])), columns, []
+
+
+def _untidy_bare_columns(path: Path) -> Cells:
     rows: list[Row] = []
     skipped = []
     every = list(field_rows(path, pairs=False))
@@ -153,13 +204,8 @@ def _bare_columns(path: Path) -> ScoreList:
             skipped.append(f"line {line}")
         else:
             raise InputError(f"{path}, line {line}: expected {_FORMS}, as in every line; found {shown(row)}")
-    if not rows:
-        return ScoreList(path, np.empty(0))
-    roles = bare_roles(list(zip(*(row for _, row in rows), strict=True)), path, [line for line, _ in rows])
-    notes = _unread(path, "Lines", skipped)
-    if rows[0][1] == ["0"]:  # A single column must be as long as a pair list, which settles the doubt.
-        notes.append(f"The 0 in line {rows[0][0]} of {path.name} is read as a score, and not as a header.")
-    return replace(_listed(path, rows, roles), notes=notes)
+    columns = zip(*(row for _, row in rows), strict=True)
+    return [line for line, _ in rows], list(map(list, columns)), skipped
 
 
 def _refuse_numbered_header(path: Path, rows: Sequence[Row], width: int) -> None:
@@ -185,16 +231,27 @@ def _ends_in_a_value(cells: Sequence[str]) -> bool:
     return bool(NUMBER.fullmatch(cells[-1])) or label_of(cells[-1]) is not None
 
 
-def _listed(path: Path, rows: Sequence[Row], roles: Mapping[str, int]) -> ScoreList:
-    def column(role: str) -> list[str]:
-        return [row[roles[role]] for _, row in rows]
+def _plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
+    if _PLAIN_NUMBERS.fullmatch("".join(cells)):
+        with suppress(ValueError):
+            return np.fromiter(map(float, cells), np.float64, len(cells))
+    return None
 
-    def refuse(role: str, faulty: Sequence[bool], wanted: str) -> None:
-        if any(faulty):
-            line, row = rows[faulty.index(True)]
-            raise InputError(f"{path}, line {line}: its {role} must be {wanted}; found {shown(row)}")
+
+def _listed(
+    path: Path, lines: Sequence[int], columns: Sequence[Sequence[str]], roles: Mapping[str, int]
+) -> ScoreList:
+    def column(role: str) -> Sequence[str]:
+        return columns[roles[role]]
+
+    def refuse(role: str, faulty: ArrayLike, wanted: str) -> None:
+        if len(rows := np.flatnonzero(faulty)):
+            row = shown([cells[rows[0]] for cells in columns])
+            raise InputError(f"{path}, line {lines[rows[0]]}: its {role} must be {wanted}; found {row}")
 
     def numbers(role: str) -> NDArray[np.float64]:
+        if (plain := _plain_numbers(column(role))) is not None:
+            return plain
         cells = [cell or "nan" for cell in column(role)]
         if faulty := set(filterfalse(NUMBER.fullmatch, set(cells))):
             refuse(role, [cell in faulty for cell in cells], "a number")
@@ -203,23 +260,24 @@ def _listed(path: Path, rows: Sequence[Row], roles: Mapping[str, int]) -> ScoreL
     scores, labels, names, people, folds = numbers("score"), None, None, None, None
     if {"probe_person", "reference_person"} & roles.keys():
         first, second = (
-            column(role) if role in roles else [""] * len(rows)
+            column(role) if role in roles else [""] * len(lines)
             for role in ("probe_person", "reference_person")
         )
         people = first, second
         if all(first) and all(second):
             labels = np.array([one == other for one, other in zip(first, second, strict=True)], bool)
     if "label" in roles:
-        values = list(map(cache(label_of), column("label")))
+        values = np.array(list(map(cache(label_of), column("label"))), float)
         # Beside 1 and 0, a -1 marks something else, such as a trial to ignore.
         impostor = 0 if 0 in values else -1
-        refuse("label", [value not in (1, impostor) for value in values], f"1 or {impostor}")
-        labels = np.array(values) == 1
+        refuse("label", (values != 1) & (values != impostor), f"1 or {impostor}")
+        labels = values == 1
     if "probe" in roles:
         names = column("probe"), column("reference" if "reference" in roles else "reference_person")
-        refuse("two names", [not all(pair) for pair in zip(*names, strict=True)], "given")
+        if not all(map(all, names)):
+            refuse("two names", [not all(pair) for pair in zip(*names, strict=True)], "given")
     if "fold" in roles:
-        counted = numbers("fold").tolist()
-        refuse("fold", [not (0 <= fold < 2**31 and fold.is_integer()) for fold in counted], "a whole number")
-        folds = np.array(counted, np.int64)
-    return ScoreList(path, scores, labels, names, people, folds, [line for line, _ in rows])
+        counted = numbers("fold")
+        refuse("fold", (counted < 0) | (counted >= 2**31) | (counted != np.floor(counted)), "a whole number")
+        folds = counted.astype(np.int64)
+    return ScoreList(path, scores, labels, names, people, folds, lines)

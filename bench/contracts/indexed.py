@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
@@ -71,8 +73,8 @@ class Indexed(Sequence[T]):
     def of(values: Iterable[U]) -> Indexed[U]:
         if isinstance(values, Indexed):
             return values
-        numbers: dict[U, int] = {}
-        rows = np.fromiter((numbers.setdefault(value, len(numbers)) for value in values), np.int32)
+        numbers = defaultdict[U, int](count().__next__)
+        rows = np.fromiter(map(numbers.__getitem__, values), np.int32)
         return Indexed(list(numbers), rows, dense=True)
 
     def map(self, fn: Callable[[T], U]) -> Indexed[U]:

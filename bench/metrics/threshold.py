@@ -18,10 +18,11 @@ def choose_threshold(scores: ArrayLike, labels: ArrayLike, matched_share: float 
     values, same = values[~np.isnan(values)], same[~np.isnan(values)]
     if same.all() or not same.any():
         raise ValueError("a threshold needs genuine and impostor scores")
-    levels, level_of = np.unique(values, return_inverse=True)
+    levels, counts = np.unique(values, return_counts=True)
+    genuine = np.bincount(levels.searchsorted(np.sort(values[same])), minlength=len(levels))
     # Cut i rejects the i lowest levels.
-    misses = np.append(0, np.bincount(level_of, same).cumsum()) * matched_share / same.sum()
-    rejections = np.append(0, np.bincount(level_of, ~same).cumsum()) * (1 - matched_share) / (~same).sum()
+    misses = np.append(0, genuine.cumsum()) * matched_share / same.sum()
+    rejections = np.append(0, (counts - genuine).cumsum()) * (1 - matched_share) / (~same).sum()
     quantiles, errors = misses + rejections, misses + (1 - matched_share) - rejections
 
     least = errors.min()

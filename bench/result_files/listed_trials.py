@@ -4,8 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
+from ..contracts.indexed import Indexed
 from ..contracts.result import Conditions, Result
 from ..contracts.scores import FoldScores
 
@@ -37,16 +40,22 @@ def set_apart(result: Result, folds: Sequence[FoldScores]) -> Result:
 
 def _only_counted(folds: Sequence[FoldScores]) -> bool:
     """Whether the names merely count the pairs, or the rows and columns of a matrix."""
-    sides = [set().union(*(fold.probe_ids for fold in folds)), set().union(*(f.reference_ids for f in folds))]
+    sides = dict[str, int](), dict[str, int]()
+    rows = np.concatenate([_numbered(fold.probe_ids, sides[0]) for fold in folds])
+    columns = np.concatenate([_numbered(fold.reference_ids, sides[1]) for fold in folds])
     # Genuine and impostor pairs may each have a pattern, as in `same_7_a.jpg` and `diff_7_a.jpg`.
     if any(len({_DIGITS.sub("#", name) for name in side}) > 2 for side in sides):
         return False
-    pairs = {pair for fold in folds for pair in zip(fold.probe_ids, fold.reference_ids, strict=True)}
     probes, references = map(len, sides)
-    if len(pairs) == probes == references:
+    pairs = 1 + np.count_nonzero(np.diff(np.sort(rows * references + columns)))
+    if pairs == probes == references:
         return True
-    is_matrix = len(pairs) in (probes * references, probes * (probes - 1), probes * (probes + 1) // 2)
+    is_matrix = pairs in (probes * references, probes * (probes - 1), probes * (probes + 1) // 2)
     return is_matrix and all(map(_consecutive, sides))
+
+
+def _numbered(names: Sequence[str], numbers: dict[str, int]) -> NDArray[np.int64]:
+    return Indexed.of(names).compact().array(lambda name: numbers.setdefault(name, len(numbers)), np.int64)
 
 
 def _consecutive(names: Collection[str]) -> bool:

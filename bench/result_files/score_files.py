@@ -7,6 +7,7 @@ import struct
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -51,14 +52,17 @@ def cell(name: str) -> str:
 
 def _lines(fold: FoldScores) -> Iterator[str]:
     ids, people, ref_ids, ref_people = (Indexed.of(getattr(fold, field)).map(cell) for field in _NAME_FIELDS)
-    probes = (f"{name},{person},{name}" for name, person in zip(ids, people, strict=True))
-    references = (f"{name},{person}" for name, person in zip(ref_ids, ref_people, strict=True))
     ends, labels = (f"{fold.fold},0\r\n", f"{fold.fold},1\r\n"), np.asarray(fold.labels, bool)
     if fold.scores.ndim == 1:
-        rows = zip(probes, references, map(float, fold.scores), labels.tolist(), strict=True)
-        yield from (f"{probe},{reference},{score!r},{ends[mate]}" for probe, reference, score, mate in rows)
+        rows = zip(ids, people, ref_ids, ref_people, map(float, fold.scores), labels.tolist(), strict=True)
+        while block := [
+            f"{name},{person},{name},{reference},{other},{score!r},{ends[mate]}"
+            for name, person, reference, other, score, mate in islice(rows, 2**12)
+        ]:
+            yield "".join(block)
         return
-    gallery = list(references)
+    probes = (f"{name},{person},{name}" for name, person in zip(ids, people, strict=True))
+    gallery = [f"{name},{person}" for name, person in zip(ref_ids, ref_people, strict=True)]
     for probe, scores, mates in zip(probes, fold.scores, labels, strict=True):
         row = zip(gallery, scores.tolist(), mates.tolist(), strict=True)
         yield "".join([f"{probe},{reference},{score!r},{ends[mate]}" for reference, score, mate in row])

@@ -1,7 +1,7 @@
 """YuNet (Wu, Peng and Yu, 2023): face boxes with five landmarks and a confidence."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,16 +17,18 @@ from bench.runtime import Precision, Runtime, runtimes
 
 from .yunet_network import MODEL, faces_in
 
-_SMALLEST_SEEN = 12
-"""The side of a face that the network still finds, in its own pixels."""
+_SMALLEST_SEEN = 18
+"""The side of a face that the network finds well, in its own pixels. It finds some of half that."""
 _SHORTEST_SIDE, _QUICK_SIDE, _LONGEST_SIDE = 256, 480, 1920
 """Bounds on a picture's long side, as it is searched."""
 _WINDOW = 128
 _BORDER = 16
 """Around a whole picture in a window, for a face that fills it."""
-_GLANCES = ((36, _WINDOW // 2), (80, _WINDOW))
-_LOOKS = ((80, _WINDOW), (48, _WINDOW), (150, 2 * _WINDOW))
-"""The face's side and the window's. The later looks are for a face that the first misses."""
+_LOOKS = ((150, 2 * _WINDOW), (75, _WINDOW))
+"""The face's side and the window's. The second is for a face that is too soft to be seen at the first."""
+_TRACK_LOOKS = ((80, _WINDOW), _LOOKS[0])
+"""A track's box fits its face closely, and then the small window gives landmarks that are as good."""
+_GLANCES = ((36, _WINDOW // 2), _TRACK_LOOKS[0])
 _SURE = 0.8
 _UPRIGHT, _BETTER_TURNED = 0.91, 0.02
 """YuNet gives a face that lies on its side or its head upright landmarks, with a confidence under the first
@@ -41,13 +43,14 @@ class YuNet(Detector):
 
     Args:
         confidence: The least confidence of a face.
-        smallest_face: Pictures are shrunk as far as faces of this side in pixels allow.
+        smallest_face: Pictures are shrunk as far as faces of this side in pixels allow. Smaller faces are
+            found less often.
         runtime: `openvino` or `opencv`. `auto` is the first that is installed.
         precision: `float32`, or `bfloat16`, which is faster on processors that have it.
     """
 
     confidence: Annotated[float, Field(gt=0, lt=1)] = 0.5
-    smallest_face: Annotated[int, Field(ge=_SMALLEST_SEEN, le=10_000)] = 20
+    smallest_face: Annotated[int, Field(ge=_SMALLEST_SEEN, le=10_000)] = 30
     runtime: Literal["auto", "openvino", "opencv"] = "auto"
     precision: Precision = "float32"
 
@@ -72,22 +75,33 @@ class YuNet(Detector):
         return found
 
     def detect_quickly(self, picture: Picture) -> list[Detection]:
-        faces = self._large_faces(picture)
-        if not any(map(_is_sure, faces)):
-            scale = self._scale(picture, _QUICK_SIDE)
-            faces += [face.placed(scale) for face in self._faces(shrunk(picture, scale), is_window=False)]
+        """Where it is sure of no face, it tries the picture turned."""
+        faces, scale = self._large_faces(picture), self._scale(picture, _QUICK_SIDE)
+        for turns in (0, 1, 3, 2):
+            if any(map(_is_sure, faces)):
+                break
+            turned = np.rot90(shrunk(picture, scale), turns)
+            found = (face for face in self._faces(turned, is_window=False) if not turns or _is_sure(face))
+            faces += [_turned_back(face, turns, turned.shape).placed(scale) for face in found]
         return _distinct(faces, picture)
 
     def detect_near(self, picture: Picture, box: FaceBox) -> list[Detection]:
-        for face_side, window_side in _GLANCES:
-            window, place = _window_around(picture, box, face_side, window_side)
-            if face := self._central_face(window, face_side):
-                return [face.placed(*place)]
-        return []
+        face = self._first_found(picture, box, _GLANCES, self._central_face)
+        return [face] if face else []
 
     def look_closely(self, picture: Picture, box: FaceBox, is_upright: bool = False) -> Detection | None:
-        find = self._central_face if is_upright else self._central_face_any_way_up
-        for face_side, window_side in _LOOKS:
+        if is_upright:
+            return self._first_found(picture, box, _TRACK_LOOKS, self._central_face)
+        return self._first_found(picture, box, _LOOKS, self._central_face_any_way_up)
+
+    def _first_found(
+        self,
+        picture: Picture,
+        box: FaceBox,
+        looks: Sequence[tuple[int, int]],
+        find: Callable[[Picture, int], Detection | None],
+    ) -> Detection | None:
+        for face_side, window_side in looks:
             window, place = _window_around(picture, box, face_side, window_side)
             if face := find(window, face_side):
                 return face.placed(*place)
@@ -108,7 +122,7 @@ class YuNet(Detector):
         scale = max(picture.shape) / (_WINDOW - 2 * _BORDER)
         small, window = shrunk(picture, scale), np.zeros((_WINDOW, _WINDOW, 3), np.uint8)
         window[_BORDER : _BORDER + small.shape[0], _BORDER : _BORDER + small.shape[1]] = small
-        faces = (face for face in self._faces(window) if face.box.side > 2 * _SMALLEST_SEEN)
+        faces = (face for face in self._faces(window) if face.box.side > (_WINDOW - 2 * _BORDER) / 4)
         return [face.placed(scale, -_BORDER * scale, -_BORDER * scale) for face in faces]
 
     def _central_face_any_way_up(self, window: Picture, side: int) -> Detection | None:
@@ -119,7 +133,7 @@ class YuNet(Detector):
         for turns in self._promising_turns(window):
             face = self._central_face(np.rot90(window, turns), side)
             if face is not None and (face.confidence or 0) > least:
-                best, least = _turned_back(face, turns, len(window)), face.confidence or 0
+                best, least = _turned_back(face, turns, window.shape), face.confidence or 0
         return best
 
     def _promising_turns(self, window: Picture) -> list[int]:
@@ -167,10 +181,11 @@ def _window_around(
     return shrunk(part, span / window_side), (span / window_side, left, top)
 
 
-def _turned_back(face: Detection, turns: int, side: int) -> Detection:
-    """From a square window after so many quarter turns anticlockwise, to the window as it was."""
-    for _ in range(turns):
+def _turned_back(face: Detection, turns: int, shape: Sequence[int]) -> Detection:
+    """From a picture that has this shape after so many quarter turns anticlockwise, to it as it was."""
+    for turn in range(turns):
         assert face.landmarks is not None
+        side = shape[turn % 2]
         points = np.column_stack([side - 1 - face.landmarks[:, 1], face.landmarks[:, 0]])
         left = side - face.top - face.height
         face = Detection(left, face.left, face.height, face.width, face.confidence, points)

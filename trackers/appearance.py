@@ -58,7 +58,7 @@ class Appearance(Tracker):
                 following.add(copy, frame)
         return None if marked is None else following.track_of(marked)
 
-    def is_same_face(self, earlier: Sequence[Picture], later: Sequence[Picture]) -> bool:
+    def is_same_face(self, earlier: Sequence[Picture], later: Sequence[Picture], gap: int) -> bool:
         return any(likeness(np.pad(new, 3, "edge"), known) >= SAME for new in later for known in earlier)
 
 

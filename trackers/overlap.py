@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import scipy
@@ -33,6 +33,19 @@ class _Trail:
         return next(reversed(self.faces))
 
 
+class _End(NamedTuple):
+    face: Detection
+    thumbnails: list[Frame]
+
+
+class _Ends(NamedTuple):
+    """Those of a track's ends that may go on in the segment before or after. A cut rules that out."""
+
+    first: _End | None
+    last: _End | None
+    every: int
+
+
 @register("overlap")
 @dataclass(eq=False, kw_only=True)
 class Overlap(Tracker):
@@ -52,10 +65,12 @@ class Overlap(Tracker):
     def track(self, frames: Iterable[Frame], detector: Detector, every: int) -> list[Track]:
         tracks: list[dict[int, Detection]] = []
         live: list[_Trail] = []
-        before, position = None, 0
+        firsts: dict[int, _End] = {}
+        before, position, has_been_cut = None, 0, False
         for position, (frame, faces) in enumerate(_detections(frames, detector)):
             oldest = position - self.patience - 1
             follows_cut, before = before is not None and is_cut(before, frame), frame
+            has_been_cut |= follows_cut
             live = [] if follows_cut else [trail for trail in live if trail.end >= oldest]
             looks = [Look.of(frame, face.box) for face in faces]
             fits = self._fits(live, faces, looks, [(position - trail.end) * every for trail in live])
@@ -65,10 +80,25 @@ class Overlap(Tracker):
                 if (trail := owners.get(column)) is None:
                     live.append(trail := _Trail())
                     tracks.append(trail.faces)
+                    if position <= self.patience and not has_been_cut:
+                        firsts[id(trail.faces)] = _End(face, [look.thumbnail])
                 trail.faces[position] = face
                 trail.looks.append(look)
-        # In a video of one frame, nothing could have been seen twice.
-        return [Track(track) for track in tracks if position == 0 or self._is_confirmed(track)]
+        lasts = {id(t.faces): _End(t.faces[t.end], [look.thumbnail for look in t.looks]) for t in live}
+        found = []
+        for track in tracks:
+            # In a video of one frame, nothing could have been seen twice.
+            if position == 0 or self._is_confirmed(track):
+                ends = _Ends(firsts.get(id(track)), lasts.get(id(track)), every)
+                found.append(Track(track, appearance=ends if ends.first or ends.last else None))
+        return found
+
+    def is_same_face(self, earlier: _Ends, later: _Ends, gap: int) -> bool:
+        if not (earlier.last and later.first) or gap > (self.patience + 1) * later.every:
+            return False
+        trail = _Trail({0: earlier.last.face}, deque(map(Look.of_thumbnail, earlier.last.thumbnails)))
+        look = Look.of_thumbnail(later.first.thumbnails[0])
+        return bool(self._fits([trail], [later.first.face], [look], [gap])[0, 0])
 
     def _fits(
         self, trails: Sequence[_Trail], faces: Sequence[Detection], looks: Sequence[Look], gaps: Sequence[int]

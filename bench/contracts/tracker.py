@@ -52,8 +52,8 @@ class Tracker(ABC):
                 distances.append((box.distance(start), track))
         return min(distances, key=lambda pair: pair[0])[1] if distances else None
 
-    def is_same_face(self, earlier: Any, later: Any) -> bool:
-        """Whether two segments' tracks of these appearances are one person, who was out of view between."""
+    def is_same_face(self, earlier: Any, later: Any, gap: int) -> bool:
+        """Whether two segments' tracks of these appearances are one person, unseen for `gap` frames."""
         return False
 
     def files(self) -> Sequence[Path]:

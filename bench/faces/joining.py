@@ -34,8 +34,9 @@ def joined_tracks(segments: Sequence[Searched], tracker: Tracker) -> list[FoundT
             current.append(chain)
         start += len(segment.stamps)
         reaching = [chain for chain in current if chain[-1].sightings.numbers[-1] >= start]
-        known = {id(chain): chain for chain in (*remembered, *current) if chain[-1].appearance is not None}
-        remembered = sorted(known.values(), key=_weight, reverse=True)[:_MOST_REMEMBERED]
+        earlier = sorted(remembered, key=_weight, reverse=True)[:_MOST_REMEMBERED]
+        known = {id(chain): chain for chain in (*current, *earlier) if chain[-1].appearance is not None}
+        remembered = list(known.values())
     return list(map(_as_one, chains))
 
 
@@ -64,8 +65,11 @@ def _shared_frames(first: Sightings, second: Sightings) -> int:
 
 
 def _resumes(chain: Chain, track: FoundTrack, tracker: Tracker) -> bool:
-    has_ended = chain[-1].sightings.numbers[-1] < track.sightings.numbers[0]
-    return has_ended and any(tracker.is_same_face(part.appearance, track.appearance) for part in chain[-4:])
+    gaps = [int(track.sightings.numbers[0] - part.sightings.numbers[-1]) for part in chain[-4:]]
+    if track.appearance is None or gaps[-1] <= 0:
+        return False
+    known = ((part.appearance, gap) for part, gap in zip(chain[-4:], gaps, strict=True))
+    return any(one is not None and tracker.is_same_face(one, track.appearance, gap) for one, gap in known)
 
 
 def _weight(chain: Chain) -> float:

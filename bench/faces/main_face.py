@@ -49,7 +49,7 @@ def most_prominent(pictures: Iterable[Frame], finder: Finder) -> dict[int, Detec
     for position, picture in enumerate(pictures):
         face = _weightiest(detector.detect_quickly(picture), picture) if finder.looks_closely else None
         if face is None or face.weight(picture.shape) < _UNRIVALLED * max(picture.shape):
-            face = _weightiest(detector.detect([picture])[0], picture)
+            face = _weightiest([*detector.detect([picture])[0], *filter(None, [face])], picture)
         if face:
             closer = detector.look_closely(picture, face.box) if finder.looks_closely else None
             faces[position] = closer if closer and closer.box.coincides(face.box) else face

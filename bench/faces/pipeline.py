@@ -112,6 +112,10 @@ class Pipeline:
     def _main_track(self, footage: Footage, change: Change = None) -> Tracked | None:
         found = self.survey(footage, change)
         track = main_track(found.tracks)
+        is_thinned = self.finder.detect_every is None and len(found.searched) < len(found.numbers)
+        if is_thinned and len(track.sightings if track else ()) < self.policy.count:
+            found = self.survey(footage, change, densely=True)  # The face is seldom in view, if at all.
+            track = main_track(found.tracks)
         return cut_track(footage, found, track, self.finder, self.dataset.crop) if track else None
 
     def _as_read(self, footage: Footage, tracked: Tracked) -> Tracked:
@@ -152,11 +156,12 @@ class Pipeline:
                     clips.append(media)
         return are_aligned(clips, self.finder)
 
-    def survey(self, footage: Footage, change: Change = None) -> Survey:
+    def survey(self, footage: Footage, change: Change = None, densely: bool = False) -> Survey:
         """Even without the cache, a run goes through each piece of footage once."""
-        key = footage.__cache_key__(), change and self.degradation
+        key = footage.__cache_key__(), change and self.degradation, densely
         if key not in self._surveys:
-            self._surveys[key] = survey(footage, self.finder, search_all(self._searches(footage, change)))
+            segments = search_all(self._searches(footage, change, densely))
+            self._surveys[key] = survey(footage, self.finder, segments)
         return self._surveys[key]
 
     @contextmanager
@@ -168,7 +173,7 @@ class Pipeline:
         """
         footage = [one for one in map(self.media, samples) if isinstance(one, Footage)]
         change = self._change_of_all if are_uncut else None
-        keys = map_threads(lambda one: (one.__cache_key__(), change and self.degradation), footage)
+        keys = map_threads(lambda one: (one.__cache_key__(), change and self.degradation, False), footage)
         new = {key: one for key, one in zip(keys, footage, strict=True) if key not in self._surveys}
         searches = dict(
             zip(new, map_threads(partial(self._searches, change=change), new.values()), strict=True)
@@ -182,9 +187,10 @@ class Pipeline:
                 self._surveys[key] = survey(new[key], self.finder, list(islice(done, len(parts))))
             yield
 
-    def _searches(self, footage: Footage, change: Change = None) -> list[Search]:
+    def _searches(self, footage: Footage, change: Change = None, densely: bool = False) -> list[Search]:
         needs_look = self.dataset.needs_recordings and change is None
-        return searches(footage, self.finder, self.policy, change, needs_look)
+        policy = FramePolicy.parse("all") if densely else self.policy
+        return searches(footage, self.finder, policy, change, needs_look)
 
     @cached_property
     def policy(self) -> FramePolicy:

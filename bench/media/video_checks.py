@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import struct
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _MPEG_VIDEO_PACKET = re.compile(rb"\0\0\x01[\xe0-\xef]")
+_MOST_BETWEEN_BLOCKS = 100
+"""Bytes, for the headers of a cluster and of a block."""
 _ENDS = 2**17  # holds the headers, or Ogg's longest page
 
 
@@ -30,9 +33,12 @@ def checked_frames(
     last_tick, end, reached = 0, 0.0, 0
     places: dict[int | None, int] = {}
     seam: list[Packet] = []
+    skipping = _Skipping()
     for packet in _packets_from(container, stream, key) if key else container.demux():
         if packet.pts is not None and packet.time_base:
             end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+        if kind == "matroska" and skipping.has_lost_frames(packet, packet.stream is stream):
+            raise InputError(f"{path}: truncated or damaged at frame {frames}")
         if packet.stream is not stream:
             continue
         packets += packet.size > 0
@@ -66,7 +72,7 @@ def checked_frames(
         short = short and max(packets, last_tick + 1) < stream.frames
     elif kind == "mov":  # an edit list may hide frames, but the index shows where all of them lie
         size = path.stat().st_size
-        short = any(entry.pos + entry.size > size for entry in stream.index_entries)
+        short = _has_cut_index(path) or any(entry.pos + entry.size > size for entry in stream.index_entries)
     elif kind in ("matroska", "flv"):  # these may state only a duration, which the sound may fill
         slack = max(0.1, 1.5 / float(stream.average_rate or 1))
         short = short or end + slack < (container.duration or 0) / 1e6
@@ -76,6 +82,43 @@ def checked_frames(
         raise InputError(
             f"{path}: after {frames} frames, a video of another kind is joined on; keep them apart"
         )
+
+
+class _Skipping:
+    """FFmpeg passes over damage in Matroska to the next cluster. Then both bytes and time are missing."""
+
+    def __init__(self) -> None:
+        self._end: int | None = None
+        self._tick: int | None = None
+        self._has_skipped_bytes = False
+
+    def has_lost_frames(self, packet: Packet, is_video: bool) -> bool:
+        if packet.pos is None or packet.pts is None:
+            return False
+        self._has_skipped_bytes |= self._end is not None and packet.pos - self._end > _MOST_BETWEEN_BLOCKS
+        # Blocks that are laced together have one position.
+        self._end = (
+            max(packet.pos, self._end or 0) + packet.size + sum(d.data_size for d in packet.iter_sidedata())
+        )
+        if not is_video:
+            return False
+        has_leapt = self._tick is not None and packet.pts - self._tick > 1.5 * (packet.duration or math.inf)
+        has_lost = has_leapt and self._has_skipped_bytes
+        self._tick, self._has_skipped_bytes = max(packet.pts, self._tick or 0), False
+        return has_lost
+
+
+def _has_cut_index(path: Path) -> bool:
+    """Whether an MP4 file ends within its `moov` box. FFmpeg then plays as much as it finds listed."""
+    with reading(path), open(path, "rb") as file:
+        size, place = path.stat().st_size, 0
+        while len(header := file.read(16)) == 16:
+            length, name, long_length = struct.unpack(">I4sQ", header)
+            length = long_length if length == 1 else length
+            if length < 8 or place + length > size:
+                return length >= 8 and name == b"moov"
+            file.seek(place := place + length)
+    return False
 
 
 def _packets_from(container: InputContainer, stream: VideoStream, key: KeyFrame) -> Iterator[Packet]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from random import Random
 
-from ..contracts.clip import Clip
+from ..contracts.clip import Clip, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.protocol import Entry
 from ..errors import InputError, Skip
@@ -41,11 +41,19 @@ class DegradedClips(Clips):
     def _one(self, sample: Sample, entry: Entry) -> Clip | None:
         if (clip := self._clips[sample.id]) is None:
             return None
+        policy = self._source.faces.policy
+        is_spread = bool(self._frames) and policy.kind == "spread"
+        if is_spread:  # The frames are to be consecutive, so the policy chooses among them afterwards.
+            clip = whole_of(clip)
         kept: Sequence[int] = range(len(clip))
         if entry.part != "whole":  # By the clean clip, or lost frames could move it into the gallery's part.
             numbers = {n for part in self._clean.of(Entry.of(sample, part=entry.part)) for n in part.numbers}
+            if is_spread and numbers:
+                numbers = set(range(min(numbers), max(numbers) + 1))
             kept = [i for i in kept if clip.numbers[i] in numbers]
         if self._frames and self._frames < len(kept):
             start = int(Random(f"{self._seed}/probe/{sample.id}").random() * (len(kept) - self._frames + 1))
             kept = kept[start : start + self._frames]
-        return clip.select(kept) if kept else None
+        if not kept:
+            return None
+        return policy.apply(clip.select(kept)) if is_spread else clip.select(kept)

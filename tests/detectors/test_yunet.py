@@ -43,6 +43,18 @@ def test_a_face_on_its_head_gets_its_true_landmarks(portrait):
     assert np.abs(249 - face.landmarks - landmarks(portrait, BOX)).max() < 8
 
 
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_small_face_is_found_in_a_picture_that_is_turned(portrait, turns):
+    picture = np.full((240, 320, 3), 110, np.uint8)
+    picture[40:190, 60:210] = cv2.resize(portrait, (150, 150), interpolation=cv2.INTER_AREA)
+    marked = np.zeros((240, 320))
+    marked[115, 135] = 1
+    turned = np.ascontiguousarray(np.rot90(picture, turns))
+    face = YuNet().look_closely(turned, YuNet().detect_quickly(turned)[0].box)
+    assert face.box[1::-1] == pytest.approx(np.argwhere(np.rot90(marked, turns))[0], abs=8)
+    assert face.tilt == pytest.approx(180 if turns == 2 else 90, abs=20)
+
+
 @pytest.mark.parametrize("person", ["043", "082"])
 def test_a_doubtful_profile_is_not_taken_to_be_upside_down(real_data, person):
     path = real_data / f"cfp-sample/Data/Images/{person}/profile/04.jpg"

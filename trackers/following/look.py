@@ -34,12 +34,18 @@ class Look(NamedTuple):
     patterns: NDArray[np.float32]
     """A row for each shift of the box."""
     colours: NDArray[np.float32]
+    thumbnail: Frame
+    """The rest follows from this, and is fifty times as large."""
 
     @classmethod
     def of(cls, frame: Frame, box: FaceBox) -> Look:
-        head = cv2.cvtColor(_thumbnail(frame, box), cv2.COLOR_RGB2YCrCb)
+        return cls.of_thumbnail(_thumbnail(frame, box))
+
+    @classmethod
+    def of_thumbnail(cls, thumbnail: Frame) -> Look:
+        head = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2YCrCb)
         counts = cv2.calcHist([head], [0, 1, 2], _HEAD, _BINS, [0, 256] * 3).ravel()
-        return cls(_patterns(head[..., 0].astype(np.float32)), np.sqrt(counts / counts.sum()))
+        return cls(_patterns(head[..., 0].astype(np.float32)), np.sqrt(counts / counts.sum()), thumbnail)
 
     def resemblance(self, other: Look) -> float:
         """The mean of the patterns' best correlation and the colours' Bhattacharyya coefficient."""

@@ -114,10 +114,35 @@ def test_segments_have_the_frames_of_one_pass(tmp_path, name, codec, options, is
     assert np.array_equal(faces.survey(Video(path=path)).timeline.times, read_timeline(path).times)
 
 
-def test_a_face_that_is_missed_at_a_segments_start_keeps_its_track(tmp_path):
-    path = film(tmp_path / "p/a.mp4", barred=[24], sc_threshold="0")
+@pytest.mark.parametrize("missed", [range(24, 25), range(24, 27), range(23, 28)])
+def test_a_face_that_is_missed_at_a_segments_start_keeps_its_track(tmp_path, missed):
+    path = film(tmp_path / "p/a.mp4", barred=missed, sc_threshold="0")
     assert Video(path=path).segments()[1].start.number == 24
-    assert clip_of(pipeline(path)).numbers == (*range(24), *range(25, FRAMES))
+    assert clip_of(pipeline(path)).numbers == (*range(missed.start), *range(missed.stop, FRAMES))
+
+
+def test_a_brief_appearance_is_not_lost_between_searched_frames(tmp_path):
+    path = film(tmp_path / "p/a.mp4", barred=[*range(33), *range(39, FRAMES)], sc_threshold="0")
+    assert clip_of(pipeline(path, "spread:4")).numbers == (33, 35, 36, 38)
+
+
+@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
+def test_a_webm_that_has_lost_a_stretch_is_refused(tmp_path, codec):
+    path = film(tmp_path / "p/a.webm", codec, deadline="realtime", qmin="1", bf="0")
+    with av.open(path) as file:
+        place = [packet.pos for packet in file.demux()][40]
+    whole = path.read_bytes()
+    assert read_timeline(path).count == FRAMES
+    path.write_bytes(whole[: place - 4] + bytes(8) + whole[place + 4 :])
+    with pytest.raises(InputError, match="damaged at frame"):
+        read_timeline(path)
+
+
+def test_an_mp4_that_breaks_off_in_its_index_is_refused(tmp_path):
+    path = film(tmp_path / "p/a.mp4")
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="truncated"):
+        read_timeline(path)
 
 
 def test_a_face_that_is_away_for_a_whole_segment_is_known_again(tmp_path):

@@ -1,15 +1,17 @@
 import numpy as np
 import pytest
 
-from bench import Degradation, InputError, evaluate
+from bench import Degradation, Entry, InputError, evaluate
 from bench.cache import using_cache
 from bench.datasets.folder import Folder
 from bench.datasets.lfw import LFW
+from bench.datasets.synthetic import Synthetic
 from bench.protocols.all_pairs import AllPairs
 from bench.protocols.frame_identification import FrameIdentification
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
-from bench.runner.degrading import degraded
+from bench.runner.clips import Clips
+from bench.runner.degrading import DegradedClips, degraded
 from bench.runner.loading import load_clips
 from bench.runner.planning import plan_folds
 from bench.runner.preparing import Source, declared_preprocessor
@@ -94,6 +96,14 @@ def test_faces_are_sought_after_degrading(tmp_path, layouts, toy):
     for sample in source.dataset.listed_samples():
         assert degraded(source, Degradation(jpeg=90), 0).clip(sample)
         assert degraded(source, Degradation(resolution=2), 0).clip(sample) is None
+
+
+def test_frames_are_consecutive_under_a_spread_policy_too(toy):
+    dataset = Synthetic(people=2, clips=1, frames=40, size=16, frame_policy="spread:4")
+    source, entries = source_of(dataset, toy.Pixels()), list(map(Entry.of, dataset.samples()))
+    for count, steps in ((3, [1, 1]), (8, [2, 2, 2])):
+        probes = DegradedClips(source, entries, Clips(source, entries), Degradation(frames=count), 0)
+        assert np.diff(probes.of(entries[0])[0].numbers).tolist() == steps
 
 
 def test_frames_of_stills_are_refused(toy):

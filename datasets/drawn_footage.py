@@ -42,6 +42,9 @@ class Drawn(Footage):
         for number in range(start.number if start else 0, self.film.count):
             yield LazyFrame(partial(self.film.picture, number), Stamp(number))
 
+    def usual_rate(self) -> float:
+        return FRAME_RATE
+
     def timeline(self, stamps: Sequence[NDArray[np.int64]]) -> Timeline:
         count, starts = self.film.count, list(accumulate(map(len, stamps[:-1])))
         return Timeline(count, np.arange(count + 1) / FRAME_RATE, segment_starts=starts)

@@ -141,7 +141,7 @@ class Folder(MediaDataset):
                 f"{place.path}: has a face box, but dataset.detect=false takes whole frames; drop one of them"
             )
         given: dict[str, Any] = {"path": place.path, "stretch": place.stretch, "is_crop": self._ready}
-        given |= {"box": place.face, "landmarks": place.landmarks}
+        given |= {"box": place.face, "landmarks": place.landmarks, "frame_rate": self.frame_rate}
         if place.is_video:
             return Video(**given)
         if place.stretch and numbered_frames(place.path) is None:

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from bench import Detection, Detector, FaceBox, register
-from bench.contracts.detector import Picture, shrunk
+from bench.contracts.detector import Picture, resized, shrunk
 from bench.runtime import Precision, Runtime, runtimes
 
 from .yunet_network import MODEL, faces_in
@@ -178,7 +178,11 @@ def _window_around(
     left, top = (round(centre - window_side * box.side / face_side / 2) for centre in box[:2])
     shift = np.array([[1.0, 0, -left], [0, 1, -top]])
     part = np.asarray(cv2.warpAffine(picture, shift, (span, span), flags=cv2.INTER_NEAREST), np.uint8)
-    return shrunk(part, span / window_side), (span / window_side, left, top)
+    if span > window_side > _WINDOW:  # The closest look is worth exact averages.
+        part = np.asarray(
+            cv2.resize(part, (window_side, window_side), interpolation=cv2.INTER_AREA), np.uint8
+        )
+    return resized(part, window_side, window_side), (span / window_side, left, top)
 
 
 def _turned_back(face: Detection, turns: int, shape: Sequence[int]) -> Detection:

@@ -36,7 +36,7 @@ class Surveillance(Protocol):
     folds: Folds = None
 
     task = "surveillance"
-    tracker, detect_every, frame_policy = "overlap", 4, "spread:8"
+    tracker, searches_per_second, frame_policy = "overlap", 5, "spread:8"
 
     def __post_init__(self) -> None:
         super().__init__(self.folds)

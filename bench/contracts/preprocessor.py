@@ -31,6 +31,8 @@ class FaceSearch:
     """The detector looks at every so many frames. `None` leaves it to the protocol and the frame policy."""
     confidence: float | None = None
     """For the detector's setting of this name."""
+    per_second: float | None = None
+    """Without `every`: how many frames a second the detector is to look at, at least."""
 
 
 class Preprocessor(ABC):

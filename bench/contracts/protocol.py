@@ -146,7 +146,7 @@ class Protocol(ABC):
     folds: Sequence[int] | None = None
     """The folds to run; `None` for all."""
     tracker: str = FaceSearch.USUAL_TRACKER
-    detect_every: int | None = None
+    searches_per_second: float | None = None
     frame_policy: str = "all"
     """These three hold where the user has not chosen."""
 

@@ -17,6 +17,7 @@ from .frame_policy import FramePolicy
 from .searching import FoundTrack, is_taken_whole
 from .sightings import Sightings
 from .survey import Survey
+from .visits import kept_of_visit
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Tracked:
     seen: Sightings
     """In the frames that were searched, by their positions."""
     is_upright: bool
+    opening: int = 0
+    """How many of the clip's first frames are no choice of the policy's: see `kept_of_visit`."""
 
 
 def cut_track(
@@ -39,18 +42,17 @@ def cut_track(
     crop: Crop,
     policy: FramePolicy | None = None,
 ) -> Tracked | None:
-    """`None` if no frame of it has what the preprocessor needs. What a `policy` leaves out is forgotten."""
+    """`None` if no frame of it has what the preprocessor needs. A `policy` is for uncut footage."""
     is_whole = is_taken_whole(footage, finder)
     has_landmarks = bool(footage.landmarks) or (finder.needs == "landmarks" and not is_whole)
     seen = track.sightings.with_landmarks() if has_landmarks else track.sightings
     if track.is_upside_down or not seen:
         return None
-    placed = seen
-    # A short track has no need of frames so close together that the detector skipped them.
-    if len(found.searched) < len(found.numbers) and not (policy and policy.kind == "spread"):
-        placed = seen.filled_in(found.searched)
+    placed, opening = seen, 0
     if policy:
-        placed = placed.only(list(policy.choose(placed.numbers.tolist())))
+        placed, opening = kept_of_visit(seen, found.searched, policy)
+    elif len(found.searched) < len(found.numbers):
+        placed = seen.filled_in(found.searched)
     sightings = placed.renumbered(found.numbers_at(placed.numbers))
     region: Region = Whole() if is_whole else Around(_boxes(footage, sightings, found), crop.margin or 1)
     source: FrameSource = footage.source(region, crop, found.timeline)
@@ -59,7 +61,7 @@ def cut_track(
     if track.thumbnail and not policy:
         source = WithThumbnail(source, track.thumbnail)
     return Tracked(
-        Clip(source, sightings.numbers), sightings, placed.numbers.tolist(), seen, track.is_upright
+        Clip(source, sightings.numbers), sightings, placed.numbers.tolist(), seen, track.is_upright, opening
     )
 
 

@@ -28,6 +28,7 @@ class Finder:
     """`None` leaves it to the frame policy."""
     landmark_detector: Detector | None = None
     """Where landmarks are needed, and the detector gives none."""
+    per_second: float | None = None
 
     @classmethod
     def of(
@@ -40,7 +41,7 @@ class Finder:
         tracker = tracker or with_defaults("tracker", search.tracker or search.USUAL_TRACKER)
         lacks_landmarks = search.needs == "landmarks" and not detector.has_landmarks
         other = with_defaults("detector", "yunet") if lacks_landmarks else None
-        return cls(search.needs, detector, tracker, search.every, other)
+        return cls(search.needs, detector, tracker, search.every, other, search.per_second)
 
     @property
     def checked_detector(self) -> Detector:

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING
 from ..contracts.clip import Frame
 from ..contracts.detector import Detection
 from ..contracts.tracker import Track
+from ..media.footage import Footage
 from .finder import Finder
 
 if TYPE_CHECKING:
     from .searching import FoundTrack
 
+_RIVAL = 0.7
+"""Of the weightiest face's weight."""
 _UNRIVALLED = 0.2
 """A weight, as a share of the picture, that no face which a quick search leaves out can have."""
 
@@ -54,6 +57,12 @@ def most_prominent(pictures: Iterable[Frame], finder: Finder) -> dict[int, Detec
             closer = detector.look_closely(picture, face.box) if finder.looks_closely else None
             faces[position] = closer if closer and closer.box.coincides(face.box) else face
     return faces
+
+
+def has_rival_face(still: Footage, finder: Finder) -> bool:
+    picture = next(still.frames())
+    weights = sorted(face.weight(picture.shape) for face in finder.checked_detector.detect([picture])[0])
+    return len(weights) > 1 and weights[-2] > _RIVAL * weights[-1]
 
 
 def _weightiest(faces: Sequence[Detection], picture: Frame) -> Detection | None:

@@ -9,7 +9,6 @@ the detector at most adds landmarks. The preprocessor takes the clip from here, 
 from __future__ import annotations
 
 import copy
-import sys
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,6 +16,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain, islice
 
+import numpy as np
+
+from ..cache import memo
 from ..contracts.clip import Clip, originals, whole_of
 from ..contracts.dataset import Dataset, Sample
 from ..contracts.preprocessor import FaceSearch, Needs
@@ -31,12 +33,13 @@ from .cutting import LookedAtClosely, Tracked, cut_track
 from .degrading import Degradation
 from .finder import Finder
 from .frame_policy import FramePolicy
-from .main_face import main_track
+from .main_face import has_rival_face, main_track
 from .ready_crops import a_few_of, are_aligned
 from .reel import Change
 from .scenes import recordings_among
 from .searching import Search, is_taken_whole
 from .survey import Survey, search_all, searches, survey
+from .visits import visits
 
 Media = Footage | Clip | None
 """Footage to search, or a clip of the face that a data set lists; `None` if it lists none."""
@@ -54,6 +57,7 @@ class Pipeline:
     frames_without_face: dict[str, list[int]] = field(default_factory=dict)
     """Their numbers, by the id of each sample that has been through the pipeline and has any."""
     _surveys: dict[object, Survey] = field(default_factory=dict)
+    _intervals: set[int] = field(default_factory=set)
 
     def clip(self, sample: Sample) -> Clip | None:
         """The sample's face in the data set's own crop, or `None` if no frame shows it."""
@@ -88,11 +92,22 @@ class Pipeline:
         if not isinstance(footage, Footage):
             raise InputError(f"{sample.id}: the data set lists its faces, so it is no uncut footage")
         found, crop = self.survey(footage, self._change_of_all), self.dataset.crop
-        cut = (cut_track(footage, found, track, self.finder, crop, self.policy) for track in found.tracks)
+        times = found.timeline.times
+        if times is None:  # With no rate either, the runner refuses it.
+            times = np.arange(len(found.numbers) + 1) / (footage.frame_rate or np.inf)
+        parted = visits(found.tracks, found.searched, times)
+        cut = (cut_track(footage, found, track, self.finder, crop, self.policy) for track in parted)
         tracks = sorted(
             filter(None, cut), key=lambda track: (track.seen.numbers[0], track.seen.rectangles[0, 0])
         )
         return found, [self._as_read(footage, track) for track in tracks]
+
+    def shows_two_faces(self, sample: Sample) -> bool:
+        """Whether it is a photo with no marked face, in which two are about as prominent."""
+        media = self.media(sample)
+        if not isinstance(media, Footage) or media.box or is_taken_whole(media, self.finder):
+            return False
+        return len(self.survey(media).numbers) == 1 and memo(has_rival_face, media, self.finder)
 
     @property
     def _change_of_all(self) -> Change:
@@ -112,7 +127,8 @@ class Pipeline:
     def _main_track(self, footage: Footage, change: Change = None) -> Tracked | None:
         found = self.survey(footage, change)
         track = main_track(found.tracks)
-        is_thinned = self.finder.detect_every is None and len(found.searched) < len(found.numbers)
+        is_by_policy = not (self.finder.detect_every or self.finder.per_second)
+        is_thinned = is_by_policy and len(found.searched) < len(found.numbers)
         if is_thinned and len(track.sightings if track else ()) < self.policy.count:
             found = self.survey(footage, change, densely=True)  # The face is seldom in view, if at all.
             track = main_track(found.tracks)
@@ -190,7 +206,10 @@ class Pipeline:
     def _searches(self, footage: Footage, change: Change = None, densely: bool = False) -> list[Search]:
         needs_look = self.dataset.needs_recordings and change is None
         policy = FramePolicy.parse("all") if densely else self.policy
-        return searches(footage, self.finder, policy, change, needs_look)
+        found = searches(footage, self.finder, policy, change, needs_look)
+        if found[0].segment.length > 1:
+            self._intervals.add(found[0].every)
+        return found
 
     @cached_property
     def policy(self) -> FramePolicy:
@@ -244,8 +263,8 @@ class Pipeline:
 
     @property
     def _interval(self) -> str:
-        longest = self.policy.search_interval(sys.maxsize)
-        return str(self.finder.detect_every or (f"up to {longest}" if longest > 1 else 1))
+        intervals = sorted(self._intervals) or [self.finder.detect_every or 1]
+        return " to ".join(map(str, sorted({intervals[0], intervals[-1]})))
 
     def runs_on(self) -> str:
         return self.finder.runs_on() if "detector" in self.conditions() else ""

@@ -1,5 +1,6 @@
 """The faces of a whole piece of footage, from the searches of its segments."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -22,6 +23,8 @@ from .searching import FoundTrack, Search, Searched, is_taken_whole, searched
 from .sightings import Sightings
 
 _STILLS_AT_ONCE = 32
+_LONGEST_IN_A_CROWD = 4
+"""Frames between two searches. Over more, the tracks of people who walk fall apart."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,22 @@ def searches(
     """One for each segment that can be searched apart."""
     segments, is_whole = footage.segments(), is_taken_whole(footage, finder)
     length = sum(segment.length for segment in segments)
-    every = finder.detect_every or (1 if footage.box else policy.search_interval(length))
+    every = finder.detect_every or _usual_interval(footage, finder, policy, length)
     if footage.box or (len(segments) > 1 and not footage.is_continuous):
         segments = [Segment(length)]
     if is_whole or (every > 1 and not footage.is_continuous):
         every = 1
     looked_at = {0, len(segments) // 2, len(segments) - 1} if needs_look else set()
     return [Search(footage, s, finder, every, change, i in looked_at) for i, s in enumerate(segments)]
+
+
+def _usual_interval(footage: Footage, finder: Finder, policy: FramePolicy, length: int) -> int:
+    if footage.box:
+        return 1
+    if finder.per_second is None:
+        return policy.search_interval(length)
+    rate = footage.usual_rate() or math.inf
+    return int(np.clip(rate / finder.per_second + 0.01, 1, _LONGEST_IN_A_CROWD))
 
 
 def search_all(searches: Sequence[Search]) -> list[Searched]:

@@ -47,6 +47,8 @@ class Footage(ABC):
     """Around the face to take, in the upright first frame."""
     landmarks: FivePoints | None = None
     """Of a still's face."""
+    frame_rate: float | None = None
+    """The user's, for frames that have no time stamps."""
 
     def frames(self) -> Iterator[Frame]:
         """Decode every frame, in order."""
@@ -59,6 +61,10 @@ class Footage(ABC):
     @abstractmethod
     def lazy_frames(self, start: KeyFrame | None = None) -> Generator[LazyFrame]:
         """The frames from a segment's start to the footage's end."""
+
+    def usual_rate(self) -> float | None:
+        """Its frames a second, leaving pauses aside, if that is known without decoding it."""
+        return self.frame_rate
 
     def timeline(self, stamps: Sequence[NDArray[np.int64]]) -> Timeline:
         """From the stamps of each segment's frames."""
@@ -116,6 +122,9 @@ class Video(Footage):
 
     def numbers(self, count: int) -> Sequence[int]:
         return self._stretch_numbers() or range(count)
+
+    def usual_rate(self) -> float | None:
+        return self._read(read_index).rate or self.frame_rate
 
     def timeline(self, stamps: Sequence[NDArray[np.int64]]) -> Timeline:
         if self.stretch:

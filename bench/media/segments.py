@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from .timeline import BARE_STREAMS, KeyFrame
 from .video import frames_from, opened
@@ -34,6 +37,8 @@ class VideoIndex:
     """FFmpeg's name for the container."""
     tick_seconds: float
     segments: Sequence[Segment]
+    rate: float | None
+    """Frames a second, by the median step of its time stamps."""
 
 
 def split(count: int, keys: Sequence[KeyFrame]) -> list[Segment]:
@@ -52,6 +57,7 @@ def read_index(path: Path) -> VideoIndex:
     import av
 
     count, keys, latest, is_in_order = 0, list[KeyFrame](), None, True
+    ticks = array("q")
     with opened(path) as (container, stream, _):
         kind, tick_seconds = container.format.name, float(stream.time_base or 0)
         with suppress(av.FFmpegError):  # Decoding will say what is wrong.
@@ -67,12 +73,16 @@ def read_index(path: Path) -> VideoIndex:
                     is_in_order &= len(keys) < 2 or packet.pts > keys[-2].tick
                 latest = packet.pts if latest is None else max(latest, packet.pts or 0)
                 count += 1
+                if packet.pts is not None:
+                    ticks.append(packet.pts)
         if kind in BARE_STREAMS or (kind == "avi" and stream.codec_context.has_b_frames):
             is_in_order = False
     segments = split(count, keys if is_in_order else ())
     if len(segments) > 1 and not _can_start_at(path, segments[1].start):
         segments = split(count, ())
-    return VideoIndex(kind, tick_seconds, segments)
+    has_clock = len(ticks) == count > 1 and kind not in BARE_STREAMS
+    step = float(np.median(np.diff(np.sort(ticks)))) * tick_seconds if has_clock else 0
+    return VideoIndex(kind, tick_seconds, segments, 1 / step if step else None)
 
 
 def _can_start_at(path: Path, key: KeyFrame | None) -> bool:

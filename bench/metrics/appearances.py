@@ -30,6 +30,8 @@ class Followed:
 
     times: Floats
     """Of each frame, within its recording."""
+    frame_ends: Floats
+    """When each stops showing."""
     offsets: Rows
     """Of each recording's first frame."""
     lengths: Floats
@@ -46,7 +48,10 @@ class Followed:
         starts = np.cumsum([0, *(len(track.frames) for track in tracks)])
         frames = _frames(track.frames for track in tracks) + np.repeat(offsets[recordings], np.diff(starts))
         trails = Trails(starts, frames, _rectangles(track.rectangles for track in tracks))
-        return cls(np.concatenate(times), offsets, np.array([one[-1] for one in times]), recordings, trails)
+        ends = np.concatenate(list(map(_frame_ends, times)))
+        return cls(
+            np.concatenate(times), ends, offsets, np.array([one[-1] for one in times]), recordings, trails
+        )
 
     @cached_property
     def starts(self) -> Floats:
@@ -54,7 +59,7 @@ class Followed:
 
     @cached_property
     def ends(self) -> Floats:
-        return self.times[self.trails.last + 1]
+        return self.frame_ends[self.trails.last]
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,11 +151,12 @@ def _appearances(
         for person, identity in zip(boxes.people, boxes.identities, strict=True)
     ]
     who, keys, times = np.array(spelt, np.int64), list(numbers), followed.times
+    ends = followed.frame_ends
     is_someone = np.array([person in enrolled or bool(identity) for _, person, identity in keys], bool)
     rows = np.flatnonzero(is_someone[who])
     rows = rows[np.lexsort((frames[rows], who[rows]))]
     is_first = np.diff(who[rows], prepend=-1) != 0
-    is_first[1:] |= times[frames[rows[1:]]] - times[frames[rows[:-1]] + 1] > LONGEST_GAP + _ROUNDING
+    is_first[1:] |= times[frames[rows[1:]]] - ends[frames[rows[:-1]]] > LONGEST_GAP + _ROUNDING
     # Numbered by their first frames, and not by person.
     places = np.argsort(np.argsort(frames[rows[is_first]], kind="stable"))
     owners = np.full(len(frames), len(places))
@@ -159,7 +165,7 @@ def _appearances(
     trails = Trails(owners[rows].searchsorted(np.arange(len(places) + 1)), frames[rows], rectangles[rows])
     theirs = [keys[number] for number in who[rows[trails.starts[:-1]]].tolist()]
     recordings, people = np.array([key[0] for key in theirs], np.int64), [key[1] for key in theirs]
-    return Appearances(recordings, people, times[trails.first], times[trails.last + 1], trails), owners
+    return Appearances(recordings, people, times[trails.first], ends[trails.last], trails), owners
 
 
 def _between_boxes(tracks: Trails, unmatched: Flags, appearances: Trails) -> tuple[Rows, Rows]:
@@ -205,6 +211,13 @@ def _merged(spans: Sequence[Span]) -> list[Span]:
         else:
             merged.append(span)
     return merged
+
+
+def _frame_ends(times: Floats) -> Floats:
+    """When the next frame comes. Before a pause in the recording, a frame lasts as long as most do."""
+    steps = np.diff(times)
+    usual = np.median(steps)
+    return np.append(np.where(steps - usual > LONGEST_GAP, times[:-1] + usual, times[1:]), times[-1])
 
 
 def _frames(parts: Iterable[Rows]) -> Rows:

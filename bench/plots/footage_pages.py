@@ -162,7 +162,7 @@ def _highest_first(alarms: Alarms, flags: np.ndarray) -> list[int]:
 def _alarm(alarms: Alarms, row: int) -> Case:
     track = alarms.watched.tracks[row]
     times = alarms.watched.recordings[track.path].times
-    start, end = times[track.frames[0]], times[track.frames[-1] + 1]
+    start, end = alarms.followed.starts[row], alarms.followed.ends[row]
     spot = _spot(alarms, row, (start + end) / 2)
     face = (
         _track(alarms, row),

@@ -96,7 +96,7 @@ class Source:
 
     def find_faces(self, samples: Sequence[Sample]) -> None:
         """Go through these samples' footage on every core, so that `clip` has nothing left to decode."""
-        if not (self._has_footage and self.crop.height):
+        if not (self._has_footage and self.crop.height and self.faces.dataset.has_images):
             return
         samples = [sample for sample in samples if sample.id not in self._found]
         with self.faces.searching(samples):
@@ -141,7 +141,8 @@ def _holding_pictures() -> AbstractContextManager[None]:
 def _with_clip(track: Tracked, clip: Clip) -> Tracked:
     """A preprocessor may have left out some of its frames."""
     rows = track.sightings.numbers.searchsorted(clip.numbers).tolist()
-    return replace(track, clip=clip, positions=[track.positions[row] for row in rows])
+    opening = sum(row < track.opening for row in rows[:-1])
+    return replace(track, clip=clip, positions=[track.positions[row] for row in rows], opening=opening)
 
 
 def refuse_idle_settings(key: str, plugin: Any, idle: Any) -> None:
@@ -162,7 +163,7 @@ def declared_preprocessor(method: Method[Any]) -> Preprocessor:
 def face_search(preprocessor: Preprocessor, protocol: Protocol | None) -> FaceSearch:
     """The preprocessor's, with the protocol's choices where it has none."""
     search, usual = preprocessor.face_search(), protocol or Protocol
-    return replace(search, tracker=search.tracker or usual.tracker, every=search.every or usual.detect_every)
+    return replace(search, tracker=search.tracker or usual.tracker, per_second=usual.searches_per_second)
 
 
 def chosen_preprocessor(

@@ -32,9 +32,10 @@ from .preparing import Source
 class TrackProbe(NamedTuple):
     track: SearchedTrack
     """With no guesses yet."""
-    clip: Clip
+    clips: ClipSet
+    """Any opening frames, and then those that are searched for."""
     positions: Sequence[int]
-    """Of the clip's frames."""
+    """Of all their frames."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Watch:
 
     @property
     def sides(self) -> tuple[Sequence[ClipSet], Sequence[ClipSet]]:
-        return [(probe.clip,) for probe in self.probes], list(self.gallery.values())
+        return [probe.clips for probe in self.probes], list(self.gallery.values())
 
 
 def load_enrolment(
@@ -73,10 +74,7 @@ def watch(plan: CheckedPlan, clips: ClipTable, distractors: Source | None, probe
     for name, value in probe.settings.items():
         if name in ("resolution", "frames"):
             raise IdleSetting(f"probe.{name}", value, "uncut footage has no one face, and no clips")
-    if not any(map(clips.tested.of, fold.references)):
-        raise InputError(
-            f"{uncut.source}: no face was found in any enrolment photo, such as {clips.faceless[0]}"
-        )
+    _check_photos(uncut, clips)
     source, started, hits = degraded(clips.source, probe, clips.seed), cpu_seconds(), cache.hits()["earlier"]
 
     def tracks_in(sample: Sample) -> tuple[Recording, list[TrackProbe]]:
@@ -84,7 +82,7 @@ def watch(plan: CheckedPlan, clips: ClipTable, distractors: Source | None, probe
         probes = []
         for number, one in enumerate(tracked):
             track = SearchedTrack(sample.id, number, one.seen.numbers, one.seen.rectangles, ())
-            probes.append(TrackProbe(track, one.clip, one.positions))
+            probes.append(TrackProbe(track, _parted(one.clip, one.opening), one.positions))
         return _recording(sample, found, uncut), probes
 
     with source.faces.searching(uncut.footage, are_uncut=True):
@@ -97,6 +95,9 @@ def watch(plan: CheckedPlan, clips: ClipTable, distractors: Source | None, probe
     truth, notes = uncut.annotations.fitted_to(recordings) if uncut.annotations else (None, [])
     if empty := [recording.path for recording, tracks in found if not tracks]:
         notes.append(f"Footage in which no face was found ({len(empty):,}): {some_of(empty)}.")
+    listed = clips.source.dataset.uncut()
+    if lost := sorted({s.person for s in (listed or uncut).gallery} - {s.person for s in uncut.gallery}):
+        notes.append(f"People whose photos are all excluded, and who so are strangers: {some_of(lost)}.")
     trained = {plain_name(entry.person) for entry in fold.training.entries}
     annotated = uncut.annotations.people if uncut.annotations else ()
     if known := sorted(name for name in annotated if plain_name(name) in trained):
@@ -116,9 +117,12 @@ def watched(found: Watch, plan: CheckedPlan, raw: RawScores, was_cached: bool) -
     people = [entry.person for entry in found.gallery]
     steps = zip(growth.lengths.tolist(), growth.columns.tolist(), growth.scores.tolist(), strict=True)
     tracks = []
-    for track, _, frames in found.probes:
-        grown = islice(steps, len(growing_lengths(len(frames))))
-        guesses = [Guess(frames[length - 1], people[column], score) for length, column, score in grown]
+    for track, clips, frames in found.probes:
+        guesses, before = [], 0
+        for clip in clips:
+            for length, column, score in islice(steps, len(growing_lengths(len(clip)))):
+                guesses.append(Guess(frames[before + length - 1], people[column], score))
+            before += len(clip)
         tracks.append(replace(track, guesses=guesses))
     ids, labels = [entry.id for entry in found.gallery], np.zeros(raw.scores.shape, bool)
     trials = FoldScores(
@@ -134,6 +138,23 @@ def watched(found: Watch, plan: CheckedPlan, raw: RawScores, was_cached: bool) -
         plan.whole.threshold,
         seconds,
     )
+
+
+def _parted(clip: Clip, opening: int) -> ClipSet:
+    return tuple(clip.select(part) for part in (range(opening), range(opening, len(clip))) if part)
+
+
+def _check_photos(uncut: Uncut, clips: ClipTable) -> None:
+    if not clips.tested.acquired().keys() & {sample.id for sample in uncut.gallery}:
+        raise InputError(
+            f"{uncut.source}: no face was found in any enrolment photo, such as {clips.faceless[0]}"
+        )
+    doubts = map_threads(clips.source.faces.shows_two_faces, uncut.gallery)
+    if doubtful := [sample.id for sample, doubt in zip(uncut.gallery, doubts, strict=True) if doubt]:
+        raise InputError(
+            f"{uncut.source}: two faces are about as prominent in the photo {some_of(doubtful, 3)}. "
+            "Crop it, or give the person's box in the columns x, y, width and height"
+        )
 
 
 def _recording(sample: Sample, found: Survey, uncut: Uncut) -> Recording:

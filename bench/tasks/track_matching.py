@@ -25,7 +25,7 @@ _EVERY_LENGTH_TO = 8
 
 @dataclass(frozen=True)
 class Growth:
-    """How each track's search went as it grew: a row for each length of each track, from the first."""
+    """How each track's search went as it grew: a row for each length of each clip, from the first."""
 
     lengths: NDArray[np.intp]
     columns: NDArray[np.intp]
@@ -46,20 +46,24 @@ def growing_lengths(frames: int) -> list[int]:
 def score_tracks(
     calls: Calls, probes: Sequence[ClipSet], references: Sequence[ClipSet], rng: np.random.Generator
 ) -> Scored:
-    """Each probe is one track. They keep the order of time, which spares decoding and tells no label."""
+    """Each probe is one track: its last clip is searched for, and any before that only shows its growth.
+
+    They keep the order of time, which spares decoding and tells no label.
+    """
     columns = np.array(shuffled(references, rng))
     gallery = calls.encode([references[i] for i in columns], "encoding the gallery")
     scored, started = Scored(np.full((len(probes), len(references)), np.nan, np.float32)), cpu_seconds()
     all_lengths, best_columns, best_scores = list[int](), list[int](), list[float]()
     for rows in chunks(range(len(probes)), _TRACKS_AT_ONCE, "searching"):
-        clips = [probes[row][0] for row in rows]
+        clips = [clip for row in rows for clip in probes[row]]
         lengths = [growing_lengths(len(clip)) for clip in clips]
         templates = calls.encode_beginnings(clips, lengths)
         block = np.full((len(templates), len(references)), np.nan, np.float32)
         found = calls.score(templates, gallery)
         block = block.astype(np.result_type(block, found), copy=False)
         block[:, columns] = found
-        wholes = np.cumsum(list(map(len, lengths))) - 1
+        lasts = np.cumsum([len(probes[row]) for row in rows]) - 1
+        wholes = np.cumsum(list(map(len, lengths)))[lasts] - 1
         scored.scores = scored.scores.astype(block.dtype, copy=False)
         scored.scores[rows] = block[wholes]
         keep_templates(calls, scored, [templates[row] for row in wholes])

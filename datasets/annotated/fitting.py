@@ -14,6 +14,7 @@ from .rows import NO_TRACK, Rows
 
 _MOST_OUTSIDE = 0.02
 """Of a video's boxes. A tool may follow a face a little way out of the picture."""
+_SHORTEST_SECONDS = 0.02
 _CORNER, _ENOUGH_BOXES = 2 / 3, 100
 _OVERRUN_SECONDS = 1.0
 """A player rounds a video's length."""
@@ -61,6 +62,11 @@ def _check_spans(rows: Rows) -> None:
         raise InputError(
             f"{rows.where(row)}: the end must come after the start, and they are {start[row]:g} and "
             f"{end[row]:g} seconds"
+        )
+    if len(rows) and (end - start).max() < _SHORTEST_SECONDS:
+        raise InputError(
+            f"{rows.where(0)}: nobody is in view for as much as {_SHORTEST_SECONDS} seconds. A spreadsheet "
+            "may have saved the times as parts of a day; give seconds, or h:mm:ss"
         )
     same = _repeats(rows.paths.codes, rows.people.codes) & rows.people.is_filled()
     _refuse_repeat(rows, same & _repeats(start, end), "is a duplicate of")

@@ -10,7 +10,7 @@ from bench.detectors.yunet_network import MODEL, faces_in
 from bench.parallel import using_threads
 from bench.runtime import Runtime
 
-BOX = FaceBox(125, 125, 110)
+BOX = FaceBox(125, 125, 150)
 
 
 @pytest.fixture(scope="module")

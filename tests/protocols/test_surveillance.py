@@ -2,7 +2,9 @@
 
 import csv
 import shutil
+from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 
@@ -81,17 +83,18 @@ def searches(result):
 
 
 def test_the_defaults_are_shown_and_all_frames_can_be_asked_for(run):
-    default, whole = run(), run(policy="all", preprocess=Auto(detect_every=2, tracker="appearance"))
+    default, whole = run(), run(policy="all", preprocess=Auto(detect_every=4, tracker="appearance"))
     keys = "detector", "tracker", "detect_every", "frame_policy"
-    assert [default.conditions.data[key] for key in keys] == ["viola_jones", "overlap", "4", "spread:8"]
-    assert [whole.conditions.data[key] for key in keys] == ["viola_jones", "appearance", "2", "all"]
+    assert [default.conditions.data[key] for key in keys] == ["viola_jones", "overlap", "2", "spread:8"]
+    assert [whole.conditions.data[key] for key in keys] == ["viola_jones", "appearance", "4", "all"]
     assert (default.conditions.trials, default.conditions.source) == (
         whole.conditions.trials,
         whole.conditions.source,
     )
     assert default.metrics["detection_recall"] > 0.7
     for _, frames, _, guesses in searches(default):
-        assert len(guesses) == min(len(frames), 8)
+        assert guesses[0].frame == frames[0]
+        assert min(len(frames), 8) <= len(guesses) <= 12
         assert {guess.frame for guess in guesses} <= set(frames)
     for _, frames, _, guesses in searches(whole):
         assert (guesses[0].frame, guesses[-1].frame) == (frames[0], frames[-1])
@@ -175,6 +178,62 @@ def test_a_method_that_learns_needs_other_people(run):
     trained = run(Centred(), train=Synthetic(people=10, clips=2, frames=1))
     assert trained.metrics["people_trained_on"] == 6  # Four are enrolled.
     assert any("trained on (1): synthetic_s0_p009" in note for note in trained.notes)
+
+
+def door(folder, layouts, seconds, present):
+    """A video whose frames have these times, and in some of which the one enrolled person is in view."""
+    face = layouts.picture(0)
+    empty = face.copy()
+    empty[24:72, 24:72] = face[24:72, 24:72].mean(axis=(0, 1))
+    layouts.save_image(folder / "ann.png", face)
+    with av.open(folder / "door.mp4", "w") as file:
+        stream = file.add_stream("libx264", 25, width=96, height=96, time_base=Fraction(1, 1000))
+        for time, is_there in zip(seconds, present, strict=True):
+            frame = av.VideoFrame.from_ndarray(face if is_there else empty)
+            frame.pts, frame.time_base = round(1000 * time), Fraction(1, 1000)
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    (folder / "manifest.csv").write_text("path,person,role\nann.png,Ann,gallery\ndoor.mp4,,probe\n")
+    rows = "".join(f"door.mp4,{frame},Ann,24,24,48,48\n" for frame in np.flatnonzero(present))
+    (folder / "faces.csv").write_text(f"path,frame,person,x,y,width,height\n{rows}")
+    return Folder(manifest=folder / "manifest.csv", annotations=folder / "faces.csv", size=64)
+
+
+@pytest.mark.parametrize("tracker", ["overlap", "appearance"])
+@pytest.mark.parametrize(
+    ("seconds", "present", "every"),
+    [
+        ([600 * (n // 10) + n % 10 / 25 for n in range(30)], [True] * 30, "4"),
+        (np.arange(19), [n % 7 < 4 for n in range(19)], "1"),
+    ],
+    ids=["recorded on motion", "a frame a second"],
+)
+def test_each_visit_is_a_track_and_an_appearance(tmp_path, layouts, seconds, present, every, tracker):
+    dataset = door(tmp_path, layouts, seconds, present)
+    result = evaluate(Thumbnail(), dataset, Surveillance(), preprocess=Auto(tracker=tracker))
+    assert [result.metrics[key] for key in ("appearances", "tracks", "rank_1")] == [3, 3, 1]
+    assert result.conditions.data["detect_every"] == every
+    appearances = result.scores[0].alarms.appearances
+    assert (appearances.ends - appearances.starts).max() <= 4
+
+
+def test_a_long_stay_does_not_delay_the_time_to_identify(tmp_path, layouts):
+    result = evaluate(Thumbnail(), door(tmp_path, layouts, np.arange(100), [True] * 100), Surveillance())
+    assert result.metrics["seconds_to_identify"] == 0
+    assert [guess.frame for guess in searches(result)[0][-1]] == [0, 1, 3, 6, 18, 31, 43, 56, 68, 81, 93]
+
+
+def test_an_enrolment_photo_of_two_people_needs_a_box(tmp_path, layouts):
+    dataset = door(tmp_path, layouts, [0, 1], [True] * 2)
+    layouts.save_image(tmp_path / "ann.png", np.hstack([layouts.picture(0), layouts.picture(1)]))
+    with pytest.raises(InputError, match=r"two faces .* ann\.png"):
+        evaluate(Thumbnail(), dataset, Surveillance())
+    rows = "path,person,role,x,y,width,height\nann.png,Ann,gallery,24,24,48,48\ndoor.mp4,,probe,,,,\n"
+    (tmp_path / "manifest.csv").write_text(rows)
+    assert (
+        evaluate(Thumbnail(), Folder(manifest=tmp_path / "manifest.csv"), Surveillance()).metrics["tracks"]
+        == 1
+    )
 
 
 def test_data_with_no_uncut_footage_are_skipped():

@@ -128,7 +128,7 @@ def test_a_brief_appearance_is_not_lost_between_searched_frames(tmp_path):
 
 @pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
 def test_a_webm_that_has_lost_a_stretch_is_refused(tmp_path, codec):
-    path = film(tmp_path / "p/a.webm", codec, deadline="realtime", qmin="1", bf="0")
+    path = film(tmp_path / "p/a.webm", codec, deadline="realtime", qmax="63", bf="0")
     with av.open(path) as file:
         place = [packet.pos for packet in file.demux()][40]
     whole = path.read_bytes()
@@ -177,7 +177,7 @@ def test_a_spread_policy_searches_and_converts_few_frames(tmp_path, monkeypatch)
     clip = source.clip(faces.dataset.listed_samples()[0])
     assert (clip.numbers, len(list(clip.frames()))) == ((8, 40, 64, 96), 4)
     assert len(converted) == len([*range(0, FRAMES, 8), FRAMES - 1])
-    assert (source.faces.frames_without_face, faces.conditions()["detect_every"]) == ({}, "up to 8")
+    assert (source.faces.frames_without_face, source.faces.conditions()["detect_every"]) == ({}, "8")
 
 
 def test_vectors_do_not_depend_on_the_cores(tmp_path):

@@ -29,6 +29,11 @@ def filled(frames, rectangles):
     return {f: [np.interp(f, frames, side) for side in np.transpose(rectangles)] for f in every}
 
 
+def end_of(times, frame):
+    usual = statistics.median(b - a for a, b in pairwise(times))
+    return times[frame] + usual if times[frame + 1] - times[frame] - usual > 2 else times[frame + 1]
+
+
 def literal_appearances(watched):
     """With the boxes of each recording's nameless strangers."""
     found, nameless = [], {path: [] for path in watched.recordings}
@@ -37,7 +42,7 @@ def literal_appearances(watched):
         if watched.has_boxes:
             for frame, box, person, identity in zip(*vars(truth).values(), strict=True):
                 if identity:
-                    rows.append((identity, times[frame], times[frame + 1], person, [(frame, list(box))]))
+                    rows.append((identity, times[frame], end_of(times, frame), person, [(frame, list(box))]))
                 else:
                     nameless[path].append((frame, box))
         else:
@@ -56,7 +61,7 @@ def literal_owner(watched, one, candidate, appearances, nameless):
     theirs, times = [a for a in appearances if a["path"] == one.path], watched.recordings[one.path].times
     first, last, ours = one.frames[0], one.frames[-1], filled(one.frames, one.rectangles)
     if not watched.has_boxes:
-        shared = [(min(a["end"], times[last + 1]) - max(a["start"], times[first]), a) for a in theirs]
+        shared = [(min(a["end"], end_of(times, last)) - max(a["start"], times[first]), a) for a in theirs]
         shared = [(seconds, a) for seconds, a in shared if seconds > 0 and a["person"] == candidate]
         return max(shared, key=lambda pair: pair[0], default=(0, None))[1]
     options = [(a, [iou(ours[f], box) for f, box in a["boxes"] if f in ours]) for a in theirs]

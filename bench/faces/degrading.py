@@ -73,6 +73,18 @@ class Degradation:
         return np.asarray(cv2.resize(made, size, interpolation=cv2.INTER_LINEAR), np.uint8)
 
 
+@dataclass(frozen=True)
+class Change:
+    """A degradation of the frames in which a face is sought."""
+
+    degradation: Degradation
+    seed: int
+    face_width: float
+
+    def __call__(self, picture: Frame) -> Frame:
+        return self.degradation.apply(self.seed, self.face_width, picture)
+
+
 @dataclass(frozen=True, eq=False)
 class _Degraded(Wrapper):
     degradation: Degradation

@@ -10,11 +10,10 @@ from __future__ import annotations
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from itertools import chain, islice
+from functools import cached_property
 
 import numpy as np
 
@@ -26,19 +25,18 @@ from ..contracts.registration import name_of
 from ..errors import InputError
 from ..media.footage import Footage
 from ..media.images import Whole
-from ..parallel import has_cluster, map_threads
-from ..progress import counting_frames
+from ..parallel import map_threads
 from . import listed
 from .cutting import LookedAtClosely, Tracked, cut_track
-from .degrading import Degradation
+from .degrading import Change, Degradation
 from .finder import Finder
 from .frame_policy import FramePolicy
-from .main_face import has_rival_face, main_track
+from .main_face import has_rival_face
 from .ready_crops import a_few_of, are_aligned
-from .reel import Change
 from .scenes import recordings_among
-from .searching import Search, is_taken_whole
-from .survey import Survey, search_all, searches, survey
+from .searching import is_taken_whole
+from .survey import Survey
+from .surveyor import Surveyor
 from .visits import visits
 
 Media = Footage | Clip | None
@@ -56,8 +54,6 @@ class Pipeline:
     """The protocol's, for a data set whose frame policy is `auto`."""
     frames_without_face: dict[str, list[int]] = field(default_factory=dict)
     """Their numbers, by the id of each sample that has been through the pipeline and has any."""
-    _surveys: dict[object, Survey] = field(default_factory=dict)
-    _intervals: set[int] = field(default_factory=set)
 
     def clip(self, sample: Sample) -> Clip | None:
         """The sample's face in the data set's own crop, or `None` if no frame shows it."""
@@ -76,7 +72,10 @@ class Pipeline:
         if isinstance(media, Footage):
             clip = None
             if tracked := self._main_face(media):
-                clip, searched = tracked.clip, self.survey(media).numbers_at(tracked.seen.numbers).tolist()
+                clip, searched = (
+                    tracked.clip,
+                    self.surveyor.survey(media).numbers_at(tracked.seen.numbers).tolist(),
+                )
         else:
             clip = self._listed(media)
         if clip and self._adds_landmarks and (isinstance(media, Clip) or media.is_crop):
@@ -91,7 +90,7 @@ class Pipeline:
         footage = self.media(sample)
         if not isinstance(footage, Footage):
             raise InputError(f"{sample.id}: the data set lists its faces, so it is no uncut footage")
-        found, crop = self.survey(footage, self._change_of_all), self.dataset.crop
+        found, crop = self.surveyor.survey(footage, self._change(0)), self.dataset.crop
         times = found.timeline.times
         if times is None:  # With no rate either, the runner refuses it.
             times = np.arange(len(found.numbers) + 1) / (footage.frame_rate or np.inf)
@@ -107,12 +106,11 @@ class Pipeline:
         media = self.media(sample)
         if not isinstance(media, Footage) or media.box or is_taken_whole(media, self.finder):
             return False
-        return len(self.survey(media).numbers) == 1 and memo(has_rival_face, media, self.finder)
+        return len(self.surveyor.survey(media).numbers) == 1 and memo(has_rival_face, media, self.finder)
 
-    @property
-    def _change_of_all(self) -> Change:
-        """The degradation of uncut footage, in which no one face sets the resolution."""
-        return partial(self.degradation.apply, self.seed, 0) if self.degradation.changes_pictures else None
+    def _change(self, face_width: float) -> Change | None:
+        """Uncut footage has no one face to set the resolution by, and gives 0."""
+        return Change(self.degradation, self.seed, face_width) if self.degradation.changes_pictures else None
 
     def _main_face(self, footage: Footage) -> Tracked | None:
         tracked = self._main_track(footage)
@@ -120,18 +118,11 @@ class Pipeline:
             return None
         is_sought = not (is_taken_whole(footage, self.finder) or footage.landmarks)
         if self.degradation.changes_pictures and is_sought:
-            change = partial(self.degradation.apply, self.seed, next(originals(tracked.clip)).face_width)
-            tracked = self._main_track(footage, change)
+            tracked = self._main_track(footage, self._change(next(originals(tracked.clip)).face_width))
         return tracked and self._as_read(footage, tracked)
 
-    def _main_track(self, footage: Footage, change: Change = None) -> Tracked | None:
-        found = self.survey(footage, change)
-        track = main_track(found.tracks)
-        is_by_policy = not (self.finder.detect_every or self.finder.per_second)
-        is_thinned = is_by_policy and len(found.searched) < len(found.numbers)
-        if is_thinned and len(track.sightings if track else ()) < self.policy.count:
-            found = self.survey(footage, change, densely=True)  # The face is seldom in view, if at all.
-            track = main_track(found.tracks)
+    def _main_track(self, footage: Footage, change: Change | None = None) -> Tracked | None:
+        found, track = self.surveyor.main_track(footage, change)
         return cut_track(footage, found, track, self.finder, self.dataset.crop) if track else None
 
     def _as_read(self, footage: Footage, tracked: Tracked) -> Tracked:
@@ -172,44 +163,14 @@ class Pipeline:
                     clips.append(media)
         return are_aligned(clips, self.finder)
 
-    def survey(self, footage: Footage, change: Change = None, densely: bool = False) -> Survey:
-        """Even without the cache, a run goes through each piece of footage once."""
-        key = footage.__cache_key__(), change and self.degradation, densely
-        if key not in self._surveys:
-            segments = search_all(self._searches(footage, change, densely))
-            self._surveys[key] = survey(footage, self.finder, segments)
-        return self._surveys[key]
-
-    @contextmanager
-    def searching(self, samples: Sequence[Sample], are_uncut: bool = False) -> Iterator[None]:
-        """The context in which these samples' faces are found.
-
-        Stills are searched beforehand, in batches, and so is all that a cluster can take. Other footage is
-        searched when its clip is asked for, so that the crops can be cut from the frames at hand.
-        """
+    def searching(self, samples: Sequence[Sample], are_uncut: bool = False) -> AbstractContextManager[None]:
+        """The context in which these samples' faces are found."""
         footage = [one for one in map(self.media, samples) if isinstance(one, Footage)]
-        change = self._change_of_all if are_uncut else None
-        keys = map_threads(lambda one: (one.__cache_key__(), change and self.degradation, False), footage)
-        new = {key: one for key, one in zip(keys, footage, strict=True) if key not in self._surveys}
-        searches = dict(
-            zip(new, map_threads(partial(self._searches, change=change), new.values()), strict=True)
-        )
-        early = {
-            key: parts for key, parts in searches.items() if has_cluster() or parts[0].segment.length == 1
-        }
-        with counting_frames("finding faces", sum(s.segment.length for s in chain(*searches.values()))):
-            done = iter(search_all(list(chain(*early.values()))))
-            for key, parts in early.items():
-                self._surveys[key] = survey(new[key], self.finder, list(islice(done, len(parts))))
-            yield
+        return self.surveyor.searching(footage, self._change(0) if are_uncut else None)
 
-    def _searches(self, footage: Footage, change: Change = None, densely: bool = False) -> list[Search]:
-        needs_look = self.dataset.needs_recordings and change is None
-        policy = FramePolicy.parse("all") if densely else self.policy
-        found = searches(footage, self.finder, policy, change, needs_look)
-        if found[0].segment.length > 1:
-            self._intervals.add(found[0].every)
-        return found
+    @cached_property
+    def surveyor(self) -> Surveyor:
+        return Surveyor(self.finder, self.policy, self.dataset.needs_recordings)
 
     @cached_property
     def policy(self) -> FramePolicy:
@@ -221,12 +182,12 @@ class Pipeline:
         """The sample's frames whether they show a face or not, which are the same for every detector."""
         media = self.media(sample)
         if isinstance(media, Footage):
-            found = self.survey(media)
+            found = self.surveyor.survey(media)
             media = Clip(media.source(Whole(), self.dataset.crop, found.timeline), found.numbers)
         return media and self.policy.apply(media)
 
     def _all_numbers(self, media: Footage | Clip) -> Sequence[int]:
-        return self.survey(media).numbers if isinstance(media, Footage) else whole_of(media).numbers
+        return self.surveyor.survey(media).numbers if isinstance(media, Footage) else whole_of(media).numbers
 
     def recordings(self) -> Sequence[Sequence[Sample]]:
         """The sets of samples that look like one scene. A copy of a clip is refused."""
@@ -239,13 +200,17 @@ class Pipeline:
         media = {sample: self.dataset.media(sample) for sample in self.dataset.listed_samples()}
         footage = {sample: one for sample, one in media.items() if isinstance(one, Footage)}
         with self.searching(list(footage)):
-            surveys = dict(zip(footage, map_threads(self.survey, footage.values()), strict=True))
+            surveys = dict(zip(footage, map_threads(self.surveyor.survey, footage.values()), strict=True))
         looks = {sample: one.look for sample, one in surveys.items() if one.look}
         clips = {sample: found.clip for sample, one in footage.items() if (found := self._main_track(one))}
         return recordings_among(footage, looks, clips)
 
     def degraded(self, degradation: Degradation, seed: int) -> Pipeline:
-        return replace(self, degradation=replace(degradation, frames=None), seed=seed, frames_without_face={})
+        other = replace(
+            self, degradation=replace(degradation, frames=None), seed=seed, frames_without_face={}
+        )
+        vars(other)["surveyor"] = self.surveyor
+        return other
 
     def conditions(self) -> dict[str, str]:
         """The plugins that have work to do, by name."""
@@ -257,14 +222,9 @@ class Pipeline:
         if "detector" not in idle and finder.landmark_detector:
             found["landmarks"] = name_of(finder.landmark_detector)
         if "tracker" not in idle:
-            found |= {"tracker": name_of(finder.tracker), "detect_every": self._interval}
+            found |= {"tracker": name_of(finder.tracker), "detect_every": self.surveyor.intervals}
             found["frame_policy"] = str(self.policy)
         return found
-
-    @property
-    def _interval(self) -> str:
-        intervals = sorted(self._intervals) or [self.finder.detect_every or 1]
-        return " to ".join(map(str, sorted({intervals[0], intervals[-1]})))
 
     def runs_on(self) -> str:
         return self.finder.runs_on() if "detector" in self.conditions() else ""

@@ -1,6 +1,6 @@
 """A segment of footage as it is decoded, once, for a tracker."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain, pairwise
 
@@ -12,9 +12,9 @@ from ..media.segments import Segment
 from ..media.timeline import Stamp
 from ..media.video import LazyFrame
 from ..progress import count_frames
+from .degrading import Change
 from .found import is_blank
 
-Change = Callable[[Frame], Frame] | None
 _MOST_KEPT, _KEPT_SIDE = 16, 1280
 _SHARED_SEARCHES, _SHARED_FRAMES = 3, 24
 """How far a search goes into the next segment, so that their tracks can be joined."""
@@ -26,7 +26,7 @@ class Reel:
     A few frames are kept, evenly spread and with the last. They are the same whatever `every` is.
     """
 
-    def __init__(self, footage: Footage, segment: Segment, every: int, change: Change) -> None:
+    def __init__(self, footage: Footage, segment: Segment, every: int, change: Change | None) -> None:
         self.stamps: list[Stamp] = []
         self.positions: list[int] = []
         """In the segment, of each frame given."""

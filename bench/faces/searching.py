@@ -16,12 +16,13 @@ from ..contracts.tracker import Track
 from ..errors import InputError
 from ..media.footage import Footage
 from ..media.segments import Segment
+from .degrading import Change
 from .duplicates import Thumbnail, thumbnail_of
 from .finder import Finder
 from .found import is_blank, upright
 from .main_face import most_prominent, weight_of
 from .recordings import Look, look_of
-from .reel import Change, Reel
+from .reel import Reel
 from .sightings import Sightings
 
 _UPRIGHT = 45
@@ -35,7 +36,7 @@ class Search:
     segment: Segment
     finder: Finder
     every: int
-    change: Change
+    change: Change | None
     """Faces are sought in the frames as this leaves them."""
     needs_look: bool
 

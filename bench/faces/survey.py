@@ -14,11 +14,11 @@ from ..media.segments import Segment
 from ..media.timeline import Timeline
 from ..parallel import map_clips
 from ..progress import expect_frames
+from .degrading import Change
 from .finder import Finder
 from .frame_policy import FramePolicy
 from .joining import joined_tracks
 from .recordings import Look, look_through
-from .reel import Change
 from .searching import FoundTrack, Search, Searched, is_taken_whole, searched
 from .sightings import Sightings
 
@@ -46,7 +46,11 @@ class Survey:
 
 
 def searches(
-    footage: Footage, finder: Finder, policy: FramePolicy, change: Change = None, needs_look: bool = False
+    footage: Footage,
+    finder: Finder,
+    policy: FramePolicy,
+    change: Change | None = None,
+    needs_look: bool = False,
 ) -> list[Search]:
     """One for each segment that can be searched apart."""
     segments, is_whole = footage.segments(), is_taken_whole(footage, finder)

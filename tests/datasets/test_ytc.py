@@ -76,7 +76,7 @@ def test_real_tracks_start_on_the_published_box_and_cover_the_clip(real_data, in
     _, video, clip, person = path.name.removesuffix(".avi").split("_", 3)
     with open(real_data / "ytc-sample/first-frame-boxes.csv") as file:
         row = next(r for r in csv.DictReader(file) if r["filename"][3:] == f"{person}_{video}_{clip}.avi")
-    found = Pipeline(YTC(), Finder.of(FaceSearch())).survey(Video(path=path))
+    found = Pipeline(YTC(), Finder.of(FaceSearch())).surveyor.survey(Video(path=path))
     track, side = main_track(found.tracks).sightings, 48 * float(row["scale"])
     box = track.box(0)
     assert track.numbers[0] == 0

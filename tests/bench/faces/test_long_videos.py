@@ -111,7 +111,7 @@ def test_segments_have_the_frames_of_one_pass(tmp_path, name, codec, options, is
         [frame.picture for frame in originals(clip.select([5, 50, 51, 97]))],
         [whole[i] for i in (5, 50, 51, 97)],
     )
-    assert np.array_equal(faces.survey(Video(path=path)).timeline.times, read_timeline(path).times)
+    assert np.array_equal(faces.surveyor.survey(Video(path=path)).timeline.times, read_timeline(path).times)
 
 
 @pytest.mark.parametrize("missed", [range(24, 25), range(24, 27), range(23, 28)])

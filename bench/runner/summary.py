@@ -8,8 +8,7 @@ import xxhash
 
 from .. import metrics
 from ..contracts.dataset import Dataset
-from ..contracts.indexed import Indexed, distinct
-from ..contracts.protocol import Entry, Fold
+from ..contracts.indexed import distinct
 from ..contracts.result import Conditions, Result
 from ..contracts.scores import FoldScores, release
 from ..parallel import map_threads
@@ -17,8 +16,7 @@ from .leaks import genuine_trials_within
 from .loading import ClipTable
 from .measuring import Measured, with_metrics
 from .planning import CheckedPlan
-
-_SPELT_PAIRS = 2_000_000
+from .trials_digest import trials_digest
 
 
 def summarise(
@@ -99,27 +97,6 @@ def trials_of(plan: CheckedPlan) -> str:
     others = sorted((entry.id, entry.person) for entry in plan.distractors)
     labels = uncut.annotations and uncut.annotations.digest
     return xxhash.xxh3_64_hexdigest(ascii((digest, labels, uncut.frame_rate, others)).encode())
-
-
-def trials_digest(task: str, folds: Mapping[int, Fold]) -> str:
-    """A digest of what is compared and of its labels, whichever frames a method keeps.
-
-    Saved runs share a leaderboard by it, so its value for a given plan must never change.
-    """
-
-    def spelt(entry: Entry) -> tuple[object, ...]:
-        return entry.person, entry.part, *(sample.id for sample in entry.samples)
-
-    digest = xxhash.xxh3_64(task.encode())
-    for number, fold in folds.items():
-        sides = [fold.probes, fold.references]
-        labels = None if fold.same is None or fold.size > _SPELT_PAIRS else np.asarray(fold.same).tolist()
-        if fold.same is not None and labels is None:
-            for array in (*(Indexed.of(side).stored for side in sides), np.packbits(fold.same)):
-                digest.update(np.ascontiguousarray(array).data)
-            sides = [Indexed.of(side).items for side in sides]
-        digest.update(ascii((number, [list(map(spelt, side)) for side in sides], labels)).encode())
-    return digest.hexdigest()
 
 
 def look_like_distances(folds: Sequence[FoldScores]) -> bool:

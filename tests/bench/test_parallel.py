@@ -22,12 +22,15 @@ def test_nested_maps_keep_their_order(rows, n_jobs):
 @pytest.mark.parametrize("outer_items", [1, 3])
 def test_nested_maps_use_all_the_threads_and_no_more(outer_items):
     together, lock, running, peak = threading.Barrier(3, timeout=30), threading.Lock(), [0], [0]
+    begun = itertools.count()
 
     def work(i):
         with lock:
             running[0] += 1
             peak[0] = max(peak[0], running[0])
-        together.wait()
+        if next(begun) < 3:
+            together.wait()
+        time.sleep(0.002)
         with lock:
             running[0] -= 1
 

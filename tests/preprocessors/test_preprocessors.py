@@ -35,7 +35,7 @@ def test_the_similarity_is_scikit_images(seed):
 
 
 def crops(preprocessor, dataset, size=None, at=0):
-    method = SimpleNamespace(input_size=lambda: size)
+    method = SimpleNamespace(input_size=lambda: size, check_crop_size=lambda height, width: None)
     return Source.of(dataset, preprocessor, method).clip(dataset.listed_samples()[at])
 
 

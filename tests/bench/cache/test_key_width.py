@@ -30,7 +30,9 @@ def test_a_folds_key_holds_the_kernels_and_no_plot_or_report():
     assert {name for name in ours if name.startswith("runner.")} == {
         f"runner.{name}" for name in ("calls", "clips", "fold", "meter", "threshold")
     }
-    assert {name for name in ours if name.startswith("tasks.")} == {"tasks.matching", "tasks.listed_scores"}
+    assert {name for name in ours if name.startswith("tasks.")} == {
+        f"tasks.{name}" for name in ("listed_scores", "matching", "track_matching")
+    }
     packages = {name.partition(".")[0] for name in ours}
     assert packages == {"compiling", "contracts", "methods", "metrics", "runner", "tasks"}
     assert {"methods.pep.search", "methods.pep.sift", "methods.common.simd", "metrics.threshold"} <= ours

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .clip import Clip
 from .extractor import checked_numbers
 from .method import Supervision, TrainingSet
+from .state import Learner
 
 Doubles = NDArray[np.float64]
 
@@ -46,14 +47,14 @@ class Features:
         return (1 / (counts[self.media] * len(counts))) @ rows
 
 
-class Aggregator(ABC):
+class Aggregator(Learner, ABC):
     """Pools frames for an `EmbeddingMethod`. The constructor's arguments become config keys."""
 
     config_group = "aggregate"
     supervision: Supervision = "none"
     """The labels that `fit` needs."""
 
-    def fit(self, train: TrainingSet, features_of: Callable[[Sequence[Clip]], list[Features]]) -> None:  # noqa: B027
+    def fit(self, train: TrainingSet, features_of: Callable[[Sequence[Clip]], list[Features]]) -> None:
         """Learn from the fold's training set. `features_of(clips)` gives each clip's features."""
 
     @abstractmethod

@@ -21,6 +21,7 @@ from .clip import Clip
 from .named_files import named_files
 from .preprocessor import Preprocessor
 from .registration import settings_of
+from .state import Learner
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,7 +65,7 @@ class Diagnostics:
     """What a reader of the result must know, such as a setting that the data capped."""
 
 
-class Method(ABC, Generic[T]):
+class Method(Learner, ABC, Generic[T]):
     """A face recognition method. The constructor's arguments become config keys; it checks and stores them.
 
     Each fold gets a fresh copy of the unfitted method.

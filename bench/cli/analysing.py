@@ -24,7 +24,7 @@ from ..errors import InputError, Skip, suggest
 from ..parallel import using_threads
 from ..registry.axes import FINDERS, OTHER_DATA
 from ..tasks.lookup import task_named, task_of
-from .arguments import Parser, positive, real_path
+from .arguments import Parser, positive, real_path, runs_and_keys
 from .cell import Cell
 from .command_line import keys_of
 from .execute import execute, track
@@ -174,7 +174,7 @@ def import_(arguments: Sequence[str]) -> int:
 
 def fuse(arguments: Sequence[str]) -> int:
     parser = Parser("fuse")
-    parser.add_argument("words", nargs="+", metavar="RUN", help="two or more runs; then perhaps name=NAME")
+    parser.add_runs("two or more runs; then perhaps name=NAME")
     runs, keys = _runs_and_keys(parser, parser.parse_args(arguments).words, 2, 100)
     refuse_footage(runs, "whose scores cannot be fused")
     _only(keys, "name", "results_dir", "tracking")
@@ -187,7 +187,7 @@ def fuse(arguments: Sequence[str]) -> int:
 
 def rerun(arguments: Sequence[str]) -> int:
     parser = Parser("rerun")
-    parser.add_argument("words", nargs="+", metavar="RUN", help="the run; then keys for data that have moved")
+    parser.add_runs("the run; then keys for data that have moved")
     ((folder, old),), keys = _runs_and_keys(parser, parser.parse_args(arguments).words, 1, 1)
     if old.conditions.scores_from != "method":
         raise InputError(
@@ -232,7 +232,7 @@ def _deciding(command: str, words: str) -> tuple[Parser, argparse._MutuallyExclu
         return float(text)
 
     parser = Parser(command)
-    parser.add_argument("words", nargs="+", metavar="RUN", help=words)
+    parser.add_runs(words)
     point = parser.add_mutually_exclusive_group()
     point.add_argument("--far", type=rate, help="set the threshold by this false-accept rate")
     point.add_argument("--threshold", type=number, help="accept scores of at least this")
@@ -242,12 +242,12 @@ def _deciding(command: str, words: str) -> tuple[Parser, argparse._MutuallyExclu
 def _runs_and_keys(
     parser: Parser, words: Sequence[str], least: int, most: int
 ) -> tuple[list[Finished], list[str]]:
-    keys = [word for word in words if "=" in word and not real_path(word).is_dir()]
-    folders = Counter(real_path(word) for word in words if word not in keys)
+    found, keys = runs_and_keys(words)
+    folders = Counter(found)
     if not least <= len(folders) <= most or max(folders.values()) > 1:
         parser.error(
-            f"give {' to '.join(dict.fromkeys(map(str, (least, most))))} run "
-            f"folder{'s' if most > 1 else ''}, each once"
+            f"give {' to '.join(dict.fromkeys(map(str, (least, most))))} "
+            f"run{'s' if most > 1 else ''}, each once"
         )
     load_tasks_of(folders)
     return list(map(finished, folders)), keys
@@ -269,6 +269,7 @@ def _beside(run: Finished, keys: Sequence[str]) -> list[str]:
 @contextmanager
 def _reopened(run: Finished, keys: Sequence[str]) -> Iterator[tuple[RunData | None, list[str]]]:
     """The run's data or, if they are gone and the user has not said where to look, a note."""
+    keys = [key for key in keys if key_of(key) != "results_dir"]  # It has served to find the run.
     _only(keys, "dataset", *OTHER_DATA, "method", *FINDERS)
     catalog, result, nodes = load_catalog(), run.result, ["dataset", "protocol", *OTHER_DATA]
     if result.method in catalog.plugins["method"]:

@@ -2,12 +2,17 @@
 
 import argparse
 import math
+import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from ..errors import InputError
+from ..errors import InputError, counted
 from ..paths import user_path
 from . import COMMANDS
+
+_RUN_HELP = "A RUN is a run's folder, its name, or `last`. Add results_dir=PATH unless it is in ./results."
 
 
 class Parser(argparse.ArgumentParser):
@@ -28,6 +33,37 @@ class Parser(argparse.ArgumentParser):
             type=lambda text: real_path(text.removeprefix("results_dir=")),
             help="the results folder, as PATH or results_dir=PATH (default: ./results)",
         )
+
+    def add_runs(self, meaning: str) -> None:
+        """Take words that `runs_and_keys` or `only_runs` will sort out."""
+        self.add_argument("words", nargs="+", metavar="RUN", help=meaning)
+        self.epilog = _RUN_HELP
+
+    def only_runs(self, words: Sequence[str], count: int | None = None) -> list[Path]:
+        """The folders of the runs, for a command whose only key is results_dir."""
+        folders, keys = runs_and_keys(words)
+        if others := [key for key in keys if not key.startswith("results_dir=")]:
+            self.error(f"{others[0]}: no run has this name, and the only key here is results_dir")
+        if not folders or count not in (None, len(folders)):
+            self.error(f"give {counted(count or 1, 'run')}, not {len(folders)}")
+        return folders
+
+
+def runs_and_keys(words: Sequence[str]) -> tuple[list[Path], list[str]]:
+    """The folders of the runs that `words` name, and the words that are KEY=VALUE."""
+    from ..result_files.finding import find_run, list_runs  # slow to import
+
+    results_dir = results_dir_in(words)
+    keys = [word for word in words if re.match(r"[^\s=]+=", word) and not os.path.isdir(user_path(word))]
+    if any(not key.startswith("results_dir=") for key in keys):  # A run may be called lr=0.1.
+        names = {run.name for run in list_runs(results_dir)}
+        keys = [key for key in keys if key not in names]
+    return [find_run(word, results_dir) for word in words if word not in keys], keys
+
+
+def results_dir_in(words: Sequence[str]) -> Path:
+    given = [word.removeprefix("results_dir=") for word in words if word.startswith("results_dir=")]
+    return real_path(given[-1] if given else "results")
 
 
 def positive(text: str) -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..result_files import export_scores_csv, load_result
+from ..result_files.finding import LAST, find_run
 from ..tasks.lookup import UnknownTask, task_of
 from .arguments import Parser, positive, real_path
 
@@ -30,7 +31,7 @@ def report(arguments: Sequence[str]) -> int:
     parser = Parser("report")
     parser.add_results_dir()
     parser.add_argument("--out", type=real_path, help="the folder to write (default: RESULTS_DIR/report)")
-    parser.add_argument("--runs", type=real_path, nargs="+", metavar="RUN", help="only these run folders")
+    parser.add_argument("--runs", nargs="+", metavar="RUN", help="only these runs: folders, names or `last`")
     parser.add_argument(
         "--name",
         nargs=2,
@@ -58,10 +59,14 @@ def report(arguments: Sequence[str]) -> int:
     options = parser.parse_args(arguments)
     from ..report import write_report
 
-    load_tasks_of(options.runs or options.results_dir.glob("runs/*"))
+    runs = options.runs and [find_run(run, options.results_dir) for run in options.runs]
+    names = {
+        str(find_run(run, options.results_dir)) if run == LAST else run: new for run, new in options.name
+    }
+    load_tasks_of(runs or options.results_dir.glob("runs/*"))
     table = {"rows": options.rows, "columns": options.columns, "published": options.published}
     table |= {"false_alarms_per_hour": options.false_alarms_per_hour}
-    folder = write_report(options.results_dir, options.out, options.runs, names=dict(options.name), **table)
+    folder = write_report(options.results_dir, options.out, runs, names=names, **table)
     print(f"Report: {folder / 'index.html'}")
     return 0
 
@@ -102,11 +107,12 @@ def upload(arguments: Sequence[str]) -> int:
 
 def export_scores(arguments: Sequence[str]) -> int:
     parser = Parser("export-scores")
-    parser.add_argument("run", type=real_path, metavar="RUN", help="a folder under RESULTS_DIR/runs")
+    parser.add_runs("the run whose scores to write")
     parser.add_argument("--out", type=real_path, help="the file to write (default: RUN/scores.csv)")
-    options = parser.parse_args(arguments)
+    options = parser.parse_intermixed_args(arguments)
+    (run,) = parser.only_runs(options.words, 1)
     if options.out is not None and options.out.exists():
         raise InputError(f"--out {options.out}: it exists already. Remove it, or choose another name.")
-    load_tasks_of([options.run])
-    print(export_scores_csv(options.run, options.out))
+    load_tasks_of([run])
+    print(export_scores_csv(run, options.out))
     return 0

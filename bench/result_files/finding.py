@@ -1,0 +1,110 @@
+"""The runs of a results folder, and which of them a user means by RUN."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, some_of
+from ..paths import user_path
+from . import RESULT_FILE
+from .records import RunRecord
+
+LAST = "last"
+_OUR_FOLDER_NAME = re.compile(r"\d{8}-\d{6}-.+-[0-9a-f]{6}")
+
+
+@dataclass(frozen=True)
+class ListedRun:
+    folder: Path
+    name: str
+    """The user's name for it, or else its method with the settings that were typed."""
+    label: str
+    """Its name with its data set and protocol, as the run printed it."""
+    started: datetime
+    sweep: str | None
+    fields: dict[str, Any]
+    """Its `result.json`, unchecked. It is empty if that file is missing or damaged."""
+
+
+def find_run(run: str | Path, results_dir: str | Path = "results") -> Path:
+    """The folder of the one run that `run` means, with links followed. The run may be unfinished.
+
+    `run` is the path of a run's folder. Failing that, it is looked up in `results_dir`, as a run's name,
+    the name of its folder, or `last` for the run that started last. Anything else raises `InputError`.
+    """
+    word, path = str(run), user_path(run)
+    if word and os.path.isfile(path / RESULT_FILE):
+        return path.resolve()
+    runs = list_runs(results_dir)
+    meant = [one for one in runs if word in (one.name, one.label, one.folder.name)]
+    if word == LAST:
+        meant += [one for one in runs if one.started == runs[-1].started and one not in meant]
+    if len(meant) == 1:
+        return meant[0].folder.resolve()
+    if meant:
+        folders = some_of([one.folder.name for one in reversed(meant)])
+        raise InputError(f"{word}: this could mean {len(meant)} runs. Give one of their folders: {folders}.")
+    if word and is_run_folder(path):
+        return path.resolve()
+    raise InputError(_not_found(word, runs, user_path(results_dir)))
+
+
+def list_runs(results_dir: str | Path) -> list[ListedRun]:
+    """Every run in `results_dir`, in the order in which they started, with unfinished and damaged ones."""
+    parent = user_path(results_dir) / "runs"
+    try:
+        folders = [parent / name for name in os.listdir(parent) if not name.startswith(".")]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise InputError(f"{parent}: cannot read it: {error.strerror}") from None
+    runs = []
+    for folder in filter(is_run_folder, folders):
+        with suppress(FileNotFoundError):  # Another process has just removed it.
+            runs.append(listed_run(folder))
+    return sorted(runs, key=lambda run: (run.started, run.folder.name))
+
+
+def is_run_folder(path: Path) -> bool:
+    """A run that is going on, or was killed, has no result yet. Only its folder's name shows what it is."""
+    if os.path.isfile(path / RESULT_FILE):
+        return True
+    return path.parent.name == "runs" and bool(_OUR_FOLDER_NAME.fullmatch(path.name)) and os.path.isdir(path)
+
+
+def listed_run(folder: Path) -> ListedRun:
+    fields, record = _json_object(folder / RESULT_FILE), _json_object(folder / RunRecord.file)
+    label = str(record.get("name") or "")
+    name = str(fields.get("name") or label.partition(" / ")[0] or fields.get("method") or "")
+    try:
+        started = datetime.fromisoformat(fields["provenance"]["started"]).astimezone(UTC)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        started = datetime.fromtimestamp(folder.stat().st_mtime, UTC)
+    sweep = record.get("sweep")
+    name = name or folder.name
+    return ListedRun(folder, name, label or name, started, sweep if isinstance(sweep, str) else None, fields)
+
+
+def _json_object(path: Path) -> dict[str, Any]:
+    try:
+        values = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return values if isinstance(values, dict) else {}
+
+
+def _not_found(word: str, runs: list[ListedRun], results_dir: Path) -> str:
+    if word and os.path.lexists(user_path(word)):
+        return f"{word}: this is not a run's folder. Runs lie under RESULTS_DIR/runs."
+    if not runs:
+        return (
+            f"{word}: there is no such run's folder, and {results_dir} holds no runs. "
+            "If your results are elsewhere, add results_dir=PATH."
+        )
+    names = some_of(list(dict.fromkeys(run.name for run in reversed(runs))))
+    return f"{word}: no run in {results_dir} has this name or folder. The latest are called {names}."

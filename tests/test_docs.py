@@ -16,7 +16,7 @@ from bench.registry.discovery import BUILT_IN, discover
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/*.md")]
 PAGES_OF = {
     "dataset": ["datasets"],
     "folder": ["footage", "datasets"],
@@ -106,8 +106,9 @@ def test_the_library_example_finds_the_enrolled_person(tmp_path, monkeypatch):
 
 
 def names_in(*pages):
-    """The words in the pages' inline code, such as `dataset.margin` and `2` of `dataset.margin=2`."""
-    text = "".join((ROOT / "docs" / f"{page}.md").read_text("utf-8") for page in pages)
+    """The words in the inline code of these pages and of the guides: `seed` and `2` of `seed=2`."""
+    paths = [*(ROOT / "docs" / f"{page}.md" for page in pages), *ROOT.glob("docs/guides/*.md")]
+    text = "".join(path.read_text("utf-8") for path in paths)
     code = re.findall(r"`([^`\n]+)`", re.sub(r"(?ms)^```.*?^```", "", text))
     return set(re.findall(r"[\w.-]+", " ".join(code)))
 

@@ -1,41 +1,43 @@
 # The options of method, dataset and protocol come from the plugins' constructors: see `vfbench list`.
+# The comment after a key is its help there, and in docs/settings.md.
 defaults:
-  - method: eigen_pep
-  - dataset: synthetic
-  - protocol: verification
-  - preprocess: auto # how faces are cropped; by default as the method declares
-  - aggregate: mean # how an embedding method's frames are pooled
-  - dataset@train: null # another data set to train on
-  - dataset@distractors: null # another data set, whose people enlarge a surveillance gallery
+  - method: eigen_pep # The method to evaluate. Its settings are `method.KEY`.
+  - dataset: synthetic # The data set to test on. Its settings are `dataset.KEY`.
+  - protocol: verification # What to train on, and what to compare. Its settings are `protocol.KEY`.
+  - preprocess: auto # How faces are cropped; by default, as the method asks. Its settings are `preprocess.KEY`.
+  - aggregate: mean # How the vectors of a clip's frames are pooled. Its settings are `aggregate.KEY`.
+  - dataset@train: null # Another data set to train on. Its settings are `train.KEY`.
+  - dataset@distractors: null # Another data set, whose people enlarge the gallery. Its settings are `distractors.KEY`.
   - _self_
-  - experiment: null # a preset; it comes last, so that it can set anything
+  # The preset comes last, so that it can set anything.
+  - experiment: null # A preset. Keys on the command line win over it.
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
-name: null # what reports and MLflow call the run
-seed: 0 # of drawn splits and of training
-results_dir: results # runs, cache, reports and the MLflow store
-n_jobs: -1 # threads per cell; -1 shares the cores among the cells that run at once
-cache: true # reuse finished work; an interrupted run needs it to resume
-cache_gb: 10 # beyond this size, the least recently used entries go
-isolate: true # run a serial sweep's cells in a worker process, so that a crash ends only one cell
+name: null # What the report and MLflow call the run.
+seed: 0 # The seed of drawn splits and of training, from 0 to 2³² − 1.
+results_dir: results # The folder for runs, reports, the cache and the MLflow store.
+n_jobs: -1 # The threads of each run. With -1, the runs that go at once share all cores.
+cache: true # Whether to reuse finished work. An interrupted run needs this to resume.
+cache_gb: 10 # The cache's size limit, in GB. Beyond it, the least recently used entries are deleted.
+isolate: true # Whether a serial sweep runs in a worker process, so that a crash ends only one run.
 
-detector: {} # settings of the detector that preprocess.detector names, or else of the default one
-tracker: {} # likewise for preprocess.tracker
+detector: {} # The settings of the face detector, as `detector.KEY`. `preprocess.detector` chooses it.
+tracker: {} # The settings of the face tracker, as `tracker.KEY`. `preprocess.tracker` chooses it.
 
 probe: # degrade the probes alone, before faces are sought in them
-  blur: null # a Gaussian's deviation, in pixels
-  resolution: null # the face's side, in pixels
-  noise: null # a Gaussian's deviation, in levels of 255
-  jpeg: null # the quality, from 1 to 100
-  frames: null # so many consecutive frames of each clip
+  blur: null # Blur the probes by a Gaussian with this standard deviation, in pixels.
+  resolution: null # Shrink the probes until the face is this many pixels wide.
+  noise: null # Add Gaussian noise with this standard deviation to the probes, in levels of 255.
+  jpeg: null # Compress the probes as JPEG at this quality, from 1 to 100.
+  frames: null # Keep only this many consecutive frames of each probe.
 
 dask:
-  scheduler: null # the address of a running Dask scheduler, to spread a cell's clips over its workers
+  scheduler: null # The address of a running Dask scheduler, whose workers then share a run's clips.
 
 tracking:
-  enabled: true # log to MLflow
-  upload_faces: false # send pictures of faces to a remote artifact store too
+  enabled: true # Whether to log runs to MLflow.
+  upload_faces: false # Whether pictures of faces may also go to a remote MLflow artifact store.
 
 # vfbench makes the folders, under results_dir, and each run's has its resolved config.
 hydra:

@@ -8,8 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from bench.cli import COMMANDS, main
+from bench.cli.overrides import SHARED
+from bench.cli.reference import top_level_keys
 from bench.contracts.settings import settings_in
 from bench.registry.discovery import BUILT_IN, discover
 
@@ -17,22 +20,6 @@ pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/*.md")]
-PAGES_OF = {
-    "dataset": ["datasets"],
-    "folder": ["footage", "datasets"],
-    "protocol": ["protocols"],
-    "preprocess": ["models", "detectors"],
-    "aggregate": ["models"],
-    "detector": ["detectors"],
-    "tracker": ["detectors"],
-    "eigen_pep_plus": ["eigen-pep-plus"],
-    "features": ["features"],
-    **{name: ["pep"] for name in ("eigen_pep", "eigen_pep_fusion", "pep_jb", "pep_svm")},
-    **{name: ["rivals"] for name in ("fisher_vector", "mtjsr")},
-    **{name: ["models"] for name in ("onnx", "sface")},
-    **{name: ["vdp"] for name in ("vdp", "vdp_keyframes")},
-}
-"""Where a plugin's settings are described, by its name or else its kind."""
 
 
 def blocks(page, *languages):
@@ -106,29 +93,49 @@ def test_the_library_example_finds_the_enrolled_person(tmp_path, monkeypatch):
 
 
 def names_in(*pages):
-    """The words in the inline code of these pages and of the guides: `seed` and `2` of `seed=2`."""
-    paths = [*(ROOT / "docs" / f"{page}.md" for page in pages), *ROOT.glob("docs/guides/*.md")]
-    text = "".join(path.read_text("utf-8") for path in paths)
+    """The words in the pages' inline code, such as `seed` and `2` of `seed=2`."""
+    text = "".join(page.read_text("utf-8") for page in pages)
     code = re.findall(r"`([^`\n]+)`", re.sub(r"(?ms)^```.*?^```", "", text))
     return set(re.findall(r"[\w.-]+", " ".join(code)))
 
 
-def test_every_setting_preset_and_command_is_documented():
-    missing = []
-    for kind, plugins in discover().plugins.items():
-        for plugin in plugins.values():
-            if plugin.origin == BUILT_IN:
-                pages = PAGES_OF.get(plugin.name) or PAGES_OF[kind]
-                names = names_in(*pages)
-                missing += [
-                    f"{pages[0]}.md: {name} of {plugin.name}"
-                    for name in (plugin.name, *settings_in(plugin.cls))
-                    if not names & {name, f"{kind}.{name}"}
-                ]
+def built_in_plugins():
+    groups = discover().plugins.values()
+    return [plugin for plugins in groups for plugin in plugins.values() if plugin.origin == BUILT_IN]
+
+
+def test_every_plugin_preset_and_command_is_described():
+    written = [page for page in ROOT.glob("docs/**/*.md") if page.name != "settings.md"]
     presets = {path.stem for path in ROOT.glob("conf/experiment/*.yaml")}
-    missing += [f"presets.md: {name}" for name in presets - names_in("presets")]
-    missing += [f"commands.md: {name}" for name in COMMANDS.keys() - names_in("commands")]
+    assert ({plugin.name for plugin in built_in_plugins()} | presets) - names_in(*written) == set()
+    assert COMMANDS.keys() - names_in(ROOT / "docs" / "commands.md") == set()
+
+
+def test_every_setting_and_key_has_its_help():
+    missing = [key.name for key in top_level_keys() if not key.doc]
+    for plugin in built_in_plugins():
+        missing += [
+            f"{each.name} of {plugin.name}" for each in settings_in(plugin.cls).values() if not each.doc
+        ]
     assert missing == []
+
+
+def test_the_listed_keys_are_those_of_the_config():
+    config = yaml.safe_load((ROOT / "conf" / "config.yaml").read_text("utf-8"))
+    choices = [entry for entry in config.pop("defaults") if isinstance(entry, dict)]
+    expected = {key: value for entry in choices for key, value in entry.items() if "hydra" not in key}
+    expected |= {f"dataset.{key}": None for key in SHARED}
+    for key, value in config.items():
+        if key != "hydra":
+            is_group = isinstance(value, dict) and value
+            expected |= {f"{key}.{inner}": value[inner] for inner in value} if is_group else {key: value}
+    assert {key.name: yaml.safe_load(key.default) for key in top_level_keys()} == expected
+
+
+def test_the_page_of_settings_is_up_to_date(capsys):
+    assert main(["list", "--markdown"]) == 0
+    is_current = capsys.readouterr().out == (ROOT / "docs" / "settings.md").read_text("utf-8")
+    assert is_current, "docs/settings.md is out of date. Run: vfbench list --markdown > docs/settings.md"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -1,6 +1,5 @@
-"""`vfbench list`: the plugins with their settings, and the presets."""
+"""`vfbench list`: the top-level keys, the plugins with their settings, and the presets."""
 
-import inspect
 import shutil
 import textwrap
 from collections.abc import Sequence
@@ -13,23 +12,35 @@ from ..registry.axes import AXES, FINDERS, KINDS
 from ..registry.discovery import BUILT_IN, Plugin, discover
 from ..registry.plugin_folder import default_folder
 from .arguments import Parser, real_path
+from .reference import settings_page, summary_of, top_level_keys
 
 
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("list")
     parser.add_argument(
-        "names", nargs="*", metavar="NAME", help="a plugin, a preset, or a group such as method"
+        "names", nargs="*", metavar="NAME", help="a plugin, a preset, a group such as method, or `keys`"
     )
     parser.add_argument("--config-dir", type=real_path, help="also show the presets in DIR/experiment/")
+    parser.add_argument(
+        "--markdown", action="store_true", help="print all built-in settings as a page of the manual"
+    )
     options = parser.parse_intermixed_args(arguments)
+    if options.markdown and (options.names or options.config_dir):
+        parser.error("--markdown prints the whole page, so it takes no other argument")
     catalog = discover().load_all()
+    if options.markdown:
+        print(settings_page(catalog))
+        return 0
     groups = {kind: {name: _plugin(p) for name, p in sorted(catalog.plugins[kind].items())} for kind in KINDS}
     groups["experiment"] = _presets(options.config_dir)
-    known = {*groups, *(name for entries in groups.values() for name in entries)}
+    known = {"keys", *groups, *(name for entries in groups.values() for name in entries)}
     keys = {group: AXES[group].choice if group in AXES else group for group in groups}
     aliases = {alias: group for group, key in keys.items() for alias in (f"{group}s", key)}
     wanted = {aliases.get(name, name) for name in options.names}
     blocks = []
+    if not wanted or "keys" in wanted:
+        lines = [_entry(f"  {key.name}={key.default}", key.doc) for key in top_level_keys()]
+        blocks.append("\n".join(["top-level keys", *lines]))
     for group, entries in groups.items():
         chosen = [text for name, text in entries.items() if not wanted or wanted & {group, name}]
         if chosen:
@@ -46,9 +57,8 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _plugin(plugin: Plugin) -> str:
-    summary = inspect.cleandoc(plugin.cls.__doc__ or "").partition("\n\n")[0]
     origin = "" if plugin.origin == BUILT_IN else f" [{plugin.origin}]"
-    lines = [_entry(f"  {plugin.name}", summary) + origin]
+    lines = [_entry(f"  {plugin.name}", summary_of(plugin)) + origin]
     node = f"{plugin.kind}." if plugin.kind in FINDERS else ""  # It is not the key that chooses them.
     for setting in settings_in(plugin.cls).values():
         default = "(required)" if setting.default is REQUIRED else shown(setting.default)

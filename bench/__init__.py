@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from .contracts.protocol import Training as Training
     from .contracts.registration import register as register
     from .contracts.result import Result as Result
+    from .contracts.set_matcher import SetMatcher as SetMatcher
     from .contracts.sources import Derived as Derived
     from .contracts.tracker import Track as Track
     from .contracts.tracker import Tracker as Tracker

@@ -16,6 +16,7 @@ from .aggregator import Aggregator, Doubles, Features, joined, mean_vector, pool
 from .clip import Clip, details, row_keys
 from .extractor import Extractor
 from .method import FrameTemplates, Method, TrainingSet
+from .set_matcher import SetMatcher, checked_scores, template_of
 from .settings import check_arguments
 from .sources import is_stored, stored_vectors
 
@@ -107,6 +108,9 @@ class EmbeddingMethod(Method[Vector]):
         ]
 
     def score(self, probes: Sequence[Vector], references: Sequence[Vector]) -> NDArray[np.float32]:
+        if isinstance(matcher := self.aggregator, SetMatcher):
+            scores = matcher.compare_all(probes, references, self.euclidean)
+            return checked_scores(matcher, "compare_all", scores, (len(probes), len(references)))
         # In float64, so that the rounded score does not depend on where in the batch it stands.
         a, b = np.asarray(probes, np.float64), np.asarray(references, np.float64)
         if self.euclidean:
@@ -114,6 +118,9 @@ class EmbeddingMethod(Method[Vector]):
         return np.asarray(a @ b.T, np.float32)
 
     def score_pairs(self, probes: Sequence[Vector], references: Sequence[Vector]) -> NDArray[np.floating]:
+        if isinstance(matcher := self.aggregator, SetMatcher):
+            scores = matcher.compare_pairs(probes, references, self.euclidean)
+            return checked_scores(matcher, "compare_pairs", scores, (len(probes),))
         if not inherits(self, "score"):
             return super().score_pairs(probes, references)
         a, b = np.array(probes, np.float64), np.array(references, np.float64)
@@ -143,15 +150,24 @@ class EmbeddingMethod(Method[Vector]):
         return Extractor(self.embed, name, self.mirror, self.batch_size, self.thread_safe)
 
     def _pool(self, clips: Sequence[Features]) -> Vector:
+        if isinstance(self.aggregator, SetMatcher):
+            return template_of(self.aggregator, joined(clips))
         return pooled(joined(clips), self.aggregator, self.euclidean)
 
 
 def inherits(method: Method[Any], *names: str) -> bool:
     """Whether the method has these members from `EmbeddingMethod`, unchanged.
 
-    A fast path that does their work without calling them is right only then.
+    A fast path that does their work without calling them is right only then. A `SetMatcher` changes `score`.
     """
+    if matches_sets(method) and not {"score", "score_pairs"}.isdisjoint(names):
+        return False
     return all(getattr(type(method), name, None) is getattr(EmbeddingMethod, name) for name in names)
+
+
+def matches_sets(method: Method[Any]) -> bool:
+    """Whether its aggregator compares the templates, which then need not be vectors."""
+    return isinstance(getattr(method, "aggregator", None), SetMatcher)
 
 
 def averages_stored(method: Method[Any], clip_sets: Sequence[Sequence[Clip]]) -> bool:

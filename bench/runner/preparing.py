@@ -15,6 +15,7 @@ from ..contracts.method import Method, Supervision
 from ..contracts.preprocessor import FaceSearch, Preprocessor
 from ..contracts.protocol import Protocol
 from ..contracts.registration import name_of, settings_of
+from ..contracts.set_matcher import SetMatcher
 from ..contracts.settings import settings_in
 from ..errors import IdleSetting, InputError, Skip
 from ..faces.cutting import Tracked
@@ -28,6 +29,7 @@ from ..registry.discovery import with_defaults
 
 _HELD_BYTES = 128 * 2**20
 """Of a video's searched frames. If they fit, its crops are cut without decoding it again."""
+_MAKE_OR_COMPARE_VECTORS = ("encode_many", "encode_frames", "encode_beginnings", "score", "score_pairs")
 
 
 @dataclass(frozen=True)
@@ -197,6 +199,11 @@ def pooling(method: Method[Any], aggregator: Aggregator | None) -> Method[Any]:
     if not isinstance(method, EmbeddingMethod) or not inherits(method, "encode"):
         raise Skip(
             f"{name_of(method)} pools its frames itself, so aggregate={name_of(aggregator)} cannot apply."
+        )
+    if isinstance(aggregator, SetMatcher) and not inherits(method, *_MAKE_OR_COMPARE_VECTORS):
+        raise Skip(
+            f"{name_of(method)} makes or compares its templates itself, so aggregate={name_of(aggregator)}, "
+            "which does both, cannot apply."
         )
     joined = method.with_aggregator(copy.deepcopy(aggregator))
     if aggregator.supervision != "none":

@@ -30,32 +30,36 @@ class Estimate:
     """Shape (people,): how far the rate moves when each person leaves."""
     shared: scipy.sparse.csr_array
     """Shape (people, people), above the diagonal: what `shifts` counts under both of two people."""
+    luck: tuple[tuple[float, int], ...] = ()
+    """Variances that no person explains, as between training seeds, each with its degrees of freedom."""
 
     def __add__(self, other: Estimate) -> Estimate:
         shifts, shared = self.shifts + other.shifts, self.shared + other.shared
-        return Estimate(self.value + other.value, self.people, min(self.size, other.size), shifts, shared)
+        size, luck = min(self.size, other.size), self.luck + other.luck
+        return Estimate(self.value + other.value, self.people, size, shifts, shared, luck)
 
     def __sub__(self, other: Estimate) -> Estimate:
         return self + other * -1
 
     def __mul__(self, factor: float) -> Estimate:
-        return replace(
-            self, value=factor * self.value, shifts=factor * self.shifts, shared=factor * self.shared
-        )
+        luck = tuple((factor**2 * variance, degrees) for variance, degrees in self.luck)
+        shifts, shared = factor * self.shifts, factor * self.shared
+        return replace(self, value=factor * self.value, shifts=shifts, shared=shared, luck=luck)
 
     @cached_property
     def error(self) -> float:
-        """The two-way cluster jackknife's standard error; zero if the people show no spread."""
+        """The two-way cluster jackknife's standard error, with any `luck`; zero if there is no spread."""
         twice_at_most, shared = self.shifts @ self.shifts, self.shared.data
         excess = shared @ shared - shared.sum() ** 2 / max(math.comb(len(self.shifts), 2), 1)
-        error = math.sqrt(max(twice_at_most - excess, twice_at_most / 2))
+        error = math.sqrt(max(twice_at_most - excess, twice_at_most / 2) + sum(v for v, _ in self.luck))
         return error if error > _ROUNDING else 0.0
 
     @cached_property
     def degrees_of_freedom(self) -> float:
         """Satterthwaite's degrees of freedom: few when a few people carry the variance."""
         squares = self.shifts**2
-        unevenness = len(squares) * squares.var() if self.error else 0
+        of_luck = sum(2 * variance**2 / degrees for variance, degrees in self.luck)
+        unevenness = len(squares) * squares.var() + of_luck if self.error else 0
         return max(1, min(self.size - 1, 2 * self.error**4 / unevenness if unevenness else math.inf))
 
 
@@ -82,6 +86,15 @@ def jackknife(weights: Floats, values: NDArray, first: Numbers, second: Numbers,
     gain, size = 1 / np.maximum(1 - shares, 1e-6), shares.sum() ** 2 / (shares @ shares)
     shared = _by_couple(residuals * np.sqrt(gain[first] * gain[second]), first, second, people)
     return Estimate(value, people, size, gain * by_person(residuals), shared)
+
+
+def mean_of_repeats(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean of two or more runs on the same trials. Other runs would give another, so its error grows.
+
+    What luck does to single people is in both parts of that error, which so errs on the large side.
+    """
+    count, variance = len(estimates), float(np.var([estimate.value for estimate in estimates], ddof=1))
+    return replace(sum(estimates[1:], estimates[0]) * (1 / count), luck=((variance / count, count - 1),))
 
 
 def gallery_influence(caused: NDArray, probes: Numbers, rivals: Numbers, shares: NDArray) -> Estimate:

@@ -17,6 +17,7 @@ from .evidence import Evidence
 from .labels import assignments, labels, numbered, short
 from .runs import Run, drawable, grouped
 from .same_data import same_data
+from .seeds import over_seeds
 
 _HARSHER_IF_LARGER = ("probe.blur", "probe.noise")
 
@@ -139,6 +140,7 @@ def _board(runs: Sequence[Run], evidence: Mapping[Path, Evidence]) -> Board:
 
     repeats = grouped(runs, lambda run: (run.config_key, evidence[run.folder].outcome))
     runs = [replace(newest, repeats=tuple(older)) for newest, *older in repeats.values()]
+    runs, evidence = over_seeds(runs, evidence)
     runs.sort(key=lambda run: (not _whole(run), cost(run), run.config_key))
     names = dict(zip(map(id, runs), labels(runs), strict=True))
     # A method with clean probes has not beaten one whose probes were degraded, so they are ranked apart.

@@ -6,6 +6,7 @@ from ..metrics import insightface
 from ..metrics.statistics import LEAST_PEOPLE, LEVEL
 from ..tasks.base import NO_FACE, Task
 from ..tasks.lookup import task_of
+from . import seeds
 from . import wording as w
 from .board_tables import machine
 from .boards import Board, RankedRun
@@ -16,6 +17,8 @@ from .tables import Record, Table
 _SECONDS = {"encode_ms_per_frame": 1e-3, "match_ms_per_trial": 1e-3, "match_seconds_per_fold": 1}
 _HEADINGS = {
     "interval": w.INTERVAL,
+    seeds.COUNT: "Seeds",
+    seeds.SPREAD: "sd over seeds",
     "template_bytes": "Template",
     "encode_ms_per_frame": "Encode a frame",
     "match_ms_per_trial": "One comparison",
@@ -42,7 +45,7 @@ def figure_cells(task: Task, metrics: dict[str, float], main: str) -> dict[str, 
     """Each figure as a table shows it, by its key."""
     found = {}
     for key, value in metrics.items():
-        if task.metric(key).is_rate or key in SHARES:
+        if task.metric(key).is_rate or key in (*SHARES, seeds.SPREAD):
             found[key] = w.with_spread(metrics, key) if key == main else w.percent(value)
         elif not task.is_spread(key):
             found[key] = w.size(value) if key == "template_bytes" else w.amount(value)
@@ -68,7 +71,10 @@ def cells(entry: RankedRun) -> dict[str, str]:
 
 def rate_keys(board: Board) -> list[str]:
     """The rates that a table of the board shows unless others are chosen, the main one first."""
-    keys = [board.metric, *board.task.table_metrics(board.main, board.result.metrics)]
+    keys = [board.metric]
+    if any(seeds.COUNT in entry.result.metrics for entry in board.entries):
+        keys += [seeds.SPREAD, seeds.COUNT]
+    keys += board.task.table_metrics(board.main, board.result.metrics)
     theirs = [insightface.PREFIX + key for key in (board.metric, "rank_1")]
     keys += [key for key in theirs if any(key in entry.result.metrics for entry in board.entries)]
     return list(dict.fromkeys(keys))

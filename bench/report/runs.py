@@ -43,7 +43,7 @@ class Run:
     result: Result
     """Without its scores."""
     repeats: tuple[Run, ...] = ()
-    """Older runs of the same config with the same results, newest first."""
+    """Older runs of the same config with the same results, newest first. In a mean over seeds, all others."""
     hidden: str = ""
     """A setting to leave out."""
 
@@ -65,6 +65,8 @@ class Run:
             if node in flat:
                 flat[AXES[node].choice] = flat.pop(node)
         flat["seed"] = self.result.provenance.seed
+        if self.result.provenance.config.get("train_seed") not in (None, flat["seed"]):
+            flat["train_seed"] = self.result.provenance.config["train_seed"]
         return {key: value for key, value in flat.items() if key not in _NO_EFFECT and key != self.hidden}
 
     @cached_property

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from .method import Supervision, TrainingSet
 from .state import Learner
 
 Doubles = NDArray[np.float64]
+FrameFact = Literal["qualities", "times", "numbers"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Features:
     """For each frame, the number of its video or still, from 0."""
     euclidean: bool = False
     """Whether templates are compared by distance. Otherwise it is by cosine, and their length is ignored."""
+    qualities: Doubles | None = None
+    """Each frame's, by `quality=NAME`. It and the next two are `None` unless the aggregator `needs` them."""
+    times: Doubles | None = None
+    """Each frame's seconds after the first frame of its clip. Only videos have a clock."""
+    numbers: NDArray[np.intp] | None = None
+    """The same in frames, which every clip has."""
 
     @property
     def norms(self) -> Doubles:
@@ -40,6 +48,20 @@ class Features:
     def scaled(self) -> Doubles:
         """The vectors as they are compared: of unit length for the cosine, and unchanged otherwise."""
         return self.vectors if self.euclidean else unit(self.vectors)
+
+    def beginning(self, count: int) -> Features:
+        """Its first frames, as if the clip ended there."""
+        return replace(self, **{name: values[:count] for name, values in _by_frame(self).items()})
+
+    def each_frame(self) -> Iterator[Features]:
+        """As if it were a clip of its own."""
+        arrays = _by_frame(self)
+        arrays |= {
+            name: np.zeros_like(arrays[name]) for name in arrays.keys() & {"media", "times", "numbers"}
+        }
+        for at in range(len(self.vectors)):
+            frame = {name: values[at : at + 1] for name, values in arrays.items()}
+            yield Features(**frame, euclidean=self.euclidean)
 
     def mean_over_media(self, rows: Doubles) -> Doubles:
         """Average a row for each frame within each medium, and then over the media."""
@@ -53,6 +75,8 @@ class Aggregator(Learner, ABC):
     config_group = "aggregate"
     supervision: Supervision = "none"
     """The labels that `fit` needs."""
+    needs: Collection[str] = ()
+    """Those of the `qualities`, `times` and `numbers` of `Features` that it reads."""
 
     def fit(self, train: TrainingSet, features_of: Callable[[Sequence[Clip]], list[Features]]) -> None:
         """Learn from the fold's training set. `features_of(clips)` gives each clip's features."""
@@ -75,12 +99,17 @@ def joined(clips: Sequence[Features]) -> Features:
     if len(clips) == 1:
         return clips[0]
     starts = np.cumsum([0, *(clip.media.max() + 1 for clip in clips[:-1])])
-    return replace(
-        clips[0],
-        vectors=np.concatenate([clip.vectors for clip in clips]),
-        confidences=np.concatenate([clip.confidences for clip in clips]),
-        media=np.concatenate([clip.media + start for clip, start in zip(clips, starts, strict=True)]),
-    )
+    parts = [
+        _by_frame(clip) | {"media": clip.media + start} for clip, start in zip(clips, starts, strict=True)
+    ]
+    arrays: dict[str, Any] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return replace(clips[0], **arrays)
+
+
+def _by_frame(features: Features) -> dict[str, Any]:
+    """The arrays that have a row for each frame."""
+    names = "vectors", "confidences", "media", *get_args(FrameFact)
+    return {name: values for name in names if (values := getattr(features, name)) is not None}
 
 
 def pooled(features: Features, aggregator: Aggregator | None, euclidean: bool) -> NDArray[np.float32]:

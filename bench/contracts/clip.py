@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from operator import ge
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -71,6 +71,10 @@ class FrameSource(ABC):
         """Each frame's detector confidence, and the number of its video or still among the clip's."""
         return np.ones(len(numbers)), np.zeros(len(numbers), np.intp)
 
+    def recorded(self, name: str, numbers: Sequence[int]) -> NDArray[np.float64] | None:
+        """These frames' `widths`, `confidences`, `landmarks` or `times`, if known without the pictures."""
+        return None
+
     def restarts(self) -> Sequence[int]:
         """Rising frame numbers from which reading can start at little cost. A long clip is split there."""
         return ()
@@ -83,12 +87,13 @@ class FrameSource(ABC):
 class Clip:
     """A run of face crops in time order. A still is a one-frame clip, and no clip is empty."""
 
-    __slots__ = ("_key", "_source", "_whole", "numbers")
+    __slots__ = ("_facts", "_key", "_source", "_whole", "numbers")
 
     def __init__(self, source: FrameSource, numbers: Iterable[int]) -> None:
         self._source = source
         self._key: str | None = None
         self._whole: Clip | None = None
+        self._facts: Facts | None = None
         self.numbers: tuple[int, ...] = tuple(map(int, numbers))
         """Each frame's number in its video."""
         if not self.numbers:
@@ -125,27 +130,48 @@ class Clip:
     def select(self, positions: Iterable[int]) -> Clip:
         """The clip of just the frames at these rising positions, counted from 0."""
         clip = Clip(self._source, (self.numbers[i] for i in positions))
-        clip._whole = whole_of(self)
+        clip._whole, clip._facts = whole_of(self), self._facts
         return clip
 
     def over(self, source: FrameSource) -> Clip:
         """The same frames of another source."""
         clip = Clip(source, self.numbers)
-        clip._whole = self._whole and Clip(source, self._whole.numbers)
+        clip._whole, clip._facts = self._whole and self._whole.over(source), self._facts
         return clip
 
     def __getstate__(self) -> object:
         # A worker takes the key from the files that it reads itself.
-        return None, {"_source": self._source, "_whole": self._whole, "numbers": self.numbers, "_key": None}
+        return None, {name: getattr(self, name) for name in Clip.__slots__} | {"_key": None}
 
     def __cache_key__(self) -> object:
-        return self.key, self._source.code()
+        if self._facts is None:
+            return self.key, self._source.code()
+        return self.key, self._source.code(), self._facts(self)
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __repr__(self) -> str:
         return f"Clip({len(self)} frames)"
+
+
+Facts = Callable[[Clip], Mapping[str, NDArray[Any]]]
+"""What an aggregator has asked to know of each of a clip's frames, by the fields of `Features`."""
+
+
+def with_facts(clip: Clip, facts: Facts) -> Clip:
+    """The same clip, of which these facts are known. So they are of any other choice of its frames."""
+    other = clip.over(clip._source)
+    other._key, other._facts, whole_of(other)._facts = clip._key, facts, facts
+    return other
+
+
+def facts_of(clip: Clip) -> Mapping[str, NDArray[Any]]:
+    return clip._facts(clip) if clip._facts else {}
+
+
+def recorded(clip: Clip, name: str) -> NDArray[np.float64] | None:
+    return clip._source.recorded(name, clip.numbers)
 
 
 def whole_of(clip: Clip) -> Clip:

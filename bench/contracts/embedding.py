@@ -13,7 +13,7 @@ from pydantic import Field
 
 from ..cache import memo_rows
 from .aggregator import Aggregator, Doubles, Features, joined, mean_vector, pooled, unit
-from .clip import Clip, details, row_keys
+from .clip import Clip, details, facts_of, row_keys
 from .extractor import Extractor
 from .method import FrameTemplates, Method, TrainingSet
 from .set_matcher import SetMatcher, checked_scores, template_of
@@ -92,17 +92,14 @@ class EmbeddingMethod(Method[Vector]):
     def encode_frames(self, clip: Clip) -> FrameTemplates[Vector]:
         if not inherits(self, "encode", "encode_many"):
             return super().encode_frames(clip)
-        (whole,), one = self.features([clip]), np.zeros(1, np.intp)
-        frames = zip(whole.vectors[:, None], whole.confidences[:, None], strict=True)
-        return FrameTemplates(
-            range(len(clip)), [self._pool([Features(*f, one, self.euclidean)]) for f in frames]
-        )
+        (whole,) = self.features([clip])
+        return FrameTemplates(range(len(clip)), [self._pool([frame]) for frame in whole.each_frame()])
 
     def encode_beginnings(self, clips: Sequence[Clip], lengths: Sequence[Sequence[int]]) -> Sequence[Vector]:
         if not inherits(self, "encode", "encode_many", "features"):
             return super().encode_beginnings(clips, lengths)
         return [
-            self._pool([Features(whole.vectors[:n], whole.confidences[:n], whole.media[:n], self.euclidean)])
+            self._pool([whole.beginning(n)])
             for whole, counts in zip(self._features(clips), lengths, strict=True)
             for n in counts
         ]
@@ -143,7 +140,7 @@ class EmbeddingMethod(Method[Vector]):
             found = memo_rows(network.frame_vectors, clips, row_keys, Clip.select, self.frame_vectors)
             self._frame_extractor().check_widths([row for rows in found for row in rows])
         for rows, clip in zip(found, clips, strict=True):
-            yield Features(np.asarray(rows, np.float64), *details(clip), self.euclidean)
+            yield Features(np.asarray(rows, np.float64), *details(clip), self.euclidean, **facts_of(clip))
 
     def _frame_extractor(self) -> Extractor:
         name = f"{type(self).__name__}.embed"

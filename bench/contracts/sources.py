@@ -38,6 +38,9 @@ class Wrapper(FrameSource):
     def details(self, numbers: Sequence[int]) -> Details:
         return self.inner.details(numbers)
 
+    def recorded(self, name: str, numbers: Sequence[int]) -> NDArray[np.float64] | None:
+        return self.inner.recorded(name, numbers)
+
     def restarts(self) -> Sequence[int]:
         return self.inner.restarts()
 

@@ -12,7 +12,7 @@ from ..media.footage import Footage
 from ..media.images import Around, FaceBoxes, Region, Whole
 from .duplicates import WithThumbnail
 from .finder import Finder
-from .found import WithLandmarks
+from .found import Sighted, WithLandmarks
 from .frame_policy import FramePolicy
 from .searching import FoundTrack, is_taken_whole
 from .sightings import Sightings
@@ -56,6 +56,7 @@ def cut_track(
     sightings = placed.renumbered(found.numbers_at(placed.numbers))
     region: Region = Whole() if is_whole else Around(_boxes(footage, sightings, found), crop.margin or 1)
     source: FrameSource = footage.source(region, crop, found.timeline)
+    source = Sighted(source, None if is_whole else sightings, found.timeline.times, footage.frame_rate)
     if has_landmarks:
         source = WithLandmarks(source, sightings)
     if track.thumbnail and not policy:

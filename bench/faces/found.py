@@ -21,6 +21,27 @@ _BLANK_RANGE = 3
 
 
 @dataclass(frozen=True, eq=False)
+class Sighted(Wrapper):
+    """A source with what the search of its footage has shown."""
+
+    sightings: Sightings | None
+    """`None` where no face was sought."""
+    times: NDArray[np.float64] | None
+    """In seconds, by the numbers of the footage's frames."""
+    frame_rate: float | None
+
+    def recorded(self, name: str, numbers: Sequence[int]) -> NDArray[np.float64] | None:
+        if name == "times" and self.times is not None:
+            return self.times[list(numbers)]
+        if name == "times":
+            return np.divide(numbers, self.frame_rate) if self.frame_rate else None
+        if self.sightings is None:
+            return None
+        track = self.sightings.at(numbers)
+        return track.squares[:, 2] if name == "widths" else getattr(track, name)
+
+
+@dataclass(frozen=True, eq=False)
 class WithLandmarks(Wrapper):
     """A source whose originals have these landmarks."""
 
@@ -32,6 +53,11 @@ class WithLandmarks(Wrapper):
 
     def details(self, numbers: Sequence[int]) -> Details:
         return self._of(numbers)[1], self.inner.details(numbers)[1]
+
+    def recorded(self, name: str, numbers: Sequence[int]) -> NDArray[np.float64] | None:
+        if name in ("landmarks", "confidences"):
+            return getattr(self.sightings.at(numbers), name)
+        return self.inner.recorded(name, numbers)
 
     def digest(self, numbers: Sequence[int]) -> str:
         parts = [self.inner.digest(numbers).encode(), *(array.tobytes() for array in self._of(numbers))]

@@ -7,6 +7,9 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..contracts.clip import Clip
 from ..errors import InputError
 
@@ -16,7 +19,7 @@ _LONGEST_INTERVAL = 8
 
 @dataclass(frozen=True)
 class FramePolicy:
-    """Which of a clip's frames are used: `all`, `spread:N` or `first:N`."""
+    """Which of a clip's frames are used: `all`, `spread:N`, `first:N` or `best:N`."""
 
     kind: str
     count: int
@@ -27,11 +30,11 @@ class FramePolicy:
     def parse(cls, text: str) -> FramePolicy:
         if text in ("all", "auto"):
             return cls("all", 0, is_default=text == "auto")
-        match = re.fullmatch(r"(spread|first):([1-9][0-9]{0,8})", str(text))
+        match = re.fullmatch(r"(spread|first|best):([1-9][0-9]{0,8})", str(text))
         if not match:
             raise InputError(
-                f"dataset.frame_policy={text}: must be all, spread:N (N frames, evenly spread) "
-                "or first:N, with N of 1 or more"
+                f"dataset.frame_policy={text}: must be all, spread:N (N frames, evenly spread), "
+                "first:N or best:N (by quality=NAME), with N of 1 or more"
             )
         return cls(match[1], int(match[2]))
 
@@ -47,7 +50,12 @@ class FramePolicy:
         return every
 
     def choose(self, numbers: Sequence[int], searched: Sequence[int] | None = None) -> Sequence[int]:
-        """The positions of the frames to keep. Those that the detector `searched` go before others."""
+        """The positions of the frames to keep. Those that the detector `searched` go before others.
+
+        `best` keeps them all for now, since it chooses once their crops can be measured.
+        """
+        if self.kind == "best":
+            return range(len(numbers))
         if self.kind != "spread" or len(numbers) <= self.count:
             return range(self.count_of(len(numbers)))
         among = searched if searched and len(searched) >= self.count else numbers
@@ -55,12 +63,13 @@ class FramePolicy:
         chosen = (among[(2 * i + 1) * len(among) // (2 * self.count)] for i in range(self.count))
         return [bisect_left(numbers, number) for number in chosen]
 
+    def best(self, qualities: NDArray[np.float64]) -> list[int]:
+        """The rising positions of the frames that `best` keeps. Of equal ones, the earlier goes first."""
+        return sorted(np.argsort(-qualities, kind="stable")[: self.count].tolist())
+
     def apply(self, clip: Clip, searched: Sequence[int] | None = None) -> Clip:
-        return (
-            clip
-            if self.count_of(len(clip)) == len(clip)
-            else clip.select(self.choose(clip.numbers, searched))
-        )
+        positions = self.choose(clip.numbers, searched)
+        return clip if len(positions) == len(clip) else clip.select(positions)
 
     def __str__(self) -> str:
         return "all" if self.kind == "all" else f"{self.kind}:{self.count}"

@@ -34,6 +34,8 @@ def kept_of_visit(seen: Sightings, searched: NDArray[np.int64], policy: FramePol
     A spread starts the later the longer the visit is. The opening frames, at doubling steps, show how soon
     the person could have been named.
     """
+    if policy.kind == "best":  # It chooses later, among the frames in which the face was sought.
+        return seen, 0
     if policy.kind != "spread":
         placed = seen.filled_in(searched)
         return placed.only(list(policy.choose(placed.numbers.tolist()))), 0

@@ -38,7 +38,7 @@ def report(arguments: Sequence[str]) -> int:
         action="append",
         default=[],
         metavar=("RUN", "NAME"),
-        help="what to call a run, given by its folder or its present name; may be repeated",
+        help="what to call a run (give its folder or present name) or a benchmark; may be repeated",
     )
     parser.add_argument(
         "--false-alarms-per-hour",
@@ -53,7 +53,12 @@ def report(arguments: Sequence[str]) -> int:
         "--rows", nargs="+", default=[], metavar="ROW", help="runs and published figures; * is any text"
     )
     paper.add_argument(
-        "--columns", nargs="+", default=[], metavar="KEY", help="such as accuracy interval template_bytes"
+        "--columns",
+        nargs="+",
+        default=[],
+        metavar="KEY",
+        help="such as accuracy interval template_bytes. Put a benchmark before each, as in "
+        "lfw:accuracy ytf:rank_1, to get one table of several benchmarks in tables/paper.tex",
     )
     paper.add_argument("--published", action="store_true", help="add every comparable published figure")
     options = parser.parse_args(arguments)

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..errors import InputError, suggest
 from ..plots.charts import Chart
 from . import board_tables, footage_tables, published_comparison
+from .benchmarks_table import benchmarks_table
 from .board_charts import board_charts
 from .boards import Board, RankedRun, build_boards
 from .document import Row, Section, render
@@ -47,9 +48,9 @@ def write_report(
         results_dir: The folder that holds `runs/`.
         out: Where to write; by default `<results_dir>/report`.
         runs: The run folders to report on; by default all.
-        names: What to call runs in this report, by their folders or present names.
+        names: What to call runs in this report, by their folders or present names; likewise benchmarks.
         rows: The runs and published figures of a table for a paper, by name or folder.
-        columns: The keys of that table's columns.
+        columns: The keys of that table's columns. As `BENCHMARK:KEY`, they join several boards in one table.
         published: Whether every comparable published figure joins that table.
         false_alarms_per_hour: The rates to give thresholds for on uncut footage; by default 1, 10 and 100.
     """
@@ -62,9 +63,15 @@ def write_report(
     if false_alarms_per_hour and not any(one.footage for one in evidence.values()):
         raise InputError("--false-alarms-per-hour: no ranked run is of uncut footage. Try vfbench errors RUN")
     boards = build_boards(found, evidence)
-    if names:
-        boards = build_boards(_renamed(found, boards, names), evidence)
-    (choice := Choice(rows, columns, published)).check(boards)
+    choice, names = Choice(rows, columns, published), dict(names or {})
+    if empty := [wanted for wanted, name in names.items() if not name.strip()]:
+        raise InputError(f"--name {empty[0]}: the new name is empty")
+    if of_runs := {wanted: name for wanted, name in names.items() if wanted not in choice.benchmarks}:
+        boards = build_boards(_renamed(found, boards, of_runs), evidence)
+    paper = None
+    if choice.benchmarks:
+        paper, choice = benchmarks_table(boards, choice, names), Choice()
+    choice.check(boards)
     sweeps = sweep_charts(boards)
     drawn = {board.name for kin in grouped(boards, lambda b: b.kind).values() for board in kin[:_MAX_DRAWN]}
     sections = [
@@ -76,15 +83,15 @@ def write_report(
         for figure in published_comparison.comparable(board, published_figures())
     }
     unrated = [run for run in found if run.result.status == "finished" and run.folder not in evidence]
-    replace_files(folder, render(sections, _missing([*unrated, *unfinished(found)], damaged), sorted(cited)))
+    replace_files(
+        folder, render(sections, paper, _missing([*unrated, *unfinished(found)], damaged), sorted(cited))
+    )
     return folder
 
 
 def _renamed(runs: Sequence[Run], boards: Sequence[Board], names: Mapping[str, str]) -> list[Run]:
     entries, new = [entry for board in boards for entry in board.entries], dict[Path, str]()
     for wanted, name in names.items():
-        if not name.strip():
-            raise InputError(f"--name {wanted}: the new name is empty")
         if not (meant := [entry.run for entry in entries if entry.answers_to(wanted)]):
             advice = suggest(wanted, {entry.label for entry in entries})
             raise InputError(f"--name {wanted}: no finished run has this name or folder. {advice}")
@@ -99,9 +106,10 @@ def _section(board: Board, sweeps: Sequence[Chart], drawn: bool, choice: Choice,
     )
     details = list(paired_tests(board))
     tied = ties(details, board.metric)
-    notes = published_comparison.board_notes(undegraded, published_figures())
+    unlike = published_comparison.under_the_ranking(undegraded, published_figures())
     footage = board.entries[0].evidence.footage
-    ranking = leaderboard(board, tied, footage_tables.ranking_notes(footage) if footage else notes)
+    ranking = leaderboard(board, tied, footage_tables.ranking_notes(footage) if footage else ())
+    ranking = replace(ranking, appendices=unlike)
     details += degradation_tests(board)
     if figures:
         details.insert(0, published_comparison.published_table(undegraded, figures))

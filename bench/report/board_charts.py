@@ -10,8 +10,8 @@ from ..plots.charts import Chart, Ruler, Series
 from ..plots.curves import curve_chart, step_series
 from . import wording as w
 from .boards import Board, RankedRun
+from .differences import from_conditions
 from .published import Published
-from .published_comparison import board_differences
 from .ranking import speeds
 
 MAX_SERIES = 18
@@ -77,9 +77,13 @@ def _curves(board: Board, figures: Sequence[Published]) -> Iterator[Chart]:
         published = _published_series(board, curve, figures)
         chart = curve_chart(curve, [*series, *(one for _, one in published)], board.title)
         if published and not explained:
-            found = dict.fromkeys(d for figure, _ in published for d in board_differences(board, figure))
-            differences = f"Differences in data and protocol: {'; '.join(found) or 'none known'}."
-            chart = replace(chart, caption=f"{chart.caption} The grey curves are published. {differences}")
+            found = (
+                one for figure, _ in published for one in from_conditions(board.entries, figure.conditions)
+            )
+            caption = f"{chart.caption} The grey curves are published."
+            if differing := list(dict.fromkeys(one.what for one in found)):
+                caption += f" They differ from ours in {w.listed(differing)}."
+            chart = replace(chart, caption=caption)
             explained = True
         yield replace(chart, name=curve.name_in_report or name)
 

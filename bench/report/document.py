@@ -36,7 +36,9 @@ class Section:
     thresholds: Table | None = None
 
 
-def render(sections: Sequence[Section], missing: Table, citations: Sequence[str]) -> dict[str, str | bytes]:
+def render(
+    sections: Sequence[Section], paper: Table | None, missing: Table, citations: Sequence[str]
+) -> dict[str, str | bytes]:
     """Every file's content, by its path in the report's folder."""
     files: dict[str, str | bytes] = {}
     drawings = {chart.name: draw(chart) for section in sections for chart in section.charts}
@@ -47,14 +49,16 @@ def render(sections: Sequence[Section], missing: Table, citations: Sequence[str]
         for section in sections
         for table in (section.ranking, section.paper, section.thresholds, *section.details)
     ]
-    for table in (*tables, missing):
+    for table in (*tables, paper, missing):
         if table and table.rows:
             files |= {f"tables/{table.name}.csv": to_csv(table), f"tables/{table.name}.tex": to_latex(table)}
     for name, escape in (("index.html", True), ("leaderboard.md", False)):
         environment = templates(__package__, escape=escape)
         environment.filters |= {"text": markdown_text, "table": to_markdown, "embedded": _embedded}
         page = environment.get_template(f"{name}.jinja")
-        files[name] = page.render(sections=sections, missing=missing, citations=citations, drawings=drawings)
+        files[name] = page.render(
+            sections=sections, paper=paper, missing=missing, citations=citations, drawings=drawings
+        )
     return files
 
 

@@ -35,6 +35,7 @@ _ESCAPES = str.maketrans(
 )
 _LETTERS_IN_A_LINE = 38
 _LINES_IN_A_FLOAT = 36
+_LINES_AROUND_AN_APPENDIX = 4
 
 
 def latex_text(text: str) -> str:
@@ -47,38 +48,68 @@ def to_latex(table: Table) -> str:
     parts: list[list[list[str]]] = [[]]
     lines = 0
     for row in table.cells:
-        height = 1 + max(map(len, row)) // _LETTERS_IN_A_LINE
-        if (lines := lines + height) > _LINES_IN_A_FLOAT and parts[-1]:
+        if (lines := lines + _height(row)) > _LINES_IN_A_FLOAT and parts[-1]:
             parts.append([])
-            lines = height
+            lines = _height(row)
         parts[-1].append(row)
-    floats = [_float(table, rows, number == 0, number == len(parts) - 1) for number, rows in enumerate(parts)]
+    bodies = [_tabular(table, rows) for rows in parts]
+    if notes := latex_text(" ".join(table.notes)):
+        bodies[-1].append(rf"\parbox{{\wd0}}{{\footnotesize\raggedright {notes}}}")
+    for appendix in table.appendices:
+        height = _LINES_AROUND_AN_APPENDIX + sum(map(_height, appendix.cells))
+        if (lines := lines + height) > _LINES_IN_A_FLOAT:
+            bodies.append([])
+            lines = height
+        title = rf"\par\medskip\footnotesize {latex_text(appendix.title)}:\par"
+        bodies[-1] += [title, *_tabular(appendix, appendix.cells)]
+    floats = [_float(table, body, number == 0) for number, body in enumerate(bodies)]
     return "\n".join([r"% Needs \usepackage{booktabs,graphicx}", *floats, ""])
 
 
-def _float(table: Table, rows: Sequence[Sequence[str]], first: bool, last: bool) -> str:
-    columns = table.columns
-    layout = "".join("l" if column in table.prose else "r" for column in columns)
-    header, *body = (" & ".join(map(_cell, row)) + r" \\" for row in [columns, *rows])
-    notes = latex_text(" ".join(table.notes)) if last else ""
+def _height(row: Sequence[str]) -> int:
+    return 1 + max(map(len, row)) // _LETTERS_IN_A_LINE
+
+
+def _float(table: Table, body: Sequence[str], first: bool) -> str:
     lines = [
         r"\begin{table*}[tp]",
         r"\centering\small",
         rf"\caption{{{latex_text(table.title)}{'' if first else ', continued'}.}}",
         rf"\label{{tab:{table.name}}}" if first else "",
+        *body,
+        r"\end{table*}",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _tabular(table: Table, rows: Sequence[Sequence[str]]) -> list[str]:
+    columns = table.columns
+    layout = "".join("l" if column in table.prose else "r" for column in columns)
+    header, *body = (" & ".join(map(_cell, row)) + r" \\" for row in [map(table.heading, columns), *rows])
+    return [
         r"\smallskip",
         r"\sbox0{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{layout}}}",
         r"\toprule",
+        *_upper_header(table),
         header,
         r"\midrule",
         *body,
         r"\bottomrule",
         r"\end{tabular}}}\usebox0\par\smallskip",
-        rf"\parbox{{\wd0}}{{\footnotesize\raggedright {notes}}}" if notes else "",
-        r"\end{table*}",
     ]
-    return "\n".join(filter(None, lines))
+
+
+def _upper_header(table: Table) -> list[str]:
+    if not table.groups:
+        return []
+    cells, rules, last = [], [], 0
+    for heading, count in table.spans(table.columns):
+        cells.append(rf"\multicolumn{{{count}}}{{c}}{{{latex_text(heading)}}}")
+        if heading:
+            rules.append(rf"\cmidrule(lr){{{last + 1}-{last + count}}}")
+        last += count
+    return [" & ".join(cells) + r" \\", " ".join(rules)]
 
 
 def _cell(text: str) -> str:

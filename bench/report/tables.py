@@ -1,10 +1,13 @@
 """A table, and its Markdown and CSV forms. Users' text stays text in each."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from ..plots.canvas import one_line
 
@@ -26,12 +29,25 @@ class Table:
     """What its reader must know. They go wherever the table goes."""
     hints: Sequence[str] = ()
     """Advice to the user of vfbench, which has no place in a paper."""
+    appendices: Sequence[Table] = ()
+    """Small tables that go wherever the table goes, as its notes do. They have no files of their own."""
+    groups: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """For a header of two rows: by column, the heading that it shares with its neighbours, and its own."""
 
     @property
     def columns(self) -> list[str]:
         """The headings with something under them."""
         headings = dict.fromkeys(heading for row in self.rows for heading in row)
         return [heading for heading in headings if any(row.get(heading) for row in self.rows)]
+
+    def heading(self, column: str) -> str:
+        """What stands right above a column."""
+        return self.groups[column][1] if column in self.groups else column
+
+    def spans(self, columns: Sequence[str]) -> list[tuple[str, int]]:
+        """The upper row of a header: each heading, which may be empty, and how many columns it covers."""
+        upper = (self.groups[column][0] if column in self.groups else "" for column in columns)
+        return [(heading, len(list(covered))) for heading, covered in groupby(upper)]
 
     @property
     def cells(self) -> list[list[str]]:
@@ -52,7 +68,10 @@ def to_markdown(table: Table) -> str:
         *([markdown_text(cell) for cell in row] for row in table.cells),
     ]
     grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    return "\n\n".join([grid, *map(markdown_text, [*table.notes, *table.hints])]) + "\n"
+    parts = [grid, *map(markdown_text, [*table.notes, *table.hints])]
+    for appendix in table.appendices:
+        parts += [f"{markdown_text(appendix.title)}:", to_markdown(appendix).rstrip()]
+    return "\n\n".join(parts) + "\n"
 
 
 def to_csv(table: Table) -> str:

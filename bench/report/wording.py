@@ -1,7 +1,7 @@
 """How numbers and metrics are written."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from ..errors import counted as counted
@@ -57,6 +57,11 @@ def _scaled(value: float | None, units: dict[str, float]) -> str:
         (unit for unit in units if units[unit] <= rounded), key=units.__getitem__, default=next(iter(units))
     )
     return f"{value / units[unit]:.3g} {unit}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """Such as `a, b and c`."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def spans(ranks: Iterable[int]) -> str:

@@ -31,7 +31,7 @@ def test_lfw_curves_are_overlaid_with_the_published_ones(results, charts):
     far, tar = roc.series[0].x, roc.series[0].y
     assert tar[far < 1.001][-1] == pytest.approx(100 * ours["tar_at_far_0.01"])
     assert roc.y.limits[0] < tar[0] <= roc.y.limits[0] + 10
-    assert "deep-funneled here, funneled there" in roc.caption
+    assert "They differ from ours in folds and images." in roc.caption
     assert all("POP-PEP, published" in draw(chart).svg for chart in (roc, det))
 
 

@@ -21,13 +21,14 @@ def test_the_command_chooses_names_rows_and_columns(results, folders):
     options = ["--name", "weak", "Ours", "--rows", "Ours", "POP-*", str(folders[0])]
     assert main(["report", str(results.root), *options, "--columns", "accuracy", "template_bytes"]) == 0
     (path,) = results.root.glob("report/tables/*-paper.tex")
-    header, ours, theirs, net = (line.split(" & ") for line in path.read_text().splitlines() if " & " in line)
+    table, differences = path.read_text().split("Our runs against POP-PEP")
+    header, ours, theirs, net = (line.split(" & ") for line in table.splitlines() if " & " in line)
     assert header == ["Method", "Accuracy", "Template", "Marks", r"Source \\"]
     assert (ours[0], ours[2]) == ("Ours", "400 B")
     assert ours[1].startswith(f"{100 * load_result(folders[1]).metrics['accuracy']:.2f} ")
     assert (theirs[0], theirs[1][:5]) == ("POP-PEP", "91.10")
     assert (net[0], net[3]) == ("net", "outside data")
-    assert "images: deep-funneled here, funneled there" in path.read_text()
+    assert r"images & deep-funneled & funneled & all \\" in differences
 
 
 def test_published_figures_join_in_order_and_leave_the_ranking_alone(results, folders):

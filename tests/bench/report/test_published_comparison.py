@@ -43,12 +43,21 @@ def test_each_run_stands_beside_its_nearest_figure_with_every_difference(results
     assert (one["published_accuracy"], one["differences"]) == ("0.8627", "none known")
     rival = next(row for row in report.table("published") if row["published_method"] == "POP-PEP")
     assert rival["differences"] == f"{IMAGES} (only eigen_pep (tuned))"
+    small = report.markdown.split("eigen_pep (tuned) against 2-frame Eigen-PEP:")[1].split("\n\n")[1]
+    assert small.splitlines() == [
+        "| What differs | Ours | Published |",
+        "| --- | --- | --- |",
+        "| images | deep-funneled | funneled |",
+        "| descriptor | rootsift | sift |",
+        "| window | 16 | 8 |",
+    ]
+    assert " here, " not in report.html
 
 
 def test_the_leaderboard_itself_notes_the_images(results):
     results.add_lfw("eigen_pep_plus", **SHORT)
     (latex,) = results.report().folder.glob("tables/*leaderboard.tex")
-    assert IMAGES in latex.read_text()
+    assert r"images & deep-funneled & funneled \\" in latex.read_text()
 
 
 def test_conditions_are_named(results):
@@ -96,7 +105,7 @@ def test_only_the_published_list_stands_beside_published_figures(results, datase
     report = results.report()
     (table,) = report.folder.glob("tables/*published.tex")
     assert "official splits" in table.read_text()
-    assert "comparable with these trials (splits: listed here, official there)" in report.markdown
+    assert "| splits | listed | official |" in report.markdown.split("comparable with these trials:")[1]
 
 
 def test_a_gallery_meets_only_the_figures_of_its_size(results):

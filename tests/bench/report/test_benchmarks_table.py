@@ -1,0 +1,119 @@
+import pytest
+
+from bench import InputError
+from bench.cli import main
+from bench.contracts.result import PluginVersion
+from bench.result_files import load_result
+
+pytestmark = pytest.mark.usefixtures("no_charts")
+COLUMNS = ["stills:accuracy", "clips:rank_1"]
+
+
+def on_stills(results, method, skill=2, **options):
+    return results.add(method, skill, dataset="stills", shape={"folds": 2}, **options)
+
+
+def on_clips(results, method, skill=2, **options):
+    return results.add(method, skill, dataset="clips", task="identification", **options)
+
+
+def filled(report):
+    """Each row's name, and the benchmarks on which it has a figure."""
+    rows = report.table("paper")
+    return [(row["run"], [column.split(":")[0] for column in COLUMNS if row[column]]) for row in rows]
+
+
+def test_each_cell_is_the_figure_of_its_method_on_its_benchmark(results):
+    folders = {
+        ("a", "stills:accuracy"): on_stills(results, "a", 1, dataset_settings={"size": 3}),
+        ("b", "stills:accuracy"): on_stills(results, "b", 3),
+        ("a", "clips:rank_1"): on_clips(results, "a", 3, conditions={"trained_on": "stills"}),
+        ("c", "clips:rank_1"): on_clips(results, "c", 1),
+    }
+    columns = ["stills:accuracy", "clips:rank_1", "stills:eer"]
+    assert main(["report", str(results.root), "--name", "clips", "R&D", "--columns", *columns]) == 0
+    lines = (results.root / "report/tables/paper.tex").read_text().splitlines()
+    upper, rules, header, _, *rows = lines[lines.index(r"\toprule") + 1 : lines.index(r"\bottomrule")]
+    assert r"\multicolumn{2}{c}{stills} & \multicolumn{1}{c}{R\&D}" in upper
+    assert rules == r"\cmidrule(lr){2-3} \cmidrule(lr){4-4}"
+    assert header == r"Method & Accuracy & EER & Rank 1 & Marks \\"
+    assert [row.split(" & ").count("--") for row in rows] == [1, 0, 2]
+    assert r"trained on stills (R\&D)" in rows[1]
+
+    table = results.report(columns=COLUMNS).table("paper")
+    assert [row["run"] for row in table] == ["b", "a", "c"]
+    assert {(row["run"], key): float(row[key]) for row in table for key in COLUMNS if row[key]} == {
+        (method, key): load_result(folder).metrics[key.split(":")[1]]
+        for (method, key), folder in folders.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("other", "what"),
+    [
+        ({"settings": {"size": 2}}, "size"),
+        ({"settings": {"size": 1}, "plugins": {"method": PluginVersion("edited")}}, "code"),
+        ({"settings": {"size": 1}, "plugins": {"method": PluginVersion(files={"a.onnx": "new"})}}, "files"),
+    ],
+)
+def test_runs_that_differ_share_a_row_only_by_the_users_name_and_with_a_note(results, other, what):
+    on_stills(results, "a", settings={"size": 1})
+    on_clips(results, "a", **other)
+    apart = filled(results.report(columns=COLUMNS))
+    assert [where for _, where in apart] == [["stills"], ["clips"]]
+    assert len({name for name, _ in apart}) == 2
+    report = results.report(columns=COLUMNS, names={"a": "Ours"})
+    assert filled(report) == [("Ours", ["stills", "clips"])]
+    assert f"The runs of Ours differ between benchmarks in {what}." in report.markdown
+
+
+def test_of_two_runs_for_one_cell_neither_is_picked_until_the_user_does(results):
+    first = on_stills(results, "a")
+    second, _ = (on_clips(results, "a", frames, dataset_settings={"frames": frames}) for frames in (1, 2))
+    assert filled(results.report(columns=COLUMNS)) == [
+        ("a", ["stills"]),
+        ("a (dataset.frames=2)", ["clips"]),
+        ("a (dataset.frames=1)", ["clips"]),
+    ]
+    (row,) = results.report(columns=COLUMNS, rows=[str(first), second.name]).table("paper")
+    assert float(row["clips:rank_1"]) == load_result(second).metrics["rank_1"]
+
+
+def test_degraded_probes_never_share_a_row_with_clean_ones(results):
+    on_stills(results, "a", name="Ours")
+    on_clips(results, "a", name="Ours", probe={"blur": 2})
+    assert [where for _, where in filled(results.report(columns=COLUMNS))] == [["stills"], ["clips"]]
+
+
+def test_a_published_row_keeps_its_source_and_its_differences(results):
+    results.add_lfw("a", shape={"folds": 1})
+    on_clips(results, "a")
+    report = results.report(columns=["lfw:accuracy", "clips:rank_1"], rows=["POP-PEP", "a"])
+    theirs, ours = report.table("paper")
+    assert (theirs["lfw:accuracy"], theirs["clips:rank_1"], ours["source"]) == ("0.911", "", "")
+    latex = (report.folder / "tables/paper.tex").read_text()
+    assert "Our runs on lfw against POP-PEP" in latex
+    assert r"images & deep-funneled & funneled \\" in latex
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"columns": ["still:accuracy"]}, "no board is called still. Did you mean stills"),
+        ({"columns": ["clips:rank_1"]}, "2 boards start with clips. Write clips-verification for"),
+        ({"columns": ["stills:rank_1"]}, "no run on this board has that figure"),
+        ({"columns": ["stills:auc", "eer"]}, "as in stills:eer"),
+        ({"columns": ["stills:auc"], "rows": ["b"]}, "no row of these benchmarks"),
+        (
+            {"columns": ["stills:auc", "clips-verification:auc"], "rows": ["b"]},
+            "none of these is a run on stills",
+        ),
+        ({"columns": ["stills:auc"], "published": True}, "no published figure"),
+    ],
+)
+def test_a_choice_that_is_unclear_or_without_effect_is_refused(results, options, message):
+    on_stills(results, "a")
+    on_clips(results, "a")
+    results.add("b", dataset="clips", shape={"folds": 1})
+    with pytest.raises(InputError, match=message):
+        results.report(**options)

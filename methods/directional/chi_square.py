@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.simd import fill16, kernel, load16, multiply_add, repeat16, store
+
 from ..common.arrays import Floats, Indices
-from ..common.simd import fill16, kernel, load16, multiply_add, repeat16, store
 from .codes import Bytes
 
 LANES = 16

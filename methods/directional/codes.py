@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.simd import inline, kernel
+from bench.simd import inline, kernel
 
 Bytes = NDArray[np.uint8]
 i16 = np.int16

@@ -8,12 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from bench import map_threads
+from bench import map_threads, simd
 from bench.progress import progress
+from bench.simd import aligned, at_most, empty, fill16, kernel, load16, lowest_bit, multiply_add, store
 
-from ..common import simd
 from ..common.arrays import Doubles, Floats
-from ..common.simd import aligned, at_most, empty, fill16, kernel, load16, lowest_bit, multiply_add, store
 from ..pep.blocks import spans
 from ..pep.mixture import BLOCK
 

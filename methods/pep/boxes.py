@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..common import simd, wholes
+from bench import simd, wholes
+from bench.simd import fill16, inline, kernel, load16, repeat16, store
+
 from ..common.arrays import Floats, Indices
-from ..common.simd import fill16, inline, kernel, load16, repeat16, store
 from .sketch import LANES, Shortened
 
 PAIRS = 6

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from bench import Frame
+from bench.simd import aligned
 
 from ..common.arrays import Floats, Indices
-from ..common.simd import aligned
 from . import sift
 from .channels import CHANNELS
 from .grid import Grid, patch_grid, patch_levels

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ..common import simd
+from bench import simd
+from bench.simd import fill16, kernel, load16, store
+
 from ..common.arrays import Floats, Indices
-from ..common.simd import fill16, kernel, load16, store
 from .descriptor import Descriptor
 
 LbpWindow = Annotated[int, Field(ge=4, le=256, multiple_of=2)]

@@ -5,11 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bench import map_threads
-
-from ..common import simd, wholes
-from ..common.arrays import Doubles, Floats
-from ..common.simd import (
+from bench import map_threads, simd, wholes
+from bench.simd import (
     aligned,
     at_most,
     empty,
@@ -21,6 +18,8 @@ from ..common.simd import (
     repeat16,
     store,
 )
+
+from ..common.arrays import Doubles, Floats
 from .blocks import spans
 from .sketch import (
     COARSE,

@@ -11,9 +11,9 @@ import numpy as np
 from bench import Clip, Frame, InputError, map_clips, memo_each
 from bench.memory import require_memory
 from bench.progress import progress
+from bench.simd import aligned, kernel, load16, store
 
 from ..common.arrays import Floats, Indices
-from ..common.simd import aligned, kernel, load16, store
 from .descriptor import Descriptor
 from .grid import neighbourly_order
 from .mixture import Descriptors, em_step, initial_mixture

@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common import simd, wholes
+from bench import simd, wholes
+from bench.simd import aligned, empty, fill16, inline, kernel, load16, lowest_bit, repeat16, store
+
 from ..common.arrays import Floats, Indices
-from ..common.simd import aligned, empty, fill16, inline, kernel, load16, lowest_bit, repeat16, store
 from .boxes import PAIRS, SHRINK, boxes_around, corners, gaps_to_box, measure_gaps, word_between
 from .grid import neighbourly_order
 from .sketch import (

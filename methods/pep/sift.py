@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from ..common import simd
+from bench import simd
+from bench.simd import fill8, fill16, inline, kernel, load8, load16, multiply_add, repeat8, store
+
 from ..common.arrays import Floats, Indices
-from ..common.simd import fill8, fill16, inline, kernel, load8, load16, multiply_add, repeat8, store
 
 CELLS = 4
 ORIENTATIONS = 8

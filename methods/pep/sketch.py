@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common import simd, wholes
+from bench import simd, wholes
+from bench.simd import aligned, empty, fill16, inline, kernel, load16, multiply_add, repeat16, store
+
 from ..common.arrays import Floats, Indices
-from ..common.simd import aligned, empty, fill16, inline, kernel, load16, multiply_add, repeat16, store
 
 RANK = 32
 SIZE = RANK + 4

@@ -20,7 +20,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from bench.compiling import compiled
+from .compiling import compiled
 
 
 def kernel(function: Callable[..., Any]) -> Any:

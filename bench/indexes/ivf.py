@@ -68,7 +68,7 @@ class Ivf(Index):
         # Equal codes are told apart by their order, which must not favour the first entries.
         order = rng.permutation(len(vectors))
         centres = faiss.IndexFlatL2(space.width)
-        index = faiss.IndexIVFPQ(centres, space.width, lists, space.width // 2, 4)
+        index: Any = faiss.IndexIVFPQ(centres, space.width, lists, space.width // 2, 4)
         index.by_residual = False
         for clustering in (index.cp, index.pq.cp):
             clustering.min_points_per_centroid, clustering.seed = 1, int(rng.integers(2**31))

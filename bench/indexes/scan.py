@@ -115,7 +115,7 @@ def _round(
         for d in range(len(vector)):
             rounded[d] = np.int32(np.rint((np.float64(vector[d]) - centre[d]) * scale))
         if euclidean:
-            square = 0
+            square = np.int64(0)
             for d in range(len(vector)):
                 square += np.int32(rounded[d]) * np.int32(rounded[d])
             starts[j] = -(square // 2)

@@ -15,6 +15,8 @@ from bench.errors import reading
 
 MAX_BYTES, MAX_PAIRS = 2**30, 500_000
 _MAX_STEPS = 60 * MAX_PAIRS
+_LONGEST_NAME = 24
+"""In bytes. Any longer string is an image or the labels."""
 # Neither dictionaries nor sets, since hashing a deeply nested key can crash Python.
 _STEPS = re.compile(
     "PROTO|FRAME|STOP|MARK|NONE|NEWTRUE|NEWFALSE|INT|BININT[12]?|LONG1|BINFLOAT|(EMPTY_)?(LIST|TUPLE[123]?)|"
@@ -76,7 +78,7 @@ def read_pack(path: Path) -> tuple[list[bytes], NDArray[np.bool_]]:
         _check_steps(data)
         images, labels = _Reader(io.BytesIO(data), encoding="bytes").load()
         if not isinstance(images, list | tuple) or not 0 < len(images) <= 2 * MAX_PAIRS:
-            raise ValueError(f"it must hold a list of 2 to {2 * MAX_PAIRS:,} images")
+            raise ValueError(_wrong_count())
         # An image that is referred to many times is unpacked once.
         unpacked, room = dict[int, bytes](), len(data)
         for image in images:
@@ -98,7 +100,7 @@ def read_pack(path: Path) -> tuple[list[bytes], NDArray[np.bool_]]:
 
 def _check_steps(data: bytes) -> None:
     """Walk to the pickle's end as `pickletools.genops` does, but without decoding what the steps hold."""
-    at, end = 0, len(data)
+    at, end, long_strings = 0, len(data), 0
     for count in range(_MAX_STEPS):
         if at >= end:
             raise ValueError("it is cut short")
@@ -111,7 +113,10 @@ def _check_steps(data: bytes) -> None:
                 break
         elif code in _LENGTH_SIZES:
             start, at = at, at + _LENGTH_SIZES[code]
-            at += int.from_bytes(data[start:at], "little")
+            at += (length := int.from_bytes(data[start:at], "little"))
+            long_strings += length > _LONGEST_NAME
+            if long_strings > 2 * MAX_PAIRS + 1:
+                raise ValueError(_wrong_count())
         elif code in _LINES:
             for _ in range(_LINES[code]):
                 at = data.find(b"\n", at) + 1 or end
@@ -121,6 +126,10 @@ def _check_steps(data: bytes) -> None:
             break
     step = _NAMES_OF_STEPS.get(code, f"the byte {code}")
     raise ValueError(f"it holds more than images and labels ({step})")
+
+
+def _wrong_count() -> str:
+    return f"it must hold a list of 2 to {2 * MAX_PAIRS:,} images"
 
 
 def _label(value: Any) -> float:

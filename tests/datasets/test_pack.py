@@ -108,3 +108,14 @@ def test_anything_else_is_refused(data, tmp_path):
     (file := tmp_path / "a.bin").write_bytes(data)
     with pytest.raises(InputError, match=r"a\.bin: not a pack"):
         pack_file.read_pack(file)
+
+
+def test_a_pack_of_too_many_images_is_refused_before_it_is_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr(pack_file, "MAX_PAIRS", 2)
+    images = [np.full(100, value, np.uint8) for value in range(6)]
+    (file := tmp_path / "a.bin").write_bytes(pickle.dumps((images[:4], [True] * 2)))
+    assert len(pack_file.read_pack(file)[0]) == 4
+    file.write_bytes(pickle.dumps((images, [True] * 3)))
+    monkeypatch.delattr(pack_file, "_Reader")
+    with pytest.raises(InputError, match="a list of 2 to 4 images"):
+        pack_file.read_pack(file)

@@ -69,10 +69,11 @@ def recordings(looks: Mapping[Sample, Look], stretches: Container[Sample] = ()) 
     for sample in looks:
         people[sample.person].append(sample)
     everyone = list(looks)[:: -(-len(looks) // _WINDOW) or 1]
+    backdrops = _Points.of(np.array([looks[sample].pictures[0] for sample in everyone], np.uint8))
 
     def of_person(clips: list[Sample]) -> list[list[Sample]]:
-        others = [looks[sample].pictures[0] for sample in everyone if sample.person != clips[0].person]
-        joined = _joined_by_look(clips, looks, np.array(others, np.uint8).reshape(-1, _SIDE, _SIDE, 3))
+        is_other = np.array([sample.person != clips[0].person for sample in everyone])
+        joined = _joined_by_look(clips, looks, backdrops, is_other)
         _join_series([sample for sample in clips if sample not in stretches], looks, joined)
         order = {sample: i for i, sample in enumerate(clips)}
         return [sorted(group, key=order.__getitem__) for group in joined.subsets() if len(group) > 1]
@@ -82,7 +83,9 @@ def recordings(looks: Mapping[Sample, Look], stretches: Container[Sample] = ()) 
     ]
 
 
-def _joined_by_look(clips: Sequence[Sample], looks: Mapping[Sample, Look], others: Pictures) -> DisjointSet:
+def _joined_by_look(
+    clips: Sequence[Sample], looks: Mapping[Sample, Look], backdrops: _Points, is_other: Alike
+) -> DisjointSet:
     joined = DisjointSet(clips)
     rows = [(sample, i) for sample in clips for i in range(len(looks[sample].faces))]
     for start in range(0, max(len(rows) - _WINDOW, 1), _WINDOW):
@@ -90,8 +93,9 @@ def _joined_by_look(clips: Sequence[Sample], looks: Mapping[Sample, Look], other
         pictures = np.array([looks[sample].pictures[i] for sample, i in window])
         faces = np.array([looks[sample].faces[i] for sample, i in window])
         # A backdrop that other people stand before too, as in a studio, says nothing of the recording.
-        nearest = _distances(pictures, others).min(axis=1, initial=np.inf)
-        personal = _distances(pictures, pictures) < 0.35 * np.minimum(nearest[:, None], nearest)
+        points = _Points.of(pictures)
+        nearest = points.distances(backdrops).min(axis=1, initial=np.inf, where=is_other)
+        personal = points.distances(points) < 0.35 * np.minimum(nearest[:, None], nearest)
         edges = np.array([detail(cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)) for face in faces])
         alike = (personal & _same_view(pictures)) | (edges @ edges.T > _SAME_FACE)
         for a, b in np.argwhere(np.triu(alike, 1)):
@@ -99,10 +103,21 @@ def _joined_by_look(clips: Sequence[Sample], looks: Mapping[Sample, Look], other
     return joined
 
 
-def _distances(first: Pictures, second: Pictures) -> NDArray[np.float32]:
-    """Squared, between every two pictures."""
-    a, b = (p.reshape(len(p), _SIDE * _SIDE * 3).astype(np.float32) - 128 for p in (first, second))
-    return np.asarray(np.vecdot(a, a)[:, None] + np.vecdot(b, b) - 2 * a @ b.T)
+@dataclass(frozen=True)
+class _Points:
+    """Pictures as rows of numbers, with their squared lengths."""
+
+    rows: NDArray[np.float32]
+    squares: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, pictures: Pictures) -> _Points:
+        rows = pictures.reshape(len(pictures), _SIDE * _SIDE * 3).astype(np.float32) - 128
+        return cls(rows, np.vecdot(rows, rows))
+
+    def distances(self, others: _Points) -> NDArray[np.float32]:
+        """Squared, between every two."""
+        return np.asarray(self.squares[:, None] + others.squares - 2 * (self.rows @ others.rows.T))
 
 
 def _same_view(pictures: Pictures) -> Alike:

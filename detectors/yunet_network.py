@@ -35,7 +35,7 @@ def faces_in(
 ) -> Iterator[list[Detection]]:
     """For each picture, the surest first. The network sees faces of about 10 to 300 pixels.
 
-    A change of size costs as much as a small picture does, so each size of window has its own session.
+    Square windows come one at a time and in a few sizes, so the network is compiled for each size.
     """
     for (rows, columns, _), alike in groupby(pictures, lambda picture: picture.shape):
         height, width = (-(-side // 32) * 32 for side in (rows, columns))
@@ -83,4 +83,6 @@ def _cells(height: int, width: int) -> Array:
 @functools.cache
 def _session(runtime: Runtime, window_side: int | None, threads: int) -> Session:
     path = MODEL.path()
-    return runtime.load(path, path.read_bytes(), free_axes=(0, 2, 3))
+    return runtime.load(
+        path, path.read_bytes(), {0: 1 if window_side else None, 2: window_side, 3: window_side}
+    )

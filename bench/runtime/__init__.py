@@ -12,6 +12,7 @@ from ..errors import InputError, Unavailable
 from .on_onnxruntime import OnnxRuntimeSession
 from .on_opencv import OpenCvSession
 from .on_openvino import OpenVinoSession
+from .session import Axes
 from .session import Session as Session
 
 RuntimeName = Literal["auto", "openvino", "onnxruntime"]
@@ -35,12 +36,9 @@ class Runtime:
     precision: Precision = "float32"
     device: Device = "cpu"
 
-    def load(self, path: Path, content: bytes, free_axes: Sequence[int] = ()) -> Session:
-        """Compile a model of one input, for as many threads as the run has.
-
-        The input's `free_axes` may then have any length.
-        """
-        return _SESSIONS[self.name](path, content, free_axes, self.precision, self.device)
+    def load(self, path: Path, content: bytes, axes: Axes | None = None) -> Session:
+        """Compile a model of one input, for as many threads as the run has."""
+        return _SESSIONS[self.name](path, content, axes or {}, self.precision, self.device)
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}, {self.precision}, {self.device}"

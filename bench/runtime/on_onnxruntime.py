@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .session import Session, loading
+from .session import Axes, Session, loading
 
 # TF32 would give other scores than the processor does. The default search may time cuDNN's algorithms, and so
 # choose another in each run.
@@ -14,7 +14,7 @@ _CUDA = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
 
 
 class OnnxRuntimeSession(Session):
-    def _compile(self, content: bytes, free_axes: Sequence[int], precision: str, device: str) -> None:
+    def _compile(self, content: bytes, axes: Axes, precision: str, device: str) -> None:
         import onnxruntime
 
         provider = "CPUExecutionProvider" if device == "cpu" else "CUDAExecutionProvider"
@@ -33,7 +33,7 @@ class OnnxRuntimeSession(Session):
                 onnxruntime.preload_dlls()  # Without it, pip's CUDA and cuDNN are not found.
                 options.use_deterministic_compute = True
             providers = [provider if device == "cpu" else (provider, _CUDA)]
-            content = _freed(content, free_axes) if free_axes else content
+            content = _freed(content, axes) if axes else content
             self._session = onnxruntime.InferenceSession(content, options, providers, enable_fallback=0)
         if self._session.get_providers()[0] != provider:
             raise InputError(
@@ -47,7 +47,7 @@ class OnnxRuntimeSession(Session):
         return list(self._session.run(list(names), {self._input: batch}))
 
 
-def _freed(content: bytes, axes: Sequence[int]) -> bytes:
+def _freed(content: bytes, axes: Axes) -> bytes:
     import onnx
 
     model = onnx.load_model_from_string(content)

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .session import Session, loading
+from .session import Axes, Session, loading
 
 
 class OpenCvSession(Session):
-    def _compile(self, content: bytes, free_axes: Sequence[int], precision: str, device: str) -> None:
+    def _compile(self, content: bytes, axes: Axes, precision: str, device: str) -> None:
         self._content, self._threads = np.frombuffer(content, np.uint8), threading.local()
         with loading(self._path, " by OpenCV"):
             self._network()

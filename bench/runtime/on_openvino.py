@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..parallel import thread_count
-from .session import Session, loading
+from .session import Axes, Session, loading
 
 _CONVERTER = "openvino.tools.ovc"
 _importing = threading.Lock()
@@ -20,7 +20,7 @@ _importing = threading.Lock()
 class OpenVinoSession(Session):
     """It has a stream of one thread for each of the run's threads. The streams share the weights."""
 
-    def _compile(self, content: bytes, free_axes: Sequence[int], precision: str, device: str) -> None:
+    def _compile(self, content: bytes, axes: Axes, precision: str, device: str) -> None:
         with _importing:
             core = _core()
         from openvino import passes
@@ -40,7 +40,7 @@ class OpenVinoSession(Session):
         with loading(self._path, " by OpenVINO"):
             model = core.read_model(content)
             shape = model.input().get_partial_shape()
-            model.reshape([-1 if axis in free_axes else side for axis, side in enumerate(shape)])
+            model.reshape([axes[axis] or -1 if axis in axes else side for axis, side in enumerate(shape)])
             # With several streams, quantised weights that are left to it to expand come out wrong.
             folding = passes.Manager()
             folding.register_pass(passes.ConstantFolding())

@@ -1,7 +1,7 @@
 """A compiled model, whichever runtime it is on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 
+Axes = Mapping[int, int | None]
+"""Other lengths for some of the input's axes. `None` allows any, and is a little slower."""
+
 
 class Session(ABC):
     """Several threads may run it at once. Each takes one core, so results do not depend on their number."""
 
-    def __init__(
-        self, path: Path, content: bytes, free_axes: Sequence[int], precision: str, device: str
-    ) -> None:
+    def __init__(self, path: Path, content: bytes, axes: Axes, precision: str, device: str) -> None:
         self._path = path
-        self._compile(content, free_axes, precision, device)
+        self._compile(content, axes, precision, device)
 
     def run(self, names: Sequence[str], batch: NDArray[Any]) -> list[Any]:
         """The named outputs, for a batch in the graph's own layout and type."""
@@ -30,7 +31,7 @@ class Session(ABC):
             ) from error
 
     @abstractmethod
-    def _compile(self, content: bytes, free_axes: Sequence[int], precision: str, device: str) -> None: ...
+    def _compile(self, content: bytes, axes: Axes, precision: str, device: str) -> None: ...
 
     @abstractmethod
     def _run(self, names: Sequence[str], batch: NDArray[Any]) -> list[Any]: ...

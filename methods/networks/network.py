@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import InputError
+from bench import InputError, map_threads
 from bench.runtime import Runtime
 
 from .graph import Graph, describe
@@ -56,7 +56,7 @@ class Network:
         self._start(graph, content, output, use_norm)
 
     def _start(self, graph: Graph, content: bytes, output: str | None, use_norm: bool) -> None:
-        self.session = self.runtime.load(graph.path, content, () if graph.batch else (0,))
+        self.session = self.runtime.load(graph.path, content, {} if graph.batch else {0: None})
         self.graph, drawn = graph, _drawn(self.size)
         names = list(dict.fromkeys([*graph.outputs, *graph.unscaled]))
         answers = dict(zip(names, self._run(names, drawn[:1]), strict=True))
@@ -91,7 +91,9 @@ class Network:
         return False
 
     def _in_steps(self, frames: NDArray[np.uint8], step: int) -> NDArray[Any]:
-        return np.concatenate([self._vectors(frames[i : i + step]) for i in range(0, len(frames), step)])
+        """Cores that have run out of batches take some of the steps."""
+        steps = [frames[start : start + step] for start in range(0, len(frames), step)]
+        return np.concatenate(map_threads(self._vectors, steps))
 
     def _vectors(self, frames: NDArray[np.uint8]) -> NDArray[Any]:
         answers = self._run([self.output, self.norm] if self.norm else [self.output], frames)

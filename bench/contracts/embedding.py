@@ -82,7 +82,8 @@ class EmbeddingMethod(Method[Vector]):
         if not inherits(self, "encode"):
             return super().encode_many(clip_sets)
         if averages_stored(self, clip_sets):
-            rows = (np.asarray(own[:, 0], np.float64) for own in stored_vectors([c for (c,) in clip_sets]))
+            stored = stored_vectors([clip for (clip,) in clip_sets])
+            rows = (np.asarray(own, np.float64).reshape(-1, own.shape[2]) for own in stored)
             means = np.array([mean_vector(own, self.euclidean) for own in rows])
             return list((means if self.euclidean else unit(means)).astype(np.float32))
         features = self._features if inherits(self, "features") else self.features

@@ -97,6 +97,8 @@ class FeatureTable:
     euclidean: bool
     mirror_halves: bool
     """Whether each row is a vector beside its mirror image's, and stands for their sum."""
+    mirrored: NDArray[Any] | None = None
+    """The vector of each row's mirror image, which counts as a second view."""
 
     def vectors(self, rows: NDArray[np.intp]) -> NDArray[Any]:
         vectors = np.asarray(self.array)[rows]
@@ -104,8 +106,16 @@ class FeatureTable:
             return np.asarray(vectors.reshape(len(rows), 2, -1).sum(axis=1, dtype=np.float64))
         return vectors
 
+    def views(self, rows: NDArray[np.intp]) -> NDArray[Any]:
+        """frames × views × d."""
+        if self.mirrored is None:
+            return self.vectors(rows)[:, None]
+        return np.stack([self.vectors(rows), np.asarray(self.mirrored)[rows]], axis=1)
+
     def release(self) -> None:
         release(self.array)
+        if self.mirrored is not None:
+            release(self.mirrored)
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,9 +171,9 @@ def rows_of_zeros(clip: Clip) -> list[int]:
 
 
 def stored_vectors(clips: Sequence[Clip]) -> Iterator[NDArray[Any]]:
-    """frames × 1 × d, for each such clip."""
+    """frames × views × d, for each such clip."""
     for count, clip in enumerate(clips):
         table, rows = stored_rows(clip)
         if count % 256 == 0:
             table.release()
-        yield table.vectors(rows)[:, None]
+        yield table.views(rows)

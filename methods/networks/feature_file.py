@@ -43,7 +43,10 @@ class FeatureFile(Preprocessor):
         table, paths = self._arrays.vectors, self._arrays.paths
         self._refuse("hold NaN or infinity", self._names(~self._scanned[0]))
         usual = name_of(dataset) == "ijb" and dataset.listed_images() > 0
-        if not self._frames:
+        if self._arrays.mirrored is not None:
+            if self._mirror_halves:
+                raise InputError(f"{self._path}: it has `mirror_features`, so leave method.mirror_halves out")
+        elif not self._frames:
             self._mirror_halves, self._notes = adds_halves(self._path, table, self._mirror_halves, usual)
         if paths is None:
             if (count := dataset.listed_images()) != len(table):
@@ -101,6 +104,8 @@ class FeatureFile(Preprocessor):
         confidences, media = (listing.confidences, listing.media) if listing else (None, None)
         if self._arrays.confidences is not None:
             confidences = self._arrays.confidences[rows]
+        if self._arrays.media is not None and media is None:
+            media = self._arrays.media[rows]
         with_face = numbers[self._scanned[1][rows]].tolist()
         return Clip(Stored(self._table, numbers, rows, confidences, media), with_face) if with_face else None
 
@@ -129,7 +134,7 @@ class FeatureFile(Preprocessor):
     def _table(self) -> FeatureTable:
         halves = bool(self._mirror_halves)
         digest = file_digest(self._path) + (" halves added" if halves else "")
-        return FeatureTable(self._arrays.vectors, digest, self._euclidean, halves)
+        return FeatureTable(self._arrays.vectors, digest, self._euclidean, halves, self._arrays.mirrored)
 
     @cached_property
     def _scanned(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
@@ -145,6 +150,9 @@ class FeatureFile(Preprocessor):
             finite[start + doubtful] = np.isfinite(block[doubtful]).all(axis=1)
             filled[start + doubtful] = block[doubtful].any(axis=1)
             release(table)
+            if (mirrored := self._arrays.mirrored) is not None:
+                finite[start : start + _BLOCK] &= np.isfinite(mirrored[start : start + _BLOCK]).all(axis=1)
+                release(mirrored)
         return finite, filled
 
     def _names(self, chosen: NDArray[np.bool_]) -> list[str]:

@@ -18,7 +18,8 @@ from .feature_csv import read_csv
 
 Arrays = dict[str, NDArray[Any]]
 
-_NAMES = ("paths", "features", "confidences")
+_NAMES = ("paths", "features", "confidences", "mirror_features", "media")
+_VECTORS = ("features", "mirror_features")
 _SAVE = "np.savez('features.npz', paths=np.array(paths, dtype=str), features=np.array(vectors, dtype=float))"
 _OTHER_FORMS = {
     b"\x80": "a file of Python objects, which could run code when read",
@@ -38,6 +39,8 @@ class FeatureArrays:
     confidences: NDArray[Any] | None
     unread: list[str]
     """The file's other arrays, columns or lines."""
+    mirrored: NDArray[Any] | None = None
+    media: NDArray[Any] | None = None
 
 
 def read_features(path: Path) -> FeatureArrays:
@@ -49,7 +52,14 @@ def read_features(path: Path) -> FeatureArrays:
     vectors, paths, confidences = arrays["features"], arrays.get("paths"), arrays.get("confidences")
     if vectors.ndim != 2 or not vectors.size or vectors.dtype.kind not in "fiu":
         raise InputError(f"{path}: features must be n × d numbers, not {vectors.shape} of {vectors.dtype}")
-    for name, kinds, entry in (("paths", "US", "text"), ("confidences", "fiu", "a number")):
+    mirrored = arrays.get("mirror_features")
+    if mirrored is not None and (mirrored.shape != vectors.shape or mirrored.dtype.kind not in "fiu"):
+        raise InputError(
+            f"{path}: `mirror_features` must be numbers in the shape of `features`, {vectors.shape}, "
+            f"and is {mirrored.shape} of {mirrored.dtype}"
+        )
+    by_row = ("paths", "US", "text"), ("confidences", "fiu", "a number"), ("media", "fiu", "a number")
+    for name, kinds, entry in by_row:
         if name in arrays and (
             arrays[name].shape != vectors.shape[:1] or arrays[name].dtype.kind not in kinds
         ):
@@ -59,7 +69,10 @@ def read_features(path: Path) -> FeatureArrays:
             )
     if confidences is not None and not ((confidences >= 0) & (confidences <= 1)).all():
         raise InputError(f"{path}: `confidences` must lie from 0 to 1")
-    return FeatureArrays(vectors, None if paths is None else _texts(paths), confidences, unread)
+    media = np.unique(arrays["media"], return_inverse=True)[1] if "media" in arrays else None
+    return FeatureArrays(
+        vectors, None if paths is None else _texts(paths), confidences, unread, mirrored, media
+    )
 
 
 def _texts(paths: NDArray[Any]) -> list[str]:
@@ -123,7 +136,7 @@ def _read_npz(path: Path) -> tuple[Arrays, list[str]]:
                 if _holds_objects(file):
                     raise _other_form(path, f"`{name}` holds Python objects, not numbers and text alone")
                 file.seek(0)
-                large = name == "features" and member.file_size > _SMALLEST_MAPPED
+                large = name in _VECTORS and member.file_size > _SMALLEST_MAPPED
                 if large and member.compress_type == zipfile.ZIP_STORED:
                     arrays[name] = mapped(path, member)
                 else:
@@ -142,15 +155,16 @@ def _read_mat(path: Path) -> tuple[Arrays, list[str]]:
     if "None" in names:  # SciPy's name for any object
         raise InputError(f"{path}: MATLAB's strings and tables cannot be read. Save paths = cellstr(paths)")
     arrays = {name: np.asarray(loaded[name]) for name in _NAMES if name in loaded}
-    if "confidences" in arrays:
-        arrays["confidences"] = arrays["confidences"].ravel()
+    for name in arrays.keys() & {"confidences", "media"}:
+        arrays[name] = arrays[name].ravel()
     if "paths" in arrays:
         cells = [np.ravel(cell) for cell in arrays["paths"].ravel()]
         if any(cell.dtype.kind != "U" or cell.size != 1 for cell in cells):
             raise InputError(f"{path}: `paths` must be a cell array with one text in each cell")
         # The rows of a character matrix are padded with spaces.
         arrays["paths"] = np.array([cell[0].rstrip(" ") for cell in cells], str)
-    if (vectors := arrays.get("features")) is not None and vectors.ndim == 2:
-        by_column = len(vectors) != len(arrays.get("paths", ())) == vectors.shape[1]
-        arrays["features"] = np.ascontiguousarray(vectors.T if by_column else vectors)
+    for name in _VECTORS:
+        if (vectors := arrays.get(name)) is not None and vectors.ndim == 2:
+            by_column = len(vectors) != len(arrays.get("paths", ())) == vectors.shape[1]
+            arrays[name] = np.ascontiguousarray(vectors.T if by_column else vectors)
     return arrays, [name for name in names if name not in arrays]

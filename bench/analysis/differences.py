@@ -7,21 +7,24 @@ from typing import Any
 import numpy as np
 
 from ..contracts.result import Result, flattened
+from ..contracts.settings import shown
 from .saved import difference_in_trials
 
 
-def difference_in_scores(old: Result, new: Result) -> str | None:
+def difference_in_scores(old: Result, new: Result, tolerance: float = 0) -> str | None:
+    """`tolerance` is how far two numbers may differ: as it is below 1, and as a share of a larger one."""
     shapes = ([fold.scores.shape for fold in result.scores] for result in (old, new))
     if difference_in_trials(old, new) == "other trials" or next(shapes) != next(shapes):
         return "The trials differ."
     count, most, total = 0, 0.0, sum(fold.scores.size for fold in old.scores)
     for before, after in zip(old.scores, new.scores, strict=True):
-        changed = (before.scores != after.scores) & ~(np.isnan(before.scores) & np.isnan(after.scores))
+        changed = ~np.isclose(before.scores, after.scores, tolerance, tolerance, equal_nan=True)
         gaps = np.nan_to_num(np.abs(before.scores[changed] - after.scores[changed]), nan=np.inf)
         count, most = count + len(gaps), max(most, gaps.max(initial=0))
     if count:
         return f"{count:,} of {total:,} scores differ, by at most {most:.3g}."
-    moved = [fold.threshold for fold in old.folds] != [fold.threshold for fold in new.folds]
+    was, now = (np.array([fold.threshold for fold in result.folds], float) for result in (old, new))
+    moved = was.shape != now.shape or not np.allclose(was, now, tolerance, tolerance, equal_nan=True)
     return "The scores are the same, but the thresholds differ." if moved else None
 
 
@@ -39,6 +42,31 @@ def causes(old: Result, new: Result) -> list[str]:
             spelt = kind in ("versions", "settings", "machine")
             lines.append(f"{kind}: " + ", ".join(f"{k} {a} → {b}" if spelt else k for k, a, b in changed))
     return lines
+
+
+def differing_facts(first: Result, second: Result) -> list[tuple[str, str, str]]:
+    """Each recorded thing that differs, with its value in either run. Digests are cut short."""
+    ours, theirs = _facts(first), _facts(second)
+    rows = []
+    for kind in ("settings", "code", "weights", "data", "versions", "machine"):
+        for key in dict.fromkeys([*ours[kind], *theirs[kind]]):
+            values = ours[kind].get(key), theirs[kind].get(key)
+            # Two plugins' names say that their code differs, and one run may not use a library at all.
+            is_implied = kind in ("code", "versions") and not all(values)
+            if values[0] != values[1] and not is_implied:
+                title = {"weights": f"the file {key}", "versions": f"the version of {key}"}.get(kind, key)
+                is_digest = kind in ("code", "weights", "data")
+                one, other = (_spelt(value, is_digest) for value in values)
+                rows.append((title.removesuffix(".name"), one, other))
+    return rows
+
+
+def _spelt(value: Any, is_digest: bool) -> str:
+    if value is None:
+        return "-"
+    if is_digest:
+        return f"{value[:8]}-dirty" if value.endswith("-dirty") else str(value[:8])
+    return shown(value)
 
 
 def _facts(result: Result) -> dict[str, Mapping[str, Any]]:

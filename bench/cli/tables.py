@@ -1,12 +1,17 @@
 """The tables that end a run and a sweep."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..contracts.result import Result
 from ..tasks.base import NO_FACE
 from ..tasks.lookup import task_of
-from .cell import Cell
+
+if TYPE_CHECKING:
+    from .cell import Cell
 
 
 def columns(rows: Sequence[Sequence[str]], indent: str = "") -> str:

@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from filelock import FileLock
@@ -30,6 +30,9 @@ from .database import Database
 from .store import local_store, without_password
 from .view import experiment_tags, table_address
 
+if TYPE_CHECKING:
+    from .client import Client
+
 QUIET_DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -40,12 +43,12 @@ QUIET_DEFAULTS = {
     "MLFLOW_LOGGING_LEVEL": "WARNING",
 }
 RESULTS_VARIABLE = "_VFBENCH_UI_RESULTS"
-_FOLDER_TAG = "vfbench.folder"
+FOLDER_TAG = "vfbench.folder"
 _WHOLE_TAG = "vfbench.uploaded"
 _FACES_TAG = "vfbench.faces"
 _MAX_ARTIFACT_BYTES = 200 * 10**6
 _MAX_EXPERIMENT_NAME = 250
-_GREETING_SECONDS = 10
+GREETING_SECONDS = 10
 _FILE_SECONDS, _SLOWEST_BYTES_PER_SECOND = 60, 10**5
 
 
@@ -125,33 +128,23 @@ class Tracker:
 
     @contextmanager
     def _session(self) -> Iterator[None]:
-        for name, value in QUIET_DEFAULTS.items():
-            os.environ.setdefault(name, value)
-        logging.getLogger("urllib3").setLevel(logging.ERROR)
-        try:
-            # Processes that meet an empty database together crash in its migration.
-            with FileLock(self._results / ".mlflow.lock"):
-                if not self._is_connected:
-                    with _timeout(_GREETING_SECONDS):
-                        self._connect()
-                yield
-        except InputError:
-            raise
-        except Exception as error:  # MLflow lets through the errors of every store and transport.
-            name = tracking_store.store_name(self._results)
-            raise TrackingError(f"MLflow at {name}: {without_password(_cause(error))}") from error
+        with talking_to(tracking_store.store_name(self._results), self._results):
+            if not self._is_connected:
+                with request_timeout(GREETING_SECONDS):
+                    self._connect()
+            yield
 
     def _connect(self) -> None:
         is_local, own_artifacts = self._uri == local_store(self._results), self._results / "mlartifacts"
         database = self._local_database() if is_local else None
-        self._store = database or self._client()
+        self._store = database or open_client(self._uri)
         experiment = self._choose_experiment()
         old, new = experiment.artifacts, own_artifacts.as_uri()
         if is_local and old != new and old.startswith("file:") and old.endswith("/mlartifacts"):
             tracking_store.follow_move(self._results, old, new)
             experiment = experiment._replace(artifacts=new)
         if database and experiment.artifacts != new:
-            self._store = self._client()
+            self._store = open_client(self._uri)
         self._experiment, self._is_connected = experiment, True
 
     def _local_database(self) -> Database | None:
@@ -166,15 +159,6 @@ class Tracker:
         is_usual = database.revision() == blank.revision and len(_wanted_name()) <= _MAX_EXPERIMENT_NAME
         return database if blank.is_direct and is_usual else None
 
-    def _client(self) -> Connection:
-        import sqlalchemy  # Both are slow to import.
-
-        from .client import Client
-
-        if tracking_store.is_database_server(self._uri):  # MLflow would retry for minutes.
-            sqlalchemy.create_engine(self._uri, poolclass=sqlalchemy.NullPool).connect().close()
-        return Client(self._uri)
-
     def _choose_experiment(self) -> Experiment:
         # A deleted experiment keeps its name, and takes no runs.
         name, numbers = _wanted_name(), itertools.count(2)
@@ -187,10 +171,10 @@ class Tracker:
         return experiment
 
     def _find(self, folder: Path) -> Run | None:
-        return self._store.find_run(self._experiment.id, _FOLDER_TAG, _folder_id(folder))
+        return self._store.find_run(self._experiment.id, FOLDER_TAG, folder_id(folder))
 
     def _create(self, folder: Path, name: str, start: int, tags: Mapping[str, str]) -> Run:
-        tags = {**tags, _FOLDER_TAG: _folder_id(folder)}
+        tags = {**tags, FOLDER_TAG: folder_id(folder)}
         return self._store.create_run(self._experiment, tracking_values.short_name(name), start, tags)
 
     def _sweep_run(self, folder: Path) -> Run | None:
@@ -227,7 +211,7 @@ class Tracker:
             parts = file.relative_to(folder).parts
             if parts[0] in names and file.is_file() and (size := file.stat().st_size) <= _MAX_ARTIFACT_BYTES:
                 # A server answers only once it has passed the whole file on to its own storage.
-                with _timeout(_FILE_SECONDS + size // _SLOWEST_BYTES_PER_SECOND):
+                with request_timeout(_FILE_SECONDS + size // _SLOWEST_BYTES_PER_SECOND):
                     self._store.log_file(run, file, "/".join(parts[:-1]) or None)
 
 
@@ -255,8 +239,34 @@ def ui_app() -> Any:
     return app
 
 
+def open_client(uri: str) -> "Client":
+    import sqlalchemy  # Both are slow to import.
+
+    from .client import Client
+
+    if tracking_store.is_database_server(uri):  # MLflow would retry for minutes.
+        sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
+    return Client(uri)
+
+
 @contextmanager
-def _timeout(seconds: int) -> Iterator[None]:
+def talking_to(store: str, results_dir: Path) -> Iterator[None]:
+    """Hold the results folder's lock, and turn any failure into a message that names the store."""
+    for name, value in QUIET_DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    logging.getLogger("urllib3").setLevel(logging.ERROR)
+    try:
+        # Processes that meet an empty database together crash in its migration.
+        with FileLock(results_dir / ".mlflow.lock"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # MLflow lets through the errors of every store and transport.
+        raise TrackingError(f"MLflow at {store}: {without_password(_cause(error))}") from error
+
+
+@contextmanager
+def request_timeout(seconds: int) -> Iterator[None]:
     """Limit how long a request may wait, unless the user has set a limit."""
     name = "MLFLOW_HTTP_REQUEST_TIMEOUT"
     was_unset = name not in os.environ
@@ -272,7 +282,7 @@ def _wanted_name() -> str:
     return os.environ.get("MLFLOW_EXPERIMENT_NAME") or "vfbench"
 
 
-def _folder_id(folder: Path) -> str:
+def folder_id(folder: Path) -> str:
     """The folder's name, fit to stand between quotes in a query."""
     return quote(folder.name)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient, entities
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from .connection import DATASET_SOURCE, Experiment, Run
 
@@ -27,8 +28,28 @@ class Client:
             self._client.set_experiment_tag(experiment, tag, value)
 
     def find_run(self, experiment: str, tag: str, value: str) -> Run | None:
-        found = self._client.search_runs([experiment], f"tags.`{tag}` = '{value}'", entities.ViewType.ALL, 1)
-        return _run(found[0]) if found else None
+        return next(iter(self.find_runs([experiment], tag, value)), None)
+
+    def find_runs(self, experiments: list[str], tag: str, value: str) -> list[Run]:
+        found = self._client.search_runs(experiments, f"tags.`{tag}` = '{value}'", entities.ViewType.ALL)
+        return list(map(_run, found))
+
+    def experiments(self) -> list[str]:
+        """The ids of all, deleted or not."""
+        pages = [self._client.search_experiments(entities.ViewType.ALL)]
+        while token := pages[-1].token:
+            pages.append(self._client.search_experiments(entities.ViewType.ALL, page_token=token))
+        return [experiment.experiment_id for page in pages for experiment in page]
+
+    @property
+    def can_erase(self) -> bool:
+        """A tracking server lets its clients only hide a run."""
+        return hasattr(self._client._tracking_client.store, "_hard_delete_run")
+
+    def delete_run(self, run: str) -> None:
+        self._client.delete_run(run)
+        if self.can_erase:  # This is what `mlflow gc` calls. No public method erases a run.
+            self._client._tracking_client.store._hard_delete_run(run)
 
     def create_run(self, experiment: Experiment, name: str, start: int, tags: Mapping[str, str]) -> Run:
         run = _run(self._client.create_run(experiment.id, start, dict(tags), name))
@@ -56,6 +77,10 @@ class Client:
 
     def log_file(self, run: Run, file: Path, folder: str | None) -> None:
         self._client.log_artifact(run.id, str(file), folder)
+
+
+def artifact_repository(address: str, tracking_uri: str) -> Any:
+    return get_artifact_repository(address, tracking_uri=tracking_uri)
 
 
 def _experiment(found: Any) -> Experiment:

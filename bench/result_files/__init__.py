@@ -125,16 +125,22 @@ def load_result(folder: Path | str, scores: bool = True) -> Result:
     path = Path(folder) / RESULT_FILE
     with _reading(path):
         fields = json.loads(path.read_bytes())
+    result = result_from(fields, path.parent)
+    if scores and result.status == "finished":
+        result = dataclasses.replace(result, scores=_load_scores(path.parent, result))
+    return set_apart(result, result.scores)  # A result of an earlier release has not been set apart yet.
+
+
+def result_from(fields: Any, folder: Path) -> Result:
+    """Check what this folder's `result.json` holds."""
+    with _reading(path := folder / RESULT_FILE):
         if fields["format"] > FORMAT:
             raise InputError(
                 f"{path}: it has format {fields['format']}, and this vfbench reads up to {FORMAT}. "
                 "Upgrade vfbench."
             )
         # Unknown keys are ignored: a later release may add some without changing the format.
-        result = _schema().validate_python(fields | {"scores": []})
-    if scores and result.status == "finished":
-        result = dataclasses.replace(result, scores=_load_scores(path.parent, result))
-    return set_apart(result, result.scores)  # A result of an earlier release has not been set apart yet.
+        return _schema().validate_python(fields | {"scores": []})
 
 
 def export_scores_csv(folder: Path | str, out: Path | str | None = None) -> Path:

@@ -27,6 +27,7 @@ class ListedRun:
     """Its name with its data set and protocol, as the run printed it."""
     started: datetime
     sweep: str | None
+    cache_dir: str | None
     fields: dict[str, Any]
     """Its `result.json`, unchecked. It is empty if that file is missing or damaged."""
 
@@ -37,20 +38,25 @@ def find_run(run: str | Path, results_dir: str | Path = "results") -> Path:
     `run` is the path of a run's folder. Failing that, it is looked up in `results_dir`, as a run's name,
     the name of its folder, or `last` for the run that started last. Anything else raises `InputError`.
     """
+    return locate_run(run, results_dir).resolve()
+
+
+def locate_run(run: str | Path, results_dir: str | Path) -> Path:
+    """As `find_run`, but links are not followed."""
     word, path = str(run), user_path(run)
     if word and os.path.isfile(path / RESULT_FILE):
-        return path.resolve()
+        return path
     runs = list_runs(results_dir)
     meant = [one for one in runs if word in (one.name, one.label, one.folder.name)]
     if word == LAST:
         meant += [one for one in runs if one.started == runs[-1].started and one not in meant]
     if len(meant) == 1:
-        return meant[0].folder.resolve()
+        return meant[0].folder
     if meant:
         folders = some_of([one.folder.name for one in reversed(meant)])
         raise InputError(f"{word}: this could mean {len(meant)} runs. Give one of their folders: {folders}.")
     if word and is_run_folder(path):
-        return path.resolve()
+        return path
     raise InputError(_not_found(word, runs, user_path(results_dir)))
 
 
@@ -74,7 +80,11 @@ def is_run_folder(path: Path) -> bool:
     """A run that is going on, or was killed, has no result yet. Only its folder's name shows what it is."""
     if os.path.isfile(path / RESULT_FILE):
         return True
-    return path.parent.name == "runs" and bool(_OUR_FOLDER_NAME.fullmatch(path.name)) and os.path.isdir(path)
+    return path.parent.name == "runs" and has_generated_name(path) and os.path.isdir(path)
+
+
+def has_generated_name(folder: Path) -> bool:
+    return _OUR_FOLDER_NAME.fullmatch(folder.name) is not None
 
 
 def listed_run(folder: Path) -> ListedRun:
@@ -85,9 +95,11 @@ def listed_run(folder: Path) -> ListedRun:
         started = datetime.fromisoformat(fields["provenance"]["started"]).astimezone(UTC)
     except (KeyError, TypeError, ValueError, OverflowError):
         started = datetime.fromtimestamp(folder.stat().st_mtime, UTC)
-    sweep = record.get("sweep")
+    sweep, cache_dir = (
+        text if isinstance(text := record.get(key), str) else None for key in ("sweep", "cache_dir")
+    )
     name = name or folder.name
-    return ListedRun(folder, name, label or name, started, sweep if isinstance(sweep, str) else None, fields)
+    return ListedRun(folder, name, label or name, started, sweep, cache_dir, fields)
 
 
 def _json_object(path: Path) -> dict[str, Any]:

@@ -86,6 +86,9 @@ class RunRecord(_Record):
     interrupted: bool = False
     settings: str = ""
     """The settings that its name shows."""
+    cache_dir: str | None = None
+    """The shared cache that it used, if it did not use its results folder's own."""
+    cache_gb: float | None = None
 
 
 @dataclass(frozen=True)

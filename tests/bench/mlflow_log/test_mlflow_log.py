@@ -276,7 +276,7 @@ def test_an_upload_may_take_longer_the_larger_it_is_unless_the_user_set_a_limit(
 
 
 def test_a_server_that_never_answers_is_given_up_on(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.mlflow_log._GREETING_SECONDS", 1)
+    monkeypatch.setattr("bench.mlflow_log.GREETING_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         os.environ["MLFLOW_TRACKING_URI"] = f"http://127.0.0.1:{silent.getsockname()[1]}"
         os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"

@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     from .parallel import map_threads as map_threads
     from .result_files import load_result as load_result
     from .runner.evaluation import evaluate as evaluate
+    from .runner.train_options import TrainOptions as TrainOptions
     from .tasks.base import Outcome as Outcome
     from .tasks.base import Task as Task
     from .training import training_from_pairs as training_from_pairs

@@ -31,6 +31,7 @@ probe: # degrade the probes alone, before faces are sought in them
   noise: null # Add Gaussian noise with this standard deviation to the probes, in levels of 255.
   jpeg: null # Compress the probes as JPEG at this quality, from 1 to 100.
   frames: null # Keep only this many consecutive frames of each probe.
+  share: null # Change the pictures of only this share of each probe's frames, from 0 to 1. The seed chooses them.
 
 dask:
   scheduler: null # The address of a running Dask scheduler, whose workers then share a run's clips.

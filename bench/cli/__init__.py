@@ -68,6 +68,7 @@ keys:
   dataset@train=              another data set to train on; its settings are train.KEY
   dataset@distractors=        more people for a surveillance gallery; its settings are distractors.KEY
   probe.blur= probe.frames=   degrade the probes; also probe.resolution, probe.noise and probe.jpeg
+  probe.share= train.degrade= degrade only a share of their frames; degrade the training clips too
   dataset.exclude=FILE        samples to leave out; dataset.attributes=FILE breaks results down
   experiment=                 a preset
   name= seed= results_dir= n_jobs= cache= cache_gb= isolate=

@@ -20,6 +20,7 @@ from ..registry.discovery import Catalog, NoSuchSetting, Plugin
 from ..result_files.records import folder_name
 from ..runner.degrading import Degradation
 from ..runner.preparing import chosen_preprocessor, declared_preprocessor, face_search
+from ..runner.train_options import TrainOptions
 from .arguments import real_path
 from .composer import explained
 from .overrides import SHARED, key_of
@@ -108,9 +109,11 @@ class Cell:
     def nodes(self, catalog: Catalog) -> Iterator[tuple[str, Plugin, dict[str, Any]]]:
         """Each node that names its plugin, with that and its settings, less those that the runner reads."""
         for node, settings in self.plugins.items():
-            if node in FINDERS:
+            if node in FINDERS or "name" not in settings:
                 continue
             plugin = catalog.get(AXES[node].group, settings["name"])
+            if node == "train":
+                settings = {k: v for k, v in settings.items() if k not in self._train_options(catalog)}
             for_runner: list[str] = []
             if plugin.kind == "dataset":
                 for_runner = [key for key in SHARED if key not in settings_in(plugin.cls)]
@@ -132,6 +135,16 @@ class Cell:
     def probe(self) -> Degradation:
         return Degradation(**{name: self.keys[f"probe.{name}"] for name in settings_in(Degradation)})
 
+    def train_options(self, catalog: Catalog) -> TrainOptions:
+        return TrainOptions(**self._train_options(catalog))
+
+    def _train_options(self, catalog: Catalog) -> dict[str, Any]:
+        """A data set may have `labels` of its own, as YouTube Faces does, and then gets any other value."""
+        node = self.plugins.get("train", {})
+        own = settings_in(catalog.get("dataset", node["name"]).cls) if "name" in node else {}
+        given = {key: node[key] for key in settings_in(TrainOptions) if key in node}
+        return {key: value for key, value in given.items() if key not in own or value == "identities"}
+
     def with_keys(self, **keys: Any) -> Cell:
         return dataclasses.replace(self, keys=self.keys | keys)
 
@@ -151,11 +164,18 @@ def cell_of(config: DictConfig, hydra: DictConfig, varied: Collection[str] | Non
             OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"]), resolve=True
         )
     plugins = {node: values.pop(node, None) for node in AXES}
+    plugins["train"] = _without_default_options(plugins["train"])
     for node, settings in plugins.items():
         group, is_named = AXES[node].choice, isinstance(settings, dict) and "name" in settings
         if node in FINDERS:
             if is_named or not isinstance(settings, dict | None):
                 raise InputError(f"{node}: it holds only settings. Choose the {node} with {group}=NAME.")
+        elif (
+            node == "train"
+            and isinstance(settings, dict)
+            and settings.keys() <= settings_in(TrainOptions).keys()
+        ):
+            continue
         elif not is_named and (settings or not AXES[node].optional):
             raise InputError(
                 f"{node}: none is chosen. Give {group}=NAME; in a preset, `override /{group}: NAME`."
@@ -173,8 +193,17 @@ def cell_of(config: DictConfig, hydra: DictConfig, varied: Collection[str] | Non
     )
 
 
+def _without_default_options(train: Any) -> Any:
+    """So that spelling out `train.degrade=false` makes no other run."""
+    if not isinstance(train, dict):
+        return train
+    defaults = {name: setting.default for name, setting in settings_in(TrainOptions).items()}
+    return {k: v for k, v in train.items() if k not in defaults or v not in (None, defaults[k])}
+
+
 def check_settings(cell: Cell, catalog: Catalog) -> None:
     """Refuse an unknown setting or a value of the wrong type, before anything runs."""
+    cell.train_options(catalog)
     try:
         for node, plugin, values in cell.nodes(catalog):
             plugin.arguments(node, values)

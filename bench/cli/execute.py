@@ -27,6 +27,7 @@ from ..runner.cluster import connect
 from .cell import Cell
 from .command_line import command_of
 from .failures import is_from_scheduler, is_out_of_memory, memory_advice, plugin_traceback
+from .overrides import TRAIN_OPTIONS
 from .tables import near
 
 
@@ -72,6 +73,8 @@ def _without(cell: Cell, idle: str, varied: Collection[str]) -> Cell | None:
     # A detector's or tracker's settings go with its name.
     dependent = [finder for finder in FINDERS if AXES[finder].choice == idle]
     cells_differ = any(not key.startswith(("method", "seed")) for key in varied)
+    if idle in TRAIN_OPTIONS:  # Whether these have an effect depends on the method too.
+        cells_differ = any(key != "seed" for key in varied)
     is_varied = any(key == idle or key.partition(".")[0] in dependent for key in varied)
     if is_varied or not cells_differ or name not in cell.plugins.get(node, ()):
         return None
@@ -90,6 +93,7 @@ def _evaluate(cell: Cell, catalog: Catalog, plugins: dict[str, Any]) -> Result:
         result = bench.evaluate(
             **plugins,
             probe=cell.probe,
+            train_options=cell.train_options(catalog),
             exclude=files["exclude"],
             seed=keys["seed"],
             n_jobs=keys["n_jobs"],

@@ -18,6 +18,8 @@ _KEY = re.compile(r"(\+{0,2}|~)[A-Za-z_][\w./@-]*", re.ASCII)
 GROUPS = (*CHOICES, "experiment", "hydra/launcher", "hydra/sweeper")
 SHARED = ("attributes", "exclude")
 """Settings of every data set."""
+TRAIN_OPTIONS = ("train.degrade", "train.labels")
+"""Keys that the runner reads, and that need no `dataset@train`."""
 _PLAIN_TEXT = re.compile(r"[A-Za-z/][\w./:-]*", re.ASCII)
 _PLAIN_PATH = re.compile(r"[\w./-]+", re.ASCII)
 _FUNCTION = re.compile(r"(range|choice|glob|interval|sort|shuffle|tag|int|float|str|bool)\(.*")
@@ -43,8 +45,8 @@ def key_of(override: str) -> str:
 
 
 def with_additions(overrides: Iterable[str]) -> list[str]:
-    """With `++` before a detector's or tracker's setting, since the config cannot know these beforehand."""
-    prefixes = tuple(f"{node}." for node in FINDERS)
+    """With `++` before the settings whose node the config cannot know beforehand, such as a detector's."""
+    prefixes = (*(f"{node}." for node in FINDERS), *(f"{key}=" for key in TRAIN_OPTIONS))
     return [f"++{o.lstrip('+')}" if o.lstrip("+").startswith(prefixes) else o for o in overrides]
 
 

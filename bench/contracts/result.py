@@ -52,6 +52,8 @@ class Conditions:
     scores_from: Literal["method", "imported", "fused"] = "method"
     degraded: bool = False
     """Whether `probe.*` changed the probes."""
+    degraded_training: bool = False
+    """Whether it changed the training clips too."""
 
     @property
     def marks(self) -> list[str]:
@@ -62,6 +64,7 @@ class Conditions:
             f"preprocess={self.preprocess}": self.preprocess != self.declared_preprocess,
             self.scores_from: self.scores_from != "method",
             "degraded probes": self.degraded,
+            "degraded training": self.degraded_training,
             "same-scene": self.same_scene,
             "partial": self.partial,
             "synthetic": self.synthetic,

@@ -12,7 +12,7 @@ from pydantic import Field
 from ..contracts.clip import Clip, Frame, FrameSource, Original, originals
 from ..contracts.settings import check_arguments
 from ..contracts.sources import Wrapper, sources_behind
-from ..errors import InputError
+from ..errors import IdleSetting, InputError
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Degradation:
         noise: The deviation of Gaussian noise, in levels of 255.
         jpeg: The quality at which the picture is compressed.
         frames: Keep this many consecutive frames of each clip, from a place that the seed chooses.
+        share: Change the pictures of just this share of each clip's frames, which the seed chooses.
     """
 
     blur: Annotated[float, Field(ge=0, le=100)] | None = None
@@ -32,11 +33,14 @@ class Degradation:
     noise: Annotated[float, Field(ge=0, le=255)] | None = None
     jpeg: Annotated[int, Field(ge=1, le=100)] | None = None
     frames: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    share: Annotated[float, Field(ge=0, le=1)] | None = None
 
     config_group = "probe"
 
     def __post_init__(self) -> None:
         check_arguments(Degradation, self.settings)
+        if self.share is not None and self.settings.keys() <= {"share", "frames"}:
+            raise IdleSetting("probe.share", self.share, "no probe.blur, resolution, noise or jpeg is given")
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from random import Random
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from ..contracts.registration import name_of
 from ..errors import InputError
 from ..media.footage import Footage
 from ..media.images import Whole
+from ..media.mixing import frames_to_degrade, mixed
 from ..parallel import map_threads
 from . import listed
 from .cutting import LookedAtClosely, Tracked, cut_track
@@ -48,7 +50,9 @@ class Pipeline:
     dataset: Dataset
     finder: Finder
     degradation: Degradation = field(default_factory=Degradation)
-    """Of the pictures. Its `frames` is left to the runner."""
+    """Of every picture. Its `frames` is left to the runner."""
+    share: float | None = None
+    """If given, only this share of a clip's frames comes from the degraded pictures."""
     seed: int = 0
     usual_policy: str = "all"
     """The protocol's, for a data set whose frame policy is `auto`."""
@@ -68,6 +72,14 @@ class Pipeline:
     def clip_of(self, sample: Sample, media: Media) -> Clip | None:
         if media is None:
             return None
+        clip, searched = self._face_in(media) if self.share is None else self._face_in_mixture(sample, media)
+        found = set(whole_of(clip).numbers if clip else ())
+        if lost := [number for number in self._all_numbers(media) if number not in found]:
+            self.frames_without_face[sample.id] = lost
+        return clip and self.policy.apply(clip, searched)
+
+    def _face_in(self, media: Footage | Clip) -> tuple[Clip | None, list[int] | None]:
+        """All the frames that show it and, of footage, the numbers of those that were searched."""
         searched = None
         if isinstance(media, Footage):
             clip = None
@@ -80,10 +92,21 @@ class Pipeline:
             clip = self._listed(media)
         if clip and self._adds_landmarks and (isinstance(media, Clip) or media.is_crop):
             clip, searched = listed.with_landmarks_found(clip, self.finder), None
-        found = set(whole_of(clip).numbers if clip else ())
-        if lost := [number for number in self._all_numbers(media) if number not in found]:
-            self.frames_without_face[sample.id] = lost
-        return clip and self.policy.apply(clip, searched)
+        return clip, searched
+
+    def _face_in_mixture(self, sample: Sample, media: Footage | Clip) -> tuple[Clip | None, list[int] | None]:
+        """Each frame is just as it is in the clean footage, or just as it is when all is degraded."""
+        rng = Random(f"{self.seed}/share/{sample.id}")
+        chosen = frames_to_degrade(self._all_numbers(media), self.share or 0, rng)
+        clean, searched = self._clean._face_in(media)
+        degraded, searched_degraded = self._face_in(media)
+        searched = [number for number in searched or () if number not in chosen]
+        searched += [number for number in searched_degraded or () if number in chosen]
+        return mixed(clean, degraded, chosen), sorted(searched)
+
+    @cached_property
+    def _clean(self) -> Pipeline:
+        return self.degraded(Degradation(), self.seed)
 
     def tracks(self, sample: Sample) -> tuple[Survey, list[Tracked]]:
         """For uncut footage: every face's track, in the order in which they begin."""
@@ -206,9 +229,8 @@ class Pipeline:
         return recordings_among(footage, looks, clips)
 
     def degraded(self, degradation: Degradation, seed: int) -> Pipeline:
-        other = replace(
-            self, degradation=replace(degradation, frames=None), seed=seed, frames_without_face={}
-        )
+        of_all = replace(degradation, frames=None, share=None)
+        other = replace(self, degradation=of_all, share=degradation.share, seed=seed, frames_without_face={})
         vars(other)["surveyor"] = self.surveyor
         return other
 

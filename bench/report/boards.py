@@ -19,7 +19,7 @@ from .runs import Run, drawable, grouped
 from .same_data import same_data
 from .seeds import over_seeds
 
-_HARSHER_IF_LARGER = ("probe.blur", "probe.noise")
+_HARSHER_IF_LARGER = ("probe.blur", "probe.noise", "probe.share")
 
 
 @dataclass(frozen=True)

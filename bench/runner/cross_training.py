@@ -7,7 +7,7 @@ from ..contracts.dataset import Crop, Dataset
 from ..contracts.protocol import Entry, Training
 from ..errors import InputError
 from ..names import plain_name
-from ..training import training_from_pairs, training_from_people
+from ..training import training_from_pairs, training_from_people, unrestricted_training
 from .leaks import group_fault
 from .roles import for_testing, for_training
 
@@ -26,26 +26,38 @@ def check_crops(train: Crop, test: Crop, key: str = "train") -> list[str]:
 
 
 def cross_training(
-    train: Dataset, test: Dataset, seed: int, restricted: bool, duplicated_people: Collection[str] = ()
+    train: Dataset,
+    test: Dataset,
+    seed: int,
+    restricted: bool,
+    duplicated_people: Collection[str] = (),
+    labels: str = "auto",
 ) -> tuple[Training, int]:
     """All of `train` but the people of `test`, and how many people that took out.
 
     Where some of its samples have the role `train`, only those are taken.
     `duplicated_people` are people of `train` whose images are in `test` under other names.
+    With `labels="identities"`, official pairs gain their people's names and other samples, as they do under
+    an unrestricted protocol.
     """
     train, test = for_training(train), for_testing(test)
     tested = {plain_name(person) for person in {sample.person for sample in test.samples()}}
     shared = {person for person in {s.person for s in train.samples()} if plain_name(person) in tested}
     shared |= set(duplicated_people)
+    rng, wants_names = Random(f"{seed}/outside"), labels == "identities"
     if (official := train.official_pairs()) is not None and official.rate is None:
-        training = training_from_pairs(
-            [[p for p in b if shared.isdisjoint((p.first.person, p.second.person))] for b in official.blocks]
-        )
+        blocks = [
+            [p for p in b if shared.isdisjoint((p.first.person, p.second.person))] for b in official.blocks
+        ]
+        if wants_names and any(blocks):
+            training = unrestricted_training(blocks, train.samples(), rng)
+        else:
+            training = training_from_pairs(blocks)
         if fault := group_fault(training):
             raise InputError(f"{official.source}: it {fault}")
     else:
         entries = [Entry.of(sample) for sample in train.samples() if sample.person not in shared]
-        training = training_from_people(entries, Random(f"{seed}/outside"), identities=not restricted)
+        training = training_from_people(entries, rng, identities=wants_names or not restricted)
     if not training.entries:
         raise InputError(
             f"train: nothing is left to train on once the {len(shared)} people whom it shares with the "

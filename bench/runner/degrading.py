@@ -1,4 +1,4 @@
-"""The probes' clips under `probe.*`."""
+"""Clips under `probe.*`: the probes' and, with `train.degrade`, those for training."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from .preparing import Source
 
 
 def degraded(source: Source, degradation: Degradation, seed: int) -> Source:
-    """The source with all its pictures degraded. `frames` is left to `DegradedClips`."""
+    """The source with its pictures degraded. `frames` is left to `DegradedClips`."""
     if not degradation.changes_pictures:
         return source
     if not source.crop.height:
@@ -25,9 +25,10 @@ def degraded(source: Source, degradation: Degradation, seed: int) -> Source:
 
 class DegradedClips(Clips):
     def __init__(
-        self, source: Source, probes: Iterable[Entry], clean: Clips, degradation: Degradation, seed: int
+        self, source: Source, entries: Iterable[Entry], clean: Clips, degradation: Degradation, seed: int
     ) -> None:
-        super().__init__(degraded(source, degradation, seed), probes)
+        super().__init__(degraded(source, degradation, seed), entries)
+        self.fingerprint = clean.fingerprint  # Runs that differ in how they degrade still have the same data.
         self._clean, self._frames, self._seed = clean, degradation.frames, seed
         if self._frames and all(len(clip) == 1 for clip in clean.acquired().values()):
             raise InputError(f"probe.frames={self._frames} has no effect here: every clip has one frame")

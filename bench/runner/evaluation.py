@@ -45,6 +45,7 @@ from .provenance import blank_result, with_choices, with_files_read, with_runtim
 from .rehearsal import rehearsing_data, rehearsing_finder, rehearsing_method
 from .scoring import Scorer
 from .summary import summarise
+from .train_options import TrainOptions, check_options, with_degraded_training
 from .watching import Watch, load_enrolment, watch, watched
 
 
@@ -60,6 +61,7 @@ def evaluate(
     train: Dataset | None = None,
     distractors: Dataset | None = None,
     probe: Degradation | None = None,
+    train_options: TrainOptions | None = None,
     exclude: Path | str | None = None,
     seed: int = 0,
     n_jobs: int = -1,
@@ -81,6 +83,7 @@ def evaluate(
         train: Another data set to train on instead. People of `dataset` are taken out of it.
         distractors: Another data set, whose people enlarge a surveillance gallery.
         probe: How to degrade the probes.
+        train_options: Whether to degrade the training clips likewise, and which labels `train` gives.
         exclude: A file that lists samples to leave out.
         seed: Fixes the drawn splits, the degrading and the method's `train.seed`.
         n_jobs: Threads to use; -1 for all cores. The result does not depend on it.
@@ -107,14 +110,14 @@ def evaluate(
     for part in ("detector", "tracker"):  # A built-in one at its defaults is recorded by its name alone.
         if plugins[part] is not None or is_outside(type(getattr(finder, part)).__module__):
             plugins[part] = getattr(finder, part)
-    probe = probe or Degradation()
+    probe, options = probe or Degradation(), train_options or TrainOptions()
     in_use = (*plugins.values(), preprocessor, task_named(protocol.task))
     modules = {name for plugin in in_use if plugin is not None for name in outside_modules(type(plugin))}
     meter = Meter(started=time.perf_counter())
     try:
         with using_threads(n_jobs), new_run(modules), meter.watching_memory(), ExitStack() as stack:
             blank = blank_result(plugins, config or {}, seed, n_jobs, command)
-            blank = with_choices(replace(blank, name=name), probe.settings, exclude)
+            blank = with_choices(replace(blank, name=name), probe.settings, exclude, options.settings)
             with meter.stage("data"):
                 method.files()  # It may skip, and should before any data are read.
                 _check_task(method, protocol)
@@ -127,13 +130,19 @@ def evaluate(
                 stack.enter_context(rehearsing_finder(source, trained, others))
                 stack.enter_context(rehearsing_data(source, trained, others))
                 plan = plan_folds(protocol, source, trained, seed, exclude, others)
+                check_options(options, plan, method, trained, probe)
                 if plan.task.tracks_footage:
-                    clips = load_enrolment(plan, source, trained, method, seed)
+                    clips = load_enrolment(plan, source, trained, method, seed, options.labels)
                     found = watch(plan, clips, others, probe)
                     trials = len(found.probes) * len(found.gallery)
                 else:
-                    clips, found = load_clips(plan, source, trained, method, seed, probe), None
+                    clips, found = (
+                        load_clips(plan, source, trained, method, seed, probe, options.labels),
+                        None,
+                    )
                     trials = sum(fold.size for fold in plan.folds.values())
+                if options.degrade:
+                    clips = with_degraded_training(clips, trained or source, probe)
                 keeper = stack.enter_context(ScoreKeeper(folder, trials))
                 rehearsal = stack.enter_context(rehearsing_method(method, source))
             scorer = Scorer(method, plan, clips, meter, rehearsal.covers_folds)

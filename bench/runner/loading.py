@@ -61,6 +61,7 @@ def load_clips(
     method: Method[Any],
     seed: int,
     probe: Degradation,
+    train_labels: str = "auto",
 ) -> ClipTable:
     folds, notes, figures = plan.folds, [], {}
     entries = [entry for fold in folds.values() for entry in fold.tested()]
@@ -82,10 +83,14 @@ def load_clips(
         tested, known = Clips(source, entries), samples
         duplicated = people_with_duplicate_images(train, source, tested, samples)
         training, removed = cross_training(
-            train.dataset, source.dataset, seed, plan.protocol.restricted, duplicated
+            train.dataset, source.dataset, seed, plan.protocol.restricted, duplicated, train_labels
         )
         folds = {number: replace(fold, training=training) for number, fold in folds.items()}
-        supervision = _supervision(method, folds, "The other training set gives pair labels only")
+        supervision = _supervision(
+            method,
+            folds,
+            "The other training set gives pair labels only (train.labels=identities gives names)",
+        )
         trained, figures = Clips(train, training.entries), {"train_people_removed": float(removed)}
         notes.append(
             f"Trained on {name_of(train.dataset)}. People shared with the test data, taken out: {removed}."

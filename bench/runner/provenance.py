@@ -80,11 +80,18 @@ def provenance_now(config: dict[str, Any], seed: int, command: str, n_jobs: int 
     )
 
 
-def with_choices(blank: Result, probe: Mapping[str, Any], exclude: Path | str | None) -> Result:
+def with_choices(
+    blank: Result,
+    probe: Mapping[str, Any],
+    exclude: Path | str | None,
+    train: Mapping[str, Any] | None = None,
+) -> Result:
     """With what the runner itself does to the data."""
     config = blank.provenance.config | ({"probe": dict(probe)} if probe else {})
     config["dataset"] = config["dataset"] | ({"exclude": str(exclude)} if exclude else {})
-    conditions = replace(blank.conditions, degraded=bool(probe))
+    if train:
+        config["train"] = {**(config["train"] or {}), **train}
+    conditions = replace(blank.conditions, degraded=bool(probe), degraded_training="degrade" in (train or ()))
     return replace(blank, conditions=conditions, provenance=replace(blank.provenance, config=config))
 
 

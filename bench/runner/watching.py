@@ -56,13 +56,13 @@ class Watch:
 
 
 def load_enrolment(
-    plan: CheckedPlan, source: Source, train: Source | None, method: Method[Any], seed: int
+    plan: CheckedPlan, source: Source, train: Source | None, method: Method[Any], seed: int, train_labels: str
 ) -> ClipTable:
     """The plan's clips without its footage, which has none until its tracks are found."""
     if not source.crop.height:
         raise Skip("Features from a file have no pictures in which to find tracks.")
     folds = {number: replace(fold, probes=[]) for number, fold in plan.folds.items()}
-    clips = load_clips(replace(plan, folds=folds), source, train, method, seed, Degradation())
+    clips = load_clips(replace(plan, folds=folds), source, train, method, seed, Degradation(), train_labels)
     # That share would be of the photos alone.
     return replace(clips, figures={k: v for k, v in clips.figures.items() if k != FRAMES_WITHOUT_FACE.name})
 
@@ -72,7 +72,7 @@ def watch(plan: CheckedPlan, clips: ClipTable, distractors: Source | None, probe
     uncut, (fold,) = plan.whole.uncut, clips.folds.values()
     assert uncut
     for name, value in probe.settings.items():
-        if name in ("resolution", "frames"):
+        if name in ("resolution", "frames", "share"):
             raise IdleSetting(f"probe.{name}", value, "uncut footage has no one face, and no clips")
     _check_photos(uncut, clips)
     source, started, hits = degraded(clips.source, probe, clips.seed), cpu_seconds(), cache.hits()["earlier"]

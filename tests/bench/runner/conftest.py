@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from bench import Clip, Crop, Dataset, Method, OfficialPairs, Pair, Sample
+from bench import Clip, Crop, Dataset, EmbeddingMethod, Method, OfficialPairs, Pair, Sample
 from bench.protocols.frame_identification import FrameIdentification
 from bench.protocols.identification import Identification
 from bench.protocols.identification_unseen import IdentificationUnseen
@@ -77,9 +77,14 @@ class Weighted(Pixels):
         return super().encode(clips) * self.weights
 
 
+class Network(EmbeddingMethod):
+    def embed(self, frames):
+        return frames.reshape(len(frames), -1) - 128.0
+
+
 @pytest.fixture(scope="session")
 def toy():
-    return SimpleNamespace(People=People, Pixels=Pixels, Weighted=Weighted)
+    return SimpleNamespace(People=People, Pixels=Pixels, Weighted=Weighted, Network=Network)
 
 
 @pytest.fixture(

@@ -16,6 +16,7 @@ LEAST_PEOPLE = 10
 Floats = NDArray[np.float64]
 Numbers = NDArray[np.int32]
 _ROUNDING = 1e-12
+_LEAST_P = 1e-12
 
 
 @dataclass(frozen=True)
@@ -132,13 +133,13 @@ def interval(estimate: Estimate) -> tuple[float, float] | None:
     return max(estimate.value - down, 0.0), min(estimate.value + up, 1.0)
 
 
-def _reaches(estimate: Estimate, risk: float) -> tuple[float, float]:
+def _reaches(estimate: Estimate, risk: float, freedom: float | None = None) -> tuple[float, float]:
     """Down and up to Wilson's bounds, at the number of independent trials that has the same variance."""
     rate = min(max(estimate.value, 0.0), 1.0)
     binomial, lean = rate * (1 - rate), 0.5 - rate
     spread = estimate.error and binomial > _ROUNDING
     trials = binomial / estimate.error**2 if spread else estimate.size
-    pull = scipy.special.stdtrit(estimate.degrees_of_freedom, 1 - risk / 2) ** 2 / trials
+    pull = scipy.special.stdtrit(freedom or estimate.degrees_of_freedom, 1 - risk / 2) ** 2 / trials
     centre, reach = lean * pull / (1 + pull), math.sqrt(pull * binomial + pull**2 / 4) / (1 + pull)
     # Rare errors come from rare people, and a sample that lacks them has a low variance too. So the bound
     # on the side of more errors moves out, by up to half a person.
@@ -165,15 +166,54 @@ def compare(first: Estimate, second: Estimate, family: int = 1) -> Difference | 
         p = unanimous if abs(gap.value) > _ROUNDING else 1.0
     # A difference is skewed away from zero. That end comes from the rates' own intervals if those reach
     # further (MOVER), while the other end stays Student's, and so agrees with the test.
-    product = first.error * second.error
-    alike = (first.error**2 + second.error**2 - gap.error**2) / (2 * product) if product else 0
-    pairs = zip(_reaches(first, risk), reversed(_reaches(second, risk)), strict=True)
-    below, above = (math.sqrt(max(a**2 + b**2 - 2 * min(alike, 1) * a * b, 0)) for a, b in pairs)
+    below, above = _joint_reaches(first, second, risk, gap.error)
     if gap.value < _ROUNDING:
         down = max(down, below)
     if gap.value > -_ROUNDING:
         up = max(up, above)
     return Difference(gap.value, float(max(gap.value - down, -1)), float(min(gap.value + up, 1)), float(p))
+
+
+def compare_groups(first: Estimate, second: Estimate) -> Difference | None:
+    """As `compare`, for rates on different trials. A person may have trials in either, or in both.
+
+    A small group with few errors shows too little spread, so Student's test would find it better than a large
+    group of the same rate. This test combines the two rates' Wilson intervals instead (Newcombe 1998).
+    """
+    if min(first.people, second.people) < LEAST_PEOPLE:
+        return None
+    gap = first - second
+
+    def reaches(risk: float) -> tuple[float, float]:
+        return _joint_reaches(first, second, risk, gap.error, gap.degrees_of_freedom)
+
+    def overshoot(log_risk: float) -> float:
+        """How far past zero the interval goes."""
+        down, up = reaches(math.exp(log_risk))
+        return (down if gap.value > 0 else up) - abs(gap.value)
+
+    # The p-value is the risk at which the interval just meets zero.
+    # It is never lower than the chance that every person points the same way.
+    least = max(0.5 ** (max(first.people, second.people) - 1), _LEAST_P)
+    if overshoot(0) >= 0:
+        p = 1.0
+    elif overshoot(math.log(least)) <= 0:
+        p = least
+    else:
+        p = math.exp(scipy.optimize.brentq(overshoot, math.log(least), 0, xtol=1e-6))
+    down, up = reaches(1 - LEVEL)
+    return Difference(gap.value, float(max(gap.value - down, -1)), float(min(gap.value + up, 1)), p)
+
+
+def _joint_reaches(
+    first: Estimate, second: Estimate, risk: float, error: float, freedom: float | None = None
+) -> tuple[float, float]:
+    """Down and up from the rates' difference, whose standard `error` gives their correlation (MOVER)."""
+    product = first.error * second.error
+    alike = (first.error**2 + second.error**2 - error**2) / (2 * product) if product else 0
+    pairs = zip(_reaches(first, risk, freedom), reversed(_reaches(second, risk, freedom)), strict=True)
+    below, above = (math.sqrt(max(a**2 + b**2 - 2 * min(alike, 1) * a * b, 0)) for a, b in pairs)
+    return below, above
 
 
 def holm(p_values: Sequence[float], family: int) -> list[float]:

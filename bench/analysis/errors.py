@@ -1,15 +1,16 @@
 """A page of a run's worst errors, and a table of all of them."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
+from typing import NamedTuple
 
-from ..errors import InputError
-from ..plots.pages import Card, Section, Side, page
+from ..errors import InputError, some_of
+from ..plots.pages import Card, Section, Side, errors_page
 from ..report.runs import grouped
 from ..report.tables import Record, Table, to_csv
 from ..report.wording import counted
@@ -18,6 +19,7 @@ from ..result_files.records import write_text
 from ..tasks.lookup import task_of
 from .decisions import (
     FALSE_ACCEPT,
+    FALSE_REJECT,
     KINDS,
     MISIDENTIFIED,
     NO_SCORE,
@@ -27,11 +29,14 @@ from .decisions import (
     operating_point,
 )
 from .run_data import RunData
-from .saved import Finished, difference_in_trials, finished
+from .saved import Finished, difference_in_trials, finished, require_same_trials
 
-_TITLES = dict(
-    zip(KINDS, ("False accepts", "False rejects", "Misidentified probes", "No face or no score"), strict=True)
-)
+_SECTIONS = {
+    FALSE_ACCEPT: ("False accepts", " in which two people were taken for one"),
+    FALSE_REJECT: ("False rejects", " in which the right person scored under the threshold"),
+    MISIDENTIFIED: ("Misidentified probes", " in which the wrong person ranked first"),
+    NO_SCORE: ("No face or no score", " with no score"),
+}
 Trial = tuple[int, str, str, int]
 
 
@@ -53,24 +58,34 @@ class Errors:
         return cls(run, point, {(*t, next(seen[t])): m for t, m in zip(trials, every, strict=True)})
 
 
-def common_errors(errors: Errors, far: float | None) -> tuple[set[Trial], list[str]]:
-    """The trials that all the runs beside this one get wrong too, and those runs' methods."""
-    ours = errors.run.result
-    trials, methods = (
-        {trial for trial, m in errors.found.items() if m.kind != NO_SCORE},
-        {ours.name or ours.method},
-    )
-    for folder in sorted(set(errors.run.folder.parent.glob("[!.]*")) - {errors.run.folder}):
+class Agreement(NamedTuple):
+    """The runs on the same trials, and how many of them get each of the listed trials wrong."""
+
+    runs: list[str]
+    wrong: Counter[Trial]
+
+    @classmethod
+    def of(cls, given: Sequence[Errors], far: float | None) -> "Agreement":
+        listed = {trial for errors in given for trial in errors.found}
+        runs, wrong = [], Counter[Trial]()
+        for errors in chain(given, _neighbours([errors.run for errors in given], far)):
+            runs.append(errors.run.label)
+            wrong.update(listed & errors.found.keys())
+        return cls(runs, wrong)
+
+    def verdict(self, trial: Trial) -> str:
+        return f"Wrong in {self.wrong[trial]} of {len(self.runs)} runs." if len(self.runs) > 1 else ""
+
+
+def _neighbours(given: Sequence[Finished], far: float | None) -> Iterator[Errors]:
+    """The other runs of the results folder on the same trials, unless their probes were degraded."""
+    first = given[0]
+    for folder in sorted(set(first.folder.parent.glob("[!.]*")) - {run.folder for run in given}):
         with suppress(InputError):
             other = load_result(folder, scores=False)
-            if (
-                other.status == "finished"
-                and not other.conditions.degraded
-                and not difference_in_trials(ours, other)
-            ):
-                trials &= Errors.of(finished(folder), far).found.keys()
-                methods.add(other.name or other.method)
-    return trials if len(methods) > 1 else set(), sorted(methods)
+            if not other.conditions.degraded and not difference_in_trials(first.result, other):
+                require_same_trials([first, run := finished(folder)])
+                yield Errors.of(run, far)
 
 
 def write_errors(
@@ -81,26 +96,28 @@ def write_errors(
     top: int,
     notes: Sequence[str],
 ) -> tuple[Path, list[Section]]:
-    run, (suspects, methods), above = errors.run, common_errors(errors, far), set[Trial]()
+    run, agreement = errors.run, Agreement.of([errors, other] if other else [errors], far)
 
     def section(title: str, lead: str, source: Errors, trials: Sequence[Trial]) -> Section:
         ordered = sorted(trials, key=lambda trial: -_badness(source.found[trial]))
-        repeats = [
-            same for same in grouped(ordered, lambda trial: trial[1:3]).values() if same[0] not in above
-        ]
-        above.update(trial for same in repeats[:top] for trial in same)
+        repeats = list(grouped(ordered, lambda trial: trial[1:3]).values())
         cards = [
-            _card(source.found[same[0]], len(same), same[0] in suspects, data, source is errors)
+            _card(source.found[same[0]], len(same), agreement.verdict(same[0]), data, source is errors)
             for same in repeats[:top]
         ]
         shown = f" The worst {top} are shown." if len(repeats) > top else ""
         return Section(title, f"{counted(len(trials), 'trial')}{lead}.{shown}", len(trials), cards)
 
+    def record(source: Errors, trial: Trial) -> Record:
+        fields = source.found[trial]._asdict().items()
+        known: Record = {k: v if isinstance(v, str) or math.isfinite(v) else None for k, v in fields}
+        return known | {"runs_wrong": agreement.wrong[trial], "runs": len(agreement.runs)}
+
     if other is None:
         title, stem = f"Errors of {run.label}", "errors"
         kinds = grouped(errors.found, lambda trial: errors.found[trial].kind)
-        sections = [section(_TITLES[kind], "", errors, kinds[kind]) for kind in KINDS if kind in kinds]
-        records = [_record(m, trial in suspects) for trial, m in errors.found.items()]
+        sections = [section(*_SECTIONS[kind], errors, kinds[kind]) for kind in KINDS if kind in kinds]
+        records = [record(errors, trial) for trial in errors.found]
     else:
         labels = [run.label, f"{run.label} (second)" if run.label == other.run.label else other.run.label]
         title, stem = "Errors of {} and {}".format(*labels), f"errors-against-{other.run.folder.name[-6:]}"
@@ -108,31 +125,22 @@ def write_errors(
         for source, rival, (ours, theirs) in ((errors, other, labels), (other, errors, labels[::-1])):
             only = [trial for trial in source.found if trial not in rival.found]
             sections.append(section(f"Only {ours} is wrong", f", which {theirs} gets right", source, only))
-            records += [{"wrong": ours} | _record(source.found[trial], False) for trial in only]
+            records += [{"wrong": ours} | record(source, trial) for trial in only]
         both = [trial for trial in errors.found if trial in other.found]
         sections.append(section("Both are wrong", f", with the scores of {run.label}", errors, both))
-        records += [{"wrong": "both"} | _record(errors.found[trial], trial in suspects) for trial in both]
-    if suspects:
-        lead = (
-            f" that every method run on them gets wrong: {', '.join(methods)}. They "
-            "may only be hard. If a label "
-            "is wrong, list the sample in a file and give it as dataset.exclude. "
-            "Those above are not shown again"
-        )
-        sections.append(section("Possible label errors", lead, errors, sorted(suspects)))
+        records += [{"wrong": "both"} | record(errors, trial) for trial in both]
     write_text(run.folder / f"{stem}.csv", to_csv(Table(stem, title, [], records)))
     notes = [errors.point.meaning, *notes]
     if not records:
         notes.append("There are no errors.")
-    width = 270 if task_of(run.result).compares_pairs else 350
-    content = {
-        "title": title,
-        "notes": notes,
-        "sections": sections,
-        "csv": f"{stem}.csv",
-        "card_width": width,
-    }
-    write_text(path := run.folder / "faces" / f"{stem}.html", page("errors", run.result, **content))
+    elif len(agreement.runs) > 1:
+        shared = sum(count == len(agreement.runs) for count in agreement.wrong.values())
+        notes.append(
+            f"There are {len(agreement.runs)} runs on these trials ({some_of(agreement.runs)}), "
+            f"and they have {counted(shared, 'error')} in common."
+        )
+    text = errors_page(run.result, sections, title=title, notes=notes, csv=f"{stem}.csv")
+    write_text(path := run.folder / "faces" / f"{stem}.html", text)
     return path, sections
 
 
@@ -143,27 +151,26 @@ def _badness(mistake: Mistake) -> float:
     return abs(mistake.score - (mistake.mate_score if mistake.kind == MISIDENTIFIED else mistake.threshold))
 
 
-def _record(mistake: Mistake, suspect: bool) -> Record:
-    fields = {k: v if isinstance(v, str) or math.isfinite(v) else None for k, v in mistake._asdict().items()}
-    return fields | {"possible_label_error": int(suspect)}
+def _card(m: Mistake, times: int, verdict: str, data: RunData | None, as_probed: bool) -> Card:
+    def side(role: str, name: str, person: str, probe: bool = False) -> Side:
+        shown, pictures = name, []
+        if data is not None:
+            samples = [sample.id for sample in data.samples_of(m.fold, name, probe)]
+            shown = name if len(samples) == 1 else some_of(samples, 2)
+            pictures = data.pictures(m.fold, name, probe, degrade=probe and as_probed)
+        return Side(role, shown if person in shown else f"{person}: {shown}", pictures)
 
-
-def _card(m: Mistake, times: int, suspect: bool, data: RunData | None, as_probed: bool) -> Card:
-    def side(role: str, name: str, probe: bool = False) -> Side:
-        if data is None:
-            return Side(role, name, [])
-        samples = [sample.id for sample in data.samples_of(m.fold, name, probe)]
-        shown = name if len(samples) == 1 else ", ".join(samples[:3]) + (" …" if len(samples) > 3 else "")
-        return Side(role, shown, data.pictures(m.fold, name, probe, degrade=probe and as_probed))
-
-    sides, words = [side("Probe", m.probe, probe=True)], []
+    sides = [side("Probe", m.probe, m.probe_person, probe=True)]
     if m.kind == MISIDENTIFIED:
-        sides += [side(f"First: {m.score:.4g}", m.reference), side(f"Own: {m.mate_score:.4g}", m.mate)]
-        words.append(f"own person at rank {m.rank:.0f}")
+        sides.append(side(f"Chosen: {m.score:.4g}", m.reference, m.reference_person))
+        sides.append(side(f"Right person: {m.mate_score:.4g}", m.mate, m.probe_person))
+        words = [f"The right person is at rank {m.rank:.0f}"]
     else:
-        sides.append(side("Impostor" if m.kind == FALSE_ACCEPT else "Reference", m.mate or m.reference))
-        words.append("no score" if m.kind == NO_SCORE else f"score {m.score:.4g}")
+        person = m.probe_person if m.mate else m.reference_person
+        role = "Same person" if person == m.probe_person else "Another person"
+        sides.append(side(role, m.mate or m.reference, person))
+        words = ["No score" if m.kind == NO_SCORE else f"Score {m.score:.4g}"]
     if math.isfinite(m.threshold):
         words.append(f"threshold {m.threshold:.4g}")
-    words.append(f"fold\N{NO-BREAK SPACE}{m.fold}" + (f" and {times - 1} more" if times > 1 else ""))
-    return Card(sides, ", ".join(words).capitalize(), suspect)
+    again = f" and {counted(times - 1, 'repeat')}" if times > 1 else ""
+    return Card(sides, f"{', '.join(words)} (fold\N{NO-BREAK SPACE}{m.fold}{again}).", verdict)

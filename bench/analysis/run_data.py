@@ -14,16 +14,16 @@ from ..contracts.result import Result
 from ..errors import InputError
 from ..faces.finder import Finder
 from ..metrics.alarms import alarms_of
+from ..plots.faces import spread
 from ..plots.footage_pictures import Pictures
-from ..plots.pages import face_thumbnail
+from ..plots.pages import MOST_PICTURES, face_thumbnail
 from ..registry.axes import OTHER_DATA
+from ..runner.clips import third_of
 from ..runner.degrading import Degradation, degraded
 from ..runner.footage_pictures import pictures_of
 from ..runner.planning import plan_folds
 from ..runner.preparing import Source, chosen_preprocessor, declared_preprocessor, face_search
 from ..runner.summary import plan_conditions, trials_of
-
-_MOST_PICTURES = 3
 
 
 def source_of(plugins: Mapping[str, Any]) -> Source:
@@ -36,6 +36,13 @@ def source_of(plugins: Mapping[str, Any]) -> Source:
     preprocessor = chosen or declared_preprocessor(method)
     finder = Finder.of(face_search(preprocessor, protocol), plugins.get("detector"), plugins.get("tracker"))
     return Source.of(dataset, preprocessor, method, finder=finder, frame_policy=protocol.frame_policy)
+
+
+def _part_of(clip: Clip, entry: Entry) -> Clip:
+    if isinstance(entry.part, int):
+        whole = whole_of(clip)
+        return whole.select([whole.numbers.index(entry.part)]) if entry.part in whole.numbers else clip
+    return clip if entry.part == "whole" or len(clip) < 3 else third_of(clip, entry.part)
 
 
 @dataclass(frozen=True)
@@ -83,16 +90,16 @@ class RunData:
         return faces.clip(sample)
 
     def pictures(self, fold: int, name: str, probe: bool, degrade: bool) -> list[str]:
-        """A JPEG in base 64 for each of a template's first samples."""
+        """A few of the frames that a template was made from, as JPEGs in base 64."""
         if not self.source.dataset.has_images:
             return []
-        entry, found = self._entry(fold, name, probe), []
-        for sample in entry.samples[:_MOST_PICTURES]:
+        entry, found = self._entry(fold, name, probe), list[str]()
+        samples = spread(entry.samples, MOST_PICTURES)
+        for sample in samples:
             if clip := self.clip(sample, degrade) or self.source.faces.all_frames(sample):
-                clip, at = whole_of(clip), clip.numbers[len(clip) // 2]
-                if isinstance(entry.part, int) and entry.part in clip.numbers:
-                    at = entry.part
-                found.append(face_thumbnail(next(originals(clip.select([clip.numbers.index(at)])))))
+                clip = _part_of(clip, entry)
+                shown = clip.select(spread(range(len(clip)), MOST_PICTURES // len(samples)))
+                found += map(face_thumbnail, originals(shown))
         return found
 
     def _entry(self, fold: int, name: str, probe: bool) -> Entry:

@@ -4,7 +4,7 @@ import argparse
 import math
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from ..analysis.attributes import Attributes, known_attributes, read_attributes
 from ..analysis.decisions import operating_point
 from ..analysis.differences import causes, difference_in_scores
 from ..analysis.errors import Errors, write_errors
-from ..analysis.groups import people_of, usable, write_groups
+from ..analysis.groups import how_to_read, people_of, usable, write_groups
 from ..analysis.importing import import_scores
 from ..analysis.run_data import RunData
 from ..analysis.saved import Finished, finished, refuse_footage, require_same_trials
@@ -33,11 +33,16 @@ from .results import load_tasks_of
 from .run import check_writable, load_catalog, typed_cell
 from .tables import columns, near, outcome, run_table
 
+_MOVED = "If the data have moved since the run, add dataset.root=PATH"
+
 
 def errors(arguments: Sequence[str]) -> int:
-    parser, point = _deciding("errors", "one run, or two to compare; then keys for data that have moved")
+    parser, point = _deciding("errors", f"one run, or two to compare. {_MOVED}")
     point.add_argument(
-        "--false-alarms-per-hour", type=positive, metavar="RATE", help="on uncut footage, in place of --far"
+        "--false-alarms-per-hour",
+        type=positive,
+        metavar="RATE",
+        help="for uncut footage: use the threshold that gives this many false alarms an hour",
     )
     parser.add_argument(
         "--video",
@@ -46,38 +51,53 @@ def errors(arguments: Sequence[str]) -> int:
         action="append",
         default=[],
         metavar="PATH",
-        help="write this uncut video, or all, with boxes and names drawn in; may be repeated",
+        help="for uncut footage: save a copy of this video with boxes and names drawn in. "
+        "Repeat the option for more videos, or leave out PATH for all",
     )
     parser.add_argument(
-        "--top", type=int, choices=range(1, 501), default=24, metavar="N", help="errors a section"
+        "--top",
+        type=int,
+        choices=range(1, 501),
+        default=24,
+        metavar="N",
+        help="show this many errors of each kind, up to 500 (default: 24)",
     )
     options = parser.parse_intermixed_args(arguments)
     runs, keys = _runs_and_keys(parser, options.words, 1, 2)
+    again = _with_moved_data("errors", runs, arguments, options.words)
     if len(runs) > 1:
-        refuse_footage(runs, "whose tracks are its own. Give one run, or compare them with vfbench report")
+        folders = [str(near(run.folder)) for run in runs]
+        report = shlex.join(["vfbench", "report", str(near(runs[0].folder.parents[1])), "--runs", *folders])
+        reason = "where each run finds its own tracks, so errors cannot be paired"
+        refuse_footage(runs, f"{reason}. To compare the runs' rates, run: {report}")
     elif task_of(runs[0].result).tracks_footage:
-        return _errors_in_footage(runs[0], keys, options)
+        return _errors_in_footage(runs[0], keys, options, again)
     if options.video or options.false_alarms_per_hour:
-        raise InputError(f"--video, --false-alarms-per-hour: {runs[0].folder} is no run on uncut footage")
+        raise InputError(
+            f"--video and --false-alarms-per-hour are for runs on uncut footage, "
+            f"and {runs[0].folder} is not one"
+        )
     require_same_trials(runs)
     if len(runs) > 1 and options.threshold is not None:
-        raise InputError("--threshold: two runs' scores have different scales. Give --far")
+        raise InputError(
+            "--threshold cannot serve two runs, whose scores have different scales. Use --far RATE"
+        )
     first, *others = (Errors.of(run, options.far, options.threshold) for run in runs)
-    with _reopened(runs[0], keys) as (data, notes):
+    with _reopened(runs[0], keys, again) as (data, notes):
         page, sections = write_errors(first, next(iter(others), None), options.far, data, options.top, notes)
     counts = columns([(section.title, f"{section.total:,}") for section in sections], "  ")
     print(first.point.meaning, counts or "  There are no errors.", *notes, f"Page: {near(page)}", sep="\n")
     return 0
 
 
-def _errors_in_footage(run: Finished, keys: Sequence[str], options: argparse.Namespace) -> int:
+def _errors_in_footage(run: Finished, keys: Sequence[str], options: argparse.Namespace, again: str) -> int:
     if options.far is not None:
-        raise InputError("--far: uncut footage has no set number of trials. Give --false-alarms-per-hour")
+        raise InputError("--far does not apply to uncut footage. Use --false-alarms-per-hour RATE")
     threshold, meaning = footage_errors.chosen_threshold(
         run, options.threshold, options.false_alarms_per_hour
     )
     videos = footage_errors.chosen_videos(run, options.video)
-    with _reopened(run, keys) as (data, notes):
+    with _reopened(run, keys, again) as (data, notes):
         pictures = data.footage if data else None
         if videos and not pictures:
             raise InputError(f"--video: {notes[0]}")
@@ -91,10 +111,13 @@ def _errors_in_footage(run: Finished, keys: Sequence[str], options: argparse.Nam
 
 
 def groups(arguments: Sequence[str]) -> int:
-    parser, _ = _deciding(
-        "groups", "the run; then dataset.attributes=FILE, and keys for data that have moved"
+    parser, _ = _deciding("groups", f"the run, and dataset.attributes=FILE to use your own groups. {_MOVED}")
+    parser.add_argument(
+        "--by",
+        action="append",
+        metavar="ATTRIBUTE",
+        help="use only this attribute; repeat the option for more",
     )
-    parser.add_argument("--by", action="append", metavar="ATTRIBUTE", help="only this one; may be repeated")
     options = parser.parse_intermixed_args(arguments)
     (run,), keys = _runs_and_keys(parser, options.words, 1, 1)
     refuse_footage([run], "which has no results by group. Its appearances.csv has each person's score")
@@ -107,7 +130,8 @@ def groups(arguments: Sequence[str]) -> int:
         else recorded and Path(run.result.provenance.directory, recorded)
     )
     wanted = ["".join(filter(str.isalnum, name.casefold())) for name in options.by or ()]
-    with _reopened(run, [key for key in keys if key not in given]) as (data, notes):
+    again = _with_moved_data("groups", [run], arguments, set(options.words) - set(given))
+    with _reopened(run, [key for key in keys if key not in given], again) as (data, notes):
         listed: Attributes = {}
         if file:
             dataset = data.source.dataset if data else None
@@ -121,30 +145,44 @@ def groups(arguments: Sequence[str]) -> int:
     names = {"".join(filter(str.isalnum, name.casefold())): name for name in found}
     if missing := [name for name in wanted if name not in names]:
         raise InputError(
-            f"--by {missing[0]}: no attribute of that name has 2 to 50 values. {suggest(missing[0], names)}"
+            f"--by {missing[0]}: there is no such attribute with 2 to 50 different values. "
+            f"{suggest(missing[0], names)}"
         )
     if not found:
-        raise InputError(
-            " ".join([*notes, "No known attribute differs between the samples. Give dataset.attributes=FILE"])
+        command = shlex.join(["vfbench", "groups", str(near(run.folder)), "dataset.attributes=FILE"])
+        advice = (
+            "Nothing that is known of the samples divides them into groups. Write a CSV file with a column "
+            f"person and a column for each attribute. Then put its path in place of FILE, and run: {command}"
         )
+        raise InputError("\n".join([*notes, advice]))
     if wanted:
         found = {names[name]: found[names[name]] for name in wanted}
-    page, tables = write_groups(run, point, found, notes)
-    for table in tables:
+    page, breakdowns = write_groups(run, point, found, notes)
+    for breakdown in breakdowns:
+        table = breakdown.table
         print(table.title, columns([table.columns, *table.cells], "  "), sep="\n")
-        for note in table.notes:
+        for note in [*breakdown.findings, *table.notes]:
             print(f"  {note}")
-    print(point.meaning, *notes, f"Page: {near(page)}", sep="\n")
+    print(" ".join(how_to_read(breakdowns, point)), *notes, f"Page: {near(page)}", sep="\n")
     return 0
 
 
 def import_(arguments: Sequence[str]) -> int:
     parser = Parser("import-scores")
-    parser.add_argument("file", type=real_path, metavar="FILE")
-    parser.add_argument("keys", nargs="*", metavar="KEY=VALUE", help="name=, and the data set and protocol")
+    parser.add_argument(
+        "file", type=real_path, metavar="FILE", help="the scores, as text, CSV, .npy, .npz or .mat"
+    )
+    parser.add_argument(
+        "keys",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="name=NAME, and the data set and protocol that the scores are of, as in dataset=lfw",
+    )
     parser.add_argument("--distances", action="store_true", help="a lower score means a better match")
     parser.add_argument(
-        "--no-outside-data", action="store_true", help="the method saw only the protocol's data"
+        "--no-outside-data",
+        action="store_true",
+        help="declare that the method was trained on the protocol's own data alone",
     )
     options = parser.parse_intermixed_args(arguments)
     _only(
@@ -152,7 +190,7 @@ def import_(arguments: Sequence[str]) -> int:
     )
     cell, plugins = typed_cell(options.keys, catalog := load_catalog())
     if not cell.keys["name"]:
-        raise InputError("name=: say what the scores are called, as in name=ArcFace")
+        raise InputError("The scores need a name. Add one, as in name=ArcFace")
     planned = any(key_of(key).startswith(("dataset", "protocol", "experiment")) for key in options.keys)
     if planned and task_named(plugins["protocol"].task).tracks_footage:
         raise InputError("Scores of uncut footage cannot be imported: they do not say where their tracks are")
@@ -174,24 +212,27 @@ def import_(arguments: Sequence[str]) -> int:
 
 def fuse(arguments: Sequence[str]) -> int:
     parser = Parser("fuse")
-    parser.add_runs("two or more runs; then perhaps name=NAME")
+    parser.add_runs("two or more runs on the same trials. Add name=NAME to name the new run")
     runs, keys = _runs_and_keys(parser, parser.parse_args(arguments).words, 2, 100)
     refuse_footage(runs, "whose scores cannot be fused")
     _only(keys, "name", "results_dir", "tracking")
     from ..analysis.fusion import fuse  # slow to import
 
     cell, _ = typed_cell(_beside(runs[0], keys))
-    command = shlex.join(["vfbench", "fuse", *arguments])
+    # By their folders, since `last` or a name may come to mean another run.
+    command = shlex.join(["vfbench", "fuse", *(str(near(run.folder)) for run in runs), *keys])
     return _conclude(cell, fuse(runs, cell.keys["name"], command, cell.results_dir))
 
 
 def rerun(arguments: Sequence[str]) -> int:
     parser = Parser("rerun")
-    parser.add_runs("the run; then keys for data that have moved")
+    parser.add_runs(f"the run to repeat. {_MOVED}")
     ((folder, old),), keys = _runs_and_keys(parser, parser.parse_args(arguments).words, 1, 1)
     if old.conditions.scores_from != "method":
         raise InputError(
-            f"{folder}: its scores were {old.conditions.scores_from}, by: {old.provenance.command}"
+            f"{folder}: its scores were {old.conditions.scores_from}, so there is no method to run again. "
+            f"To make them anew, go to {old.provenance.directory or 'the same folder'} "
+            f"and run: {old.provenance.command}"
         )
     keys = _beside(Finished(folder, old), keys)
     if "cache" not in map(key_of, keys):
@@ -210,11 +251,15 @@ def rerun(arguments: Sequence[str]) -> int:
         sep="\n",
     )
     if changed:
-        print("What differs:" if difference else "That holds though these differ:", *changed, sep="\n  ")
+        print(
+            "What differs:" if difference else "They are the same even though these have changed:",
+            *changed,
+            sep="\n  ",
+        )
     elif difference:
         print(
-            "Code, weights, data and versions are as recorded. The method may draw on chance, "
-            "or on a file that it does not name."
+            "The code, weights, data and versions have not changed. The method may use random numbers "
+            "without the run's seed, or read a file that vfbench does not know of."
         )
     print(f"Files: {near(cell.folder)}")
     return int(bool(difference))
@@ -234,8 +279,18 @@ def _deciding(command: str, words: str) -> tuple[Parser, argparse._MutuallyExclu
     parser = Parser(command)
     parser.add_runs(words)
     point = parser.add_mutually_exclusive_group()
-    point.add_argument("--far", type=rate, help="set the threshold by this false-accept rate")
-    point.add_argument("--threshold", type=number, help="accept scores of at least this")
+    point.add_argument(
+        "--far",
+        type=rate,
+        metavar="RATE",
+        help="use the threshold that gives this false-accept rate, such as 0.001",
+    )
+    point.add_argument(
+        "--threshold",
+        type=number,
+        metavar="SCORE",
+        help="use this threshold: a score at or above it is accepted",
+    )
     return parser, point
 
 
@@ -266,9 +321,19 @@ def _beside(run: Finished, keys: Sequence[str]) -> list[str]:
     return list(keys)
 
 
+def _with_moved_data(
+    command: str, runs: Sequence[Finished], arguments: Sequence[str], words: Collection[str]
+) -> str:
+    """The command again, with a key for the data's new place, and the runs' folders for `words`."""
+    settings = runs[0].result.provenance.config.get("dataset") or {}
+    key = "dataset.manifest" if settings.get("manifest") else "dataset.root"
+    options = [argument for argument in arguments if argument not in words]
+    return shlex.join(["vfbench", command, *(str(run.folder) for run in runs), f"{key}=PATH", *options])
+
+
 @contextmanager
-def _reopened(run: Finished, keys: Sequence[str]) -> Iterator[tuple[RunData | None, list[str]]]:
-    """The run's data or, if they are gone and the user has not said where to look, a note."""
+def _reopened(run: Finished, keys: Sequence[str], again: str) -> Iterator[tuple[RunData | None, list[str]]]:
+    """The run's data or, if they are gone and the user has not said where to look, a note with `again`."""
     keys = [key for key in keys if key_of(key) != "results_dir"]  # It has served to find the run.
     _only(keys, "dataset", *OTHER_DATA, "method", *FINDERS)
     catalog, result, nodes = load_catalog(), run.result, ["dataset", "protocol", *OTHER_DATA]
@@ -277,7 +342,7 @@ def _reopened(run: Finished, keys: Sequence[str]) -> Iterator[tuple[RunData | No
     with ExitStack() as stack:
         try:
             if result.dataset not in catalog.plugins["dataset"]:
-                raise InputError(f"there is no data set {result.dataset} here")
+                raise InputError(f"no data set named {result.dataset} is built in or among the plugins")
             cell, plugins = typed_cell(keys_of(result, catalog, _beside(run, keys), nodes), catalog)
             stack.enter_context(using_threads(-1))
             stack.enter_context(using_cache(*cell.cache))
@@ -289,7 +354,10 @@ def _reopened(run: Finished, keys: Sequence[str]) -> Iterator[tuple[RunData | No
         except (InputError, Skip) as error:
             if keys:
                 raise InputError(str(error)) from None
-            found = None, [f"The data were not read ({error}). If they have moved, add dataset.root=PATH."]
+            note = f"The run's data could not be opened ({error})."
+            if result.dataset in catalog.plugins["dataset"]:
+                note += f" If they have moved, put their new path in place of PATH, and run: {again}"
+            found = None, [note]
         yield found
 
 

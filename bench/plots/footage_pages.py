@@ -13,8 +13,9 @@ from ..metrics.alarms import Alarms, FootageScores
 from ..metrics.appearances import NOBODY
 from ..metrics.misses import REASONS, UNDER_THRESHOLD, Miss, misses
 from ..tasks.lookup import task_of
+from .faces import spread
 from .footage_pictures import Pictures, Spot
-from .pages import Card, Section, Side, page
+from .pages import MOST_PICTURES, Card, Section, Side, errors_page
 from .timeline import timeline_page
 
 TIMELINE, FACES = "timeline.html", "faces/errors.html"
@@ -23,9 +24,9 @@ TIMELINE, FACES = "timeline.html", "faces/errors.html"
 class Case(NamedTuple):
     """A card without its pictures."""
 
-    spot: Spot
+    spots: list[Spot]
     face: tuple[str, str]
-    """The captions of the spot."""
+    """The captions of the spots."""
     photos: list[tuple[str, str]]
     """Each one's role and person."""
     text: str
@@ -67,24 +68,24 @@ def footage_pages(
     if pictures:
         try:
             photos = pictures.photos(person for case in cases for _, person in case.photos)
-            spots = pictures.thumbnails(case.spot for case in cases)
+            spots = pictures.thumbnails(spot for case in cases for spot in case.spots)
         except InputError as error:
             notes = [*notes, f"Pictures are missing: {error}."]
     lead = [meaning, *task_of(result).caveats([alarms])]
 
     def card(case: Case) -> Card:
-        sides = [(*case.face, spots.get(case.spot)), *((*one, photos.get(one[1])) for one in case.photos)]
-        return Card([Side(role, name, [one] if one else []) for role, name, one in sides], case.text)
+        sides = [Side(*case.face, [spots[spot] for spot in case.spots if spot in spots])]
+        sides += [Side(role, who, [photos[who]] if who in photos else []) for role, who in case.photos]
+        return Card(sides, case.text)
 
     content: dict[str, Any] = {
         "title": f"{title} of {result.name or result.method}",
         "notes": [*lead, *notes] if parts else [*lead, f"There are no {title.lower()}."],
-        "card_width": 340 if any(len(case.photos) > 1 for case in cases) else 270,
         "sections": [Section(*part[:3], list(map(card, part.cases))) for part in parts],
     }
     files = {
         TIMELINE: timeline_page(result, alarms, threshold, missed, lead),
-        FACES: page("errors", result, csv=f"{listed}.csv", listed=listed, timeline=TIMELINE, **content),
+        FACES: errors_page(result, csv=f"{listed}.csv", listed=listed, timeline=TIMELINE, **content),
     }
     return FootagePages(files, {part.title: part.total for part in parts}, notes)
 
@@ -107,27 +108,31 @@ def _misses(alarms: Alarms, missed: Sequence[Miss], top: int) -> Iterator[Part]:
 def _miss(alarms: Alarms, miss: Miss) -> Case:
     appearances, row = alarms.appearances, miss.appearance
     person, path = appearances.people[row], list(alarms.watched.recordings)[appearances.recordings[row]]
-    own = "Enrolled" if math.isnan(miss.own_score) else f"Own: {miss.own_score:.4g}"
+    own = "Right person" if math.isnan(miss.own_score) else f"Right person: {miss.own_score:.4g}"
     photos, text = [(own, person)], _when(path, appearances.starts[row], appearances.ends[row])
     if (
         miss.track != NOBODY
         and miss.reason != UNDER_THRESHOLD
         and alarms.candidates[miss.track] not in ("", person)
     ):
-        photos.append((f"First: {alarms.scores[miss.track]:.4g}", alarms.candidates[miss.track]))
+        photos.insert(0, (f"Chosen: {alarms.scores[miss.track]:.4g}", alarms.candidates[miss.track]))
     if miss.track != NOBODY and alarms.tied[miss.track]:
         text += ". The highest score is tied"
     times = alarms.watched.recordings[path].times
-    middle = (appearances.starts[row] + appearances.ends[row]) / 2
+    start, end = appearances.starts[row], appearances.ends[row]
     if miss.track != NOBODY:
-        spot, role = _spot(alarms, miss.track, middle), _track(alarms, miss.track)
+        spots, role = _spots(alarms, miss.track, start, end), _track(alarms, miss.track)
     elif trails := appearances.trails:
-        box = (trails.starts[row] + trails.starts[row + 1]) // 2
-        frame = int(trails.frames[box] - alarms.followed.offsets[appearances.recordings[row]])
-        spot, role = Spot(path, frame, tuple(trails.rectangles[box])), "Annotated"
+        boxes = spread(range(trails.starts[row], trails.starts[row + 1]), MOST_PICTURES)
+        frames = trails.frames[boxes] - alarms.followed.offsets[appearances.recordings[row]]
+        rectangles = map(tuple, trails.rectangles[boxes])
+        spots, role = (
+            [Spot(path, *place) for place in zip(frames.tolist(), rectangles, strict=True)],
+            "Annotated",
+        )
     else:
-        spot, role = Spot(path, int(times[1:-1].searchsorted(middle, "right"))), "No track"
-    return Case(spot, (role, f"at {clock(times[spot.frame])}"), photos, text)
+        spots, role = [Spot(path, int(times[1:-1].searchsorted((start + end) / 2, "right")))], "No track"
+    return Case(spots, (role, _shown_times(times, spots)), photos, text)
 
 
 def _false_alarms(alarms: Alarms, threshold: float, top: int) -> Iterator[Part]:
@@ -163,21 +168,27 @@ def _alarm(alarms: Alarms, row: int) -> Case:
     track = alarms.watched.tracks[row]
     times = alarms.watched.recordings[track.path].times
     start, end = alarms.followed.starts[row], alarms.followed.ends[row]
-    spot = _spot(alarms, row, (start + end) / 2)
-    face = (
-        _track(alarms, row),
-        ", ".join(filter(None, [alarms.people[row], f"at {clock(times[spot.frame])}"])),
-    )
-    photos = [(f"Named: {alarms.scores[row]:.4g}", alarms.candidates[row])]
+    spots, person, chosen = _spots(alarms, row, start, end), alarms.people[row], alarms.candidates[row]
+    face = _track(alarms, row), ", ".join(filter(None, [person, _shown_times(times, spots)]))
+    photos = [(f"Chosen: {alarms.scores[row]:.4g}", chosen)]
+    if person != chosen and person in alarms.watched.enrolled:
+        photos.append(("Right person", person))
     why = f": {alarms.face_of(row)}" if alarms.is_annotated else ""
-    return Case(spot, face, photos, _when(track.path, start, end) + why)
+    return Case(spots, face, photos, _when(track.path, start, end) + why)
 
 
-def _spot(alarms: Alarms, row: int, time: float) -> Spot:
-    """The track's detected face that is nearest to a time."""
+def _spots(alarms: Alarms, row: int, start: float, end: float) -> list[Spot]:
+    """A few of the track's detected faces between two times or, if it has none there, the nearest."""
     track = alarms.watched.tracks[row]
-    at = np.abs(alarms.watched.recordings[track.path].times[track.frames] - time).argmin()
-    return Spot(track.path, int(track.frames[at]), tuple(track.rectangles[at]))
+    times = alarms.watched.recordings[track.path].times[track.frames]
+    within = np.flatnonzero((start <= times) & (times < end)).tolist()
+    shown = spread(within, MOST_PICTURES) or [int(np.abs(times - (start + end) / 2).argmin())]
+    return [Spot(track.path, int(track.frames[at]), tuple(track.rectangles[at])) for at in shown]
+
+
+def _shown_times(times: np.ndarray, spots: Sequence[Spot]) -> str:
+    first, last = (clock(times[spot.frame]) for spot in (spots[0], spots[-1]))
+    return f"at {first}" if first == last else f"{first} to {last}"
 
 
 def _track(alarms: Alarms, row: int) -> str:

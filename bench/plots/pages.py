@@ -1,6 +1,7 @@
 """A run's pages, in the report's style. Each is one file, and makes no request."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cv2
@@ -12,6 +13,8 @@ from ..contracts.result import Result
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+MOST_PICTURES = 4
+"""On one side of a card."""
 _SIDE, _MARGIN = 128, 1.4
 
 
@@ -24,7 +27,8 @@ class Side(NamedTuple):
 class Card(NamedTuple):
     sides: list[Side]
     text: str
-    suspect: bool = False
+    verdict: str = ""
+    """How other runs fare on the same trial."""
 
 
 class Section(NamedTuple):
@@ -52,6 +56,15 @@ def templates(*packages: str, escape: bool = True) -> "Environment":
 
 def page(template: str, result: Result, *packages: str, **content: Any) -> str:
     return templates(*packages).get_template(f"{template}.html.jinja").render(result=result, **content)
+
+
+def errors_page(result: Result, sections: Sequence[Section], **content: Any) -> str:
+    """Its cards are as wide as their pictures need."""
+    cards = [card for section in sections for card in section.cards]
+    has_frames = any(len(side.pictures) > 1 for card in cards for side in card.sides)
+    sides = max((len(card.sides) for card in cards), default=2)
+    width = sides * (180 if has_frames else 120)
+    return page("errors", result, sections=sections, card_width=width, **content)
 
 
 def face_thumbnail(original: Original) -> str:

@@ -60,11 +60,7 @@ class Clips:
         has_lost_none = not any(sample.id in self.frames_without_face for sample in entry.samples)
         if has_lost_none and any(len(whole_of(clip)) < 3 for clip in found):
             raise InputError(f"{entry.id}: a clip needs three frames to be cut into thirds")
-        found = tuple(clip for clip in found if len(clip) >= 3)
-        thirds = (
-            range(len(c) // 3) if entry.part == "first_third" else range(-(len(c) // 3), 0) for c in found
-        )
-        return tuple(clip.select(third) for clip, third in zip(found, thirds, strict=True))
+        return tuple(third_of(clip, entry.part) for clip in found if len(clip) >= 3)
 
     def lost_frames(self, entry: Entry) -> tuple[list[int], float]:
         """The numbers of its frames without a face, and how many count: the share it uses of the rest."""
@@ -106,6 +102,11 @@ class Clips:
             seed,
         )
         return subset(everything, order)
+
+
+def third_of(clip: Clip, part: str) -> Clip:
+    count = len(clip) // 3
+    return clip.select(range(count) if part == "first_third" else range(-count, 0))
 
 
 def subset(train: TrainingSet, kept: np.ndarray) -> TrainingSet:

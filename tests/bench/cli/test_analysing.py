@@ -33,8 +33,10 @@ def rows(path):
 SEARCH = ["method=toy", "method.step=20", "dataset=dots", "protocol.draws=2"]
 
 
-def test_the_errors_are_those_behind_the_accuracy_and_all_methods_errors_are_flagged(space):
+def test_the_errors_are_those_behind_the_accuracy_with_how_many_runs_make_each(space):
     first, second = space.run("method.step=20"), space.run("method.step=23", "name=<b>other")
+    space.run("method.step=20", "probe.noise=9")
+    elsewhere = space.run("seed=1")
     assert space.vfbench("errors", first).code == 0
     wrong = [
         {
@@ -46,13 +48,15 @@ def test_the_errors_are_those_behind_the_accuracy_and_all_methods_errors_are_fla
         for result in map(load_result, (first, second))
     ]
     found = {
-        (r["fold"], r["probe"], r["reference"]): r["possible_label_error"]
+        (r["fold"], r["probe"], r["reference"]): (r["runs_wrong"], r["runs"])
         for r in rows(f"{first}/errors.csv")
     }
-    assert found == {trial: str(int(trial in wrong[1])) for trial in wrong[0]}
-    assert set(found.values()) == {"0", "1"}
+    assert found == {trial: (str(1 + (trial in wrong[1])), "2") for trial in wrong[0]}
+    assert set(found.values()) == {("1", "2"), ("2", "2")}
     page = (space.folder / first / "faces/errors.html").read_text()
     assert ("data:image/jpeg" in page, "<b>other" in page, "&lt;b&gt;other" in page) == (True, False, True)
+    assert f"they have {len(wrong[0] & wrong[1])} error" in page
+    assert "Wrong in 2 of 2 runs." in page
 
     assert space.vfbench("errors", first, second).code == 0
     sides = [row["wrong"] for row in rows(next((space.folder / first).glob("errors-against-*.csv")))]
@@ -60,7 +64,7 @@ def test_the_errors_are_those_behind_the_accuracy_and_all_methods_errors_are_fla
         len(wrong[0] & wrong[1]),
         len(wrong[1] - wrong[0]),
     )
-    assert "other trials" in space.vfbench("errors", first, space.run("seed=1")).err
+    assert "other trials" in space.vfbench("errors", first, elsewhere).err
 
 
 @pytest.mark.parametrize("protocol", ["identification", "watchlist"])

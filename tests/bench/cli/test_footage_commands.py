@@ -43,8 +43,8 @@ def test_a_run_on_footage_shows_its_errors_and_refuses_what_cannot_work(workspac
     for arguments, message in [
         (["groups", run], "uncut footage"),
         (["fuse", run, other], "cannot be fused"),
-        (["errors", run, other], "Give one run"),
-        (["errors", run, "--far", "0.1"], "Give --false-alarms-per-hour"),
+        (["errors", run, other], "run: vfbench report"),
+        (["errors", run, "--far", "0.1"], "Use --false-alarms-per-hour"),
         (["errors", run, "--false-alarms-per-hour", "10"], "takes 6 minutes of footage"),
         (["errors", run, "--video", "nothing.mp4"], "no such path"),
         (["import-scores", run / "scores.csv", "name=x", *RUN[1:3]], "cannot be imported"),
@@ -66,7 +66,9 @@ def test_a_run_with_no_rate_is_shown_and_logged(workspace):
     assert logged.data.metrics["tracks"] == len(watched.tracks)
 
     done = workspace.vfbench("errors", str(run), "--threshold", "0.5")
-    assert "The data were not read" in done.out
+    assert "data could not be opened" in done.out
     assert "Candidates" in (run / "faces/errors.html").read_text("utf-8")
     assert "Give --threshold" in workspace.vfbench("errors", str(run), "--false-alarms-per-hour", "5").err
-    assert "--video: The data were not read" in workspace.vfbench("errors", str(run), "--video").err
+    assert (
+        "--video: The run's data could not be opened" in workspace.vfbench("errors", str(run), "--video").err
+    )

@@ -114,16 +114,16 @@ def _of_pairs(fold: FoldScores, threshold: float, unscored_are_wrong: bool) -> I
 
 
 def _of_searches(fold: FoldScores, threshold: float) -> Iterator[Mistake]:
-    (tops, mated), ranks = top_scores(fold.scores, fold.labels), metrics.ranks(fold.scores, fold.labels)
+    (tops, mated), ranks = top_scores(fold.scores, fold.labels), metrics.ranks_in(fold)
     for i in np.flatnonzero((tops >= threshold) != mated).tolist():
         scores, mate = np.nan_to_num(fold.scores[i], nan=-np.inf), int(fold.labels[i].argmax())
         best = int(np.lexsort((fold.labels[i], -scores))[0])  # As in the ranks, the mate loses a tie.
-        names = fold.probe_ids[i], fold.probe_people[i], fold.reference_ids[best], fold.reference_people[best]
+        names = fold.probe_ids[i], fold.probe_people[i], *fold.reference_at(i, best)
         found = Mistake(FALSE_ACCEPT, fold.fold, *names, float(fold.scores[i, best]), threshold)
         if mated[i]:
             kind = FALSE_REJECT if ranks[i] == 1 else NO_SCORE if np.isinf(ranks[i]) else MISIDENTIFIED
             mate_score = float(fold.scores[i, mate])
             found = found._replace(
-                kind=kind, mate=fold.reference_ids[mate], mate_score=mate_score, rank=float(ranks[i])
+                kind=kind, mate=fold.reference_at(i, mate)[0], mate_score=mate_score, rank=float(ranks[i])
             )
         yield found

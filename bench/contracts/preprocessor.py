@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 
 from .clip import Clip
 from .dataset import Crop, Dataset, Sample
+from .sources import FeatureTable
 
 Size = tuple[int, int]
 """Height and width."""
@@ -57,6 +58,10 @@ class Preprocessor(ABC):
     @abstractmethod
     def clip(self, dataset: Dataset, sample: Sample, crop: Crop) -> Clip | None:
         """The sample's crops, or `None` if it shows no face. Several threads may call this at once."""
+
+    def ready_distractors(self) -> tuple[Path, FeatureTable] | None:
+        """If it hands out features: a file of more, one for each distractor. It is asked after `adapt`."""
+        return None
 
     def files(self) -> Sequence[Path]:
         """The files that results depend on besides source code, such as weights. They go into cache keys."""

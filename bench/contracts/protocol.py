@@ -126,7 +126,7 @@ class Plan:
     threshold: float | None = None
     """For such a task: the score from which the user counts an alarm."""
     distractors: int | None = None
-    """For such a task: how many people of `dataset@distractors` join the gallery; `None` for all."""
+    """How many of the distractors join the gallery; `None` for all."""
 
 
 class Protocol(ABC):

@@ -5,7 +5,16 @@ A NaN score is a trial with a clip in which no face was found.
 
 from . import insightface
 from .definition import Metric, at_false_rates, false_rate_title
-from .identification import FnirCurve, cmc, cmc_of_ranks, fnir_at_fpir, fnir_curve, ranks, top_scores
+from .identification import (
+    FnirCurve,
+    cmc,
+    cmc_of_ranks,
+    fnir_at_fpir,
+    fnir_curve,
+    ranks,
+    ranks_in,
+    top_scores,
+)
 from .summary import average_folds, fold_metrics, is_reserved, nearest_measured
 from .threshold import choose_threshold
 from .verification import (
@@ -46,6 +55,7 @@ __all__ = [
     "mean_step_curve",
     "nearest_measured",
     "ranks",
+    "ranks_in",
     "roc",
     "tar_at_far",
     "thinned",

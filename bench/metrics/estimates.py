@@ -13,13 +13,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..contracts.indexed import Indexed
-from ..contracts.scores import FoldScores, release
-from .identification import ranks, top_scores
+from ..contracts.scores import FoldScores, Shortlists, release
+from .identification import ranks_in, top_scores
 from .statistics import Estimate, Floats, Numbers, false_accept_influence, gallery_influence, jackknife
 from .verification import Ranked, correct
 
 Flags = NDArray[np.bool_]
 _BLOCK_TRIALS = 2_000_000
+_DISTRACTOR_GROUPS = 4096
+"""More distractors than this are resampled in so many groups."""
 
 
 @dataclass(frozen=True)
@@ -34,18 +36,28 @@ class Searches:
     """The top score; NaN where it belongs to another person than a mated probe's own."""
     rivals: Sequence[str]
     """The other person with the highest score."""
+    heads: NDArray[np.intp]
+    """How many people each name in `gallery` stands for: one, unless it is a group of distractors."""
 
     @classmethod
     def of(cls, fold: FoldScores) -> Searches:
-        mate_ranks = ranks(fold.scores, fold.labels)
+        mate_ranks = ranks_in(fold)
         tops, mated = top_scores(fold.scores, fold.labels, mate_ranks)
+        heads = np.ones(len(fold.reference_people), np.intp)
+        if isinstance(fold, Shortlists):
+            sizes = np.bincount(np.arange(fold.distractors) % _DISTRACTOR_GROUPS)
+            gallery = [*fold.reference_people, *(f"\0distractors {group}" for group in range(len(sizes)))]
+            places, enrolled = fold.places[:, 1].clip(0), len(heads)
+            places = np.where(places < enrolled, places, enrolled + (places - enrolled) % _DISTRACTOR_GROUPS)
+            rivals = [gallery[place] for place in places.tolist()]
+            return cls(fold.probe_people, gallery, mated, mate_ranks, tops, rivals, np.append(heads, sizes))
         blocks = (np.array_split(a, 1 + a.size // _BLOCK_TRIALS) for a in (fold.scores, fold.labels))
         best = (
             np.where(mate | np.isnan(s), -np.inf, s).argmax(axis=1) for s, mate in zip(*blocks, strict=True)
         )
         rivals = [fold.reference_people[column] for block in best for column in block.tolist()]
         release(fold.scores)
-        return cls(fold.probe_people, fold.reference_people, mated, mate_ranks, tops, rivals)
+        return cls(fold.probe_people, fold.reference_people, mated, mate_ranks, tops, rivals, heads)
 
 
 def share_estimate(people: Sequence[Sequence[str]], counted: Sequence[ArrayLike]) -> Estimate:
@@ -212,14 +224,14 @@ def _search_rate(
     """The weighted sum of the probes' values, of which their rivals `caused` some."""
     sides = [f.people for f in folds], [f.rivals for f in folds], [f.gallery for f in folds]
     people, (who, rivals, enrolled) = _numbered(*sides)
-    shares = np.bincount(enrolled, _weights([np.ones(len(f.gallery), bool) for f in folds]), people)
+    shares = np.bincount(enrolled, _weights([f.heads for f in folds]), people)
     total = jackknife(weights, values, who, who, people) + gallery_influence(
         weights * caused, who, rivals, shares
     )
     return replace(total, people=len(np.unique(who[weights > 0])))
 
 
-def _weights(counted: Sequence[Flags]) -> Floats:
+def _weights(counted: Sequence[NDArray]) -> Floats:
     """What each trial weighs in the mean over folds of the mean over a fold's counted trials."""
     return np.concatenate([flags / (flags.sum() * len(counted)) for flags in counted])
 

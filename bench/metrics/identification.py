@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..contracts.scores import FoldScores, Shortlists
 from .verification import Floats, roc, tar_at_far
 
 _BLOCK_TRIALS = 2_000_000
@@ -29,6 +30,11 @@ def ranks(scores: ArrayLike, labels: ArrayLike) -> Floats:
         ahead = np.count_nonzero((block >= best[:, None]) & ~mate, axis=1)
         result[start : start + rows] = np.where(np.isnan(best), np.inf, ahead + 1)
     return result
+
+
+def ranks_in(fold: FoldScores) -> Floats:
+    """`ranks` of a fold's probes. A mate may rank far below the end of a shortlist."""
+    return fold.ranks if isinstance(fold, Shortlists) else ranks(fold.scores, fold.labels)
 
 
 def cmc(scores: ArrayLike, labels: ArrayLike) -> Floats:

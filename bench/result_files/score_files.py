@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contracts.indexed import Indexed, Triangle
-from ..contracts.scores import FoldScores, release
+from ..contracts.scores import FoldScores, Shortlists, release
 
 COLUMNS = (
     "probe_template_id",
@@ -29,6 +29,7 @@ COLUMNS = (
 )
 _NAME_FIELDS = ("probe_ids", "probe_people", "reference_ids", "reference_people")
 _NAME_COLUMNS = ("probe_template_id", "probe_subject_id", "bio_ref_template_id", "bio_ref_subject_id")
+_SHORTLIST_FIELDS = ("distractors", "left_out", "names", "unscored")
 _NEEDS_QUOTES = re.compile('[,"\r\n]')
 # A spreadsheet runs a cell that starts with one of these. The apostrophe that guards such a cell is
 # in the list too, so that taking one off always gives the name back.
@@ -36,11 +37,12 @@ _GUARDED = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
 def write_csv(folds: Sequence[FoldScores], path: Path) -> None:
-    """Write one row per trial, with every digit of its score."""
+    """Write one row per trial, with every digit of its score. Shortlists have one more column, `rank`."""
+    are_shortlists = any(isinstance(fold, Shortlists) for fold in folds)
     with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        file.write(",".join(COLUMNS) + "\r\n")
+        file.write(",".join((*COLUMNS, "rank") if are_shortlists else COLUMNS) + "\r\n")
         for fold in folds:
-            file.writelines(_lines(fold))
+            file.writelines(_shortlist_lines(fold) if isinstance(fold, Shortlists) else _lines(fold))
             release(fold.scores)
 
 
@@ -66,6 +68,17 @@ def _lines(fold: FoldScores) -> Iterator[str]:
     for probe, scores, mates in zip(probes, fold.scores, labels, strict=True):
         row = zip(gallery, scores.tolist(), mates.tolist(), strict=True)
         yield "".join([f"{probe},{reference},{score!r},{ends[mate]}" for reference, score, mate in row])
+
+
+def _shortlist_lines(fold: Shortlists) -> Iterator[str]:
+    """Each probe's mate and best rivals. A probe that has neither gets a row with no reference."""
+    for row, (name, person) in enumerate(zip(fold.probe_ids, fold.probe_people, strict=True)):
+        scores = fold.scores[row].tolist()
+        for column in np.flatnonzero(fold.places[row] >= 0).tolist() or [0]:
+            rank = column + (scores[0] > scores[column]) if column else fold.ranks[row]
+            names = map(cell, (name, person, name, *fold.reference_at(row, column)))
+            numbers = repr(scores[column]), str(fold.fold), str(int(fold.labels[row, column]))
+            yield ",".join((*names, *numbers, f"{rank:.0f}" if np.isfinite(rank) else "")) + "\r\n"
 
 
 def read_csv(path: Path, *, pairs: bool) -> list[FoldScores]:
@@ -137,6 +150,9 @@ class ArrayWriter:
         sides = {key: Indexed.of(getattr(fold, key)).compact() for key in _NAME_FIELDS}
         self._names.append({"fold": fold.fold} | {key: side.items for key, side in sides.items()})
         arrays = {"scores": np.ascontiguousarray(fold.scores), "labels": np.packbits(fold.labels)}
+        if isinstance(fold, Shortlists):
+            arrays |= {"places": fold.places, "ranks": fold.ranks}
+            self._names[-1]["shortlists"] = {key: getattr(fold, key) for key in _SHORTLIST_FIELDS}
         if isinstance(sides["probe_ids"].rows, Triangle):
             arrays["starts"] = sides["probe_ids"].stored
         else:
@@ -178,8 +194,24 @@ def read_arrays(path: Path) -> list[FoldScores]:
                     names[key] = Indexed(names[key], Triangle(archive[starts], key.startswith("ref")), True)
                 elif member := next((member for member in members if member in archive), None):
                     names[key] = Indexed(names[key], mapped(path, archive.zip.getinfo(f"{member}.npy")), True)
-            folds.append(FoldScores(**names, scores=scores, labels=bits.view(bool).reshape(scores.shape)))
+            fields = names | {"scores": scores, "labels": bits.view(bool).reshape(scores.shape)}
+            if more := fields.pop("shortlists", None):
+                arrays = {key: archive[f"{key}_{names['fold']}"] for key in ("places", "ranks")}
+                folds.append(_shortlists(fields | more | arrays))
+            else:
+                folds.append(FoldScores(**fields))
     return folds
+
+
+def _shortlists(fields: dict[str, Any]) -> Shortlists:
+    names = {int(place): (name, person) for place, (name, person) in fields["names"].items()}
+    fields["names"] = names
+    fold = Shortlists(**fields)
+    named = {*range(-1, len(fold.reference_ids)), *names}
+    fits = fold.places.shape == fold.scores.shape and fold.ranks.shape == fold.scores.shape[:1]
+    if not fits or not named.issuperset(np.unique(fold.places).tolist()):
+        raise ValueError(f"the shortlists of fold {fold.fold} do not fit its scores and names")
+    return fold
 
 
 def mapped(path: Path, member: zipfile.ZipInfo) -> NDArray[Any]:

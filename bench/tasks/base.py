@@ -57,6 +57,9 @@ class Task(ABC):
     """Whether a fold lists its trials, each with a label. If not, every probe meets every reference."""
     searches_people: bool = False
     """Whether a probe is scored against one template of each person at once, as some methods need."""
+    measures_shortlists: bool = False
+    """Whether its metrics are right on `Shortlists`. It then takes distractors and an index, and their search
+    takes the place of `run`. This is not inherited."""
     joins_galleries: bool = False
     """Whether InsightFace's scripts search all of a benchmark's galleries as one."""
     method_chooses_rows: bool = False
@@ -175,13 +178,17 @@ class Task(ABC):
     def name(self) -> str:
         return name_of(self)
 
+    @property
+    def takes_shortlists(self) -> bool:
+        """Whether its own class sets `measures_shortlists`. A subclass may need the whole matrix."""
+        return bool(vars(type(self)).get("measures_shortlists"))
+
     def measure(self, outcome: Outcome) -> dict[str, float]:
         """The fold's metrics that its trials resolve, and the share of trials that have no score."""
-        scores = outcome.trials.scores
         found = {name: float(value) for name, value in self.metrics(outcome).items() if value is not None}
-        if not scores.size:
+        if not outcome.trials.scores.size:
             return found
-        return found | {FAILURE_TO_ACQUIRE.name: float(np.count_nonzero(np.isnan(scores)) / scores.size)}
+        return found | {FAILURE_TO_ACQUIRE.name: outcome.trials.share_without_score()}
 
     def average(self, folds: Sequence[Mapping[str, float]], *, overlapping: bool) -> dict[str, float]:
         rates = {metric.name for metric in self.definitions if metric.is_rate}

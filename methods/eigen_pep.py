@@ -34,6 +34,7 @@ class EigenPep(ReducedMethod[Template]):
     pooling: ClassVar[PoolingName] = "mean"
     model: Model
     """After `fit`: all that is needed to encode and score, and what `Model.save` saves."""
+    learned = ("model", "_notes")
 
     def fit(self, train: TrainingSet, recipe: PartRecipe | None = None) -> None:
         recipe, clips, self._train = recipe or self.recipe(), list(train.clips), train
@@ -46,9 +47,9 @@ class EigenPep(ReducedMethod[Template]):
         # Equation 1: a spherical Gaussian mixture over descriptors and their locations gives the parts.
         parts = memo(fit_parts, recipe, clips, train.seed)
         # Equation 2: in each frame, each part selects its most probable descriptor.
-        self._pool = pooling_of(parts, self.pooling)
+        pool = pooling_of(parts, self.pooling)
         # Equation 3: the selections are averaged over the frames, and PCA shortens the mean.
-        self._subspace = fit_wide(self._pool, length, clips, self.pca_size, self.max_pca_clips, train.seed)
+        self._subspace = fit_wide(pool, length, clips, self.pca_size, self.max_pca_clips, train.seed)
         # Used in both orders, n genuine pairs give Σ_I a rank of at most 2n.
         self._size, self._notes = self._subspace.size_for(self.pca_size, most=2 * evidence)
         # Equations 7 and 8: the joint Bayesian classifier.
@@ -73,9 +74,15 @@ class EigenPep(ReducedMethod[Template]):
         return self.model.encode(clips)
 
     def encode_many(self, clip_sets: Sequence[Sequence[Clip]]) -> list[Template]:
-        """Project widely and slice, so that a sweep over PCA sizes or classifiers selects parts only once."""
-        wide = memo(project, self._pool, self._subspace.projection, [list(clips) for clips in clip_sets])
-        return list(map(self.model.template, wide[:, : self._size], clip_sets))
+        """Project widely and slice, so that a sweep over PCA sizes or classifiers selects parts only once.
+
+        A model that was saved has only its own components.
+        """
+        model = self.model
+        widest = self._subspace.projection if hasattr(self, "_subspace") else model.projection
+        pool, size = pooling_of(model.parts, model.pooling), len(model.projection.components)
+        wide = memo(project, pool, widest, [list(clips) for clips in clip_sets])
+        return list(map(model.template, wide[:, :size], clip_sets))
 
     def score(self, probes: Sequence[Template], references: Sequence[Template]) -> Floats:
         """Equation 6."""

@@ -5,7 +5,7 @@ would get the larger weight.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Annotated
 
 import numpy as np
@@ -44,6 +44,9 @@ class EigenPepFusion(ReducedMethod[Templates]):
     lbp_step: Step = 4
     lbp_parts: Parts = 256
 
+    _members: list[EigenPep] = field(init=False, repr=False)
+    learned = ("_members", "_weights")
+
     def recipes(self) -> list[PartRecipe]:
         sift, patches = self.recipe(), (self.lbp_window, self.lbp_step, self.scales, float(self.smoothing))
         lbps = [Lbp("lbp", *patches, channel) for channel in self.lbp_channels]
@@ -61,7 +64,7 @@ class EigenPepFusion(ReducedMethod[Templates]):
         check_memory(
             len(train.clips), self.lbp_parts * recipes[1].descriptor.size, self.pca_size, self.max_pca_clips
         )
-        shared = {field.name: getattr(self, field.name) for field in fields(EigenPep)}
+        shared = {setting.name: getattr(self, setting.name) for setting in fields(EigenPep)}
         self._members = [EigenPep(**shared) for _ in recipes]
         for member, recipe in zip(self._members, recipes, strict=True):
             member.fit(train, recipe)

@@ -11,7 +11,7 @@ Only step 4 sees a label. Steps 2 and 4 are not linear, so unlike Eigen-PEP's, a
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Literal, get_args
 
@@ -29,7 +29,7 @@ from .pep.cohort_metric import CohortMetric, fit_metric
 from .pep.descriptor import Descriptor
 from .pep.model import frame_shape
 from .pep.parts import PartModel, PartRecipe, fit_parts
-from .pep.pca import pca_bytes
+from .pep.pca import Projection, pca_bytes
 from .pep.settings import EmDescriptors, EmSteps, LocationWeight, Parts, PcaClips, Scales, Shrinkage, Window
 from .pep.subspace import Subspace, draw_for_pca, fit_subspace, project, wide_request
 from .pep.validation import Mask, clips_of, out_of_fold
@@ -87,6 +87,11 @@ class EigenPepPlus(Method[Floats]):
     supervision = "pairs"
     thread_safe = True
 
+    _whitened: list[WhitenedParts] = field(init=False, repr=False)
+    _projection: Projection = field(init=False, repr=False)
+    _metric: CohortMetric = field(init=False, repr=False)
+    learned = ("_whitened", "_projection", "_metric", "_size", "_notes")
+
     def __post_init__(self) -> None:
         if not self.channels and self.channel_parts != type(self).channel_parts:
             raise InputError("method.channel_parts has no effect with method.channels=[]. Leave it out")
@@ -122,8 +127,9 @@ class EigenPepPlus(Method[Floats]):
         models = [memo(fit_parts, recipe, clips, train.seed) for recipe in self.recipes()]
         settings = PartWhitening(self.part_size, float(self.part_whitening), self.part_normalising)
         whitened, self._subspace = memo(_fit_unsupervised, models, settings, clips, width, count, train.seed)
-        self._pool, self._train = partial(pool_whitened, whitened), train
+        self._whitened, self._train = whitened, train
         self._size, self._notes = self._subspace.size_for(self.pca_size, most=self.pca_size)
+        self._projection = self._subspace.projection.first(self._size)
         self._metric = self._fit_metric(self._subspace.coordinates[:, : self._size], slice(None), slice(None))
 
     def _fit_metric(self, coordinates: Floats, pairs: Mask | slice, clips: Mask | slice) -> CohortMetric:
@@ -138,11 +144,15 @@ class EigenPepPlus(Method[Floats]):
         return select_ahead(self.recipes(), trainings, clips, seed)
 
     def encode(self, clips: Sequence[Clip]) -> Floats:
-        coordinates = self._subspace.projection.first(self._size)(self._pool(clips)[None])
+        coordinates = self._projection(pool_whitened(self._whitened, clips)[None])
         return np.asarray(self._metric(coordinates)[0])
 
     def encode_many(self, clip_sets: Sequence[Sequence[Clip]]) -> list[Floats]:
-        wide = memo(project, self._pool, self._subspace.projection, [list(clips) for clips in clip_sets])
+        # A model that was saved has only its own components.
+        widest = self._subspace.projection if hasattr(self, "_subspace") else self._projection
+        wide = memo(
+            project, partial(pool_whitened, self._whitened), widest, [list(clips) for clips in clip_sets]
+        )
         return list(self._metric(wide[:, : self._size]))
 
     def score(self, probes: Sequence[Floats], references: Sequence[Floats]) -> Floats:

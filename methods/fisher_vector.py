@@ -3,7 +3,7 @@ setting. Clips are pooled as in Parkhi and others' video form, VF² (2014).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Annotated
 
 import numpy as np
@@ -13,7 +13,7 @@ from bench import Clip, Method, TrainingSet, memo, register
 from bench.memory import require_memory
 
 from .common.arrays import Doubles, Floats
-from .fisher.encoder import Recipe, fit_encoder
+from .fisher.encoder import Encoder, Recipe, fit_encoder
 from .pep import sift
 from .pep.blocks import CHUNK, pooled_matrix, row_products, spans
 from .pep.grid import patch_levels
@@ -50,8 +50,11 @@ class FisherVector(Method[Floats]):
     supervision = "pairs"
     thread_safe = True
 
+    _encoder: Encoder = field(init=False, repr=False)
+    learned = ("_encoder", "_weights", "_bias")
+
     def recipe(self) -> Recipe:
-        return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
+        return Recipe(**{setting.name: getattr(self, setting.name) for setting in fields(Recipe)})
 
     def check_crop_size(self, height: int, width: int) -> None:
         patch_levels(height, width, self.window, self.step, 1)

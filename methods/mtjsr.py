@@ -8,7 +8,7 @@ The penalty makes all frames use the same few people. The person whose share lea
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated
 
@@ -48,6 +48,10 @@ class Mtjsr(Method[Floats]):
 
     needs_gallery = True
     thread_safe = True
+
+    _lbp: Lbp = field(init=False, repr=False)
+    _projection: Projection = field(init=False, repr=False)
+    learned = ("_lbp", "_projection")
 
     def fit(self, train: TrainingSet) -> None:
         if not train.clips:

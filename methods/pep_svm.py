@@ -19,6 +19,7 @@ from .pep.blocks import CHUNK, pooled_matrix, product_speed, spans
 from .pep.figure import selection_figure
 from .pep.parts import PartModel, fit_parts
 from .pep.settings import PartMethod
+from .pep.svm import KernelSvm, fit_svm
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,9 +29,11 @@ if TYPE_CHECKING:
 class PepSvm(PartMethod[Floats]):
     """PEP with an RBF SVM on the absolute difference of two clips' vectors."""
 
-    def fit(self, train: TrainingSet) -> None:
-        from .pep.svm import fit_svm  # scikit-learn is slow to import
+    _parts: PartModel
+    _svm: KernelSvm
+    learned = ("_parts", "_svm")
 
+    def fit(self, train: TrainingSet) -> None:
         if len(set(train.pairs[:, 2])) < 2:
             raise Skip("an SVM needs genuine and impostor training pairs")
         length, count = self.parts * self.recipe().descriptor.size, len(train.pairs)

@@ -130,14 +130,19 @@ def memo_rows(
     return [[tables[place][key][1] for place, key in rows] for rows in places]
 
 
-def fetch(call: tuple[Callable[..., Any], Any], compute: Callable[[], R]) -> tuple[R, bool]:
-    """What `compute` gives, which rests on `call`, a function and its input; and whether it was cached."""
-    values, missing = _fetch(call[0], [("call", call[1])], lambda _: [compute()])
+def fetch(
+    call: tuple[Callable[..., Any], Any], compute: Callable[[], R], worth: int = _ALWAYS_KEPT
+) -> tuple[R, bool]:
+    """What `compute` gives, which rests on `call`, a function and its input; and whether it was cached.
+
+    A result of up to `worth` bytes is kept however quickly it came.
+    """
+    values, missing = _fetch(call[0], [("call", call[1])], lambda _: [compute()], worth)
     return values[0], not missing
 
 
 def _fetch(
-    fn: Any, calls: list[Any], compute: Callable[[list[int]], Sequence[R]]
+    fn: Any, calls: list[Any], compute: Callable[[list[int]], Sequence[R]], worth: int = _ALWAYS_KEPT
 ) -> tuple[list[R], list[int]]:
     """The value of each call, and the positions of those that were computed."""
     name = _name(fn)
@@ -172,7 +177,7 @@ def _fetch(
         origin = _origin(store)
         for i, spent in seconds.items():
             if key := keys[i]:
-                store.write(key, (origin, found[i]), worth=_ALWAYS_KEPT + _BYTES_A_SECOND * spent)
+                store.write(key, (origin, found[i]), worth=worth + _BYTES_A_SECOND * spent)
     return [found[i] for i in range(len(calls))], list(seconds)
 
 

@@ -13,11 +13,12 @@ from ..contracts.tracker import Tracker
 from ..errors import InputError, Skip, described
 from ..parallel import using_threads
 from ..runner.preparing import pooling
+from ..runner.state import undeclared
 from . import detector_rules, tracker_rules
 from .detector_rules import NOTHING_PROVED
 from .fixture import Fixture, Thumbnails, drawn_faces
 from .pictures import drawn_pictures, pictures_of, small
-from .rules import RULES
+from .rules import RULES, SAVING_RULES
 
 T = TypeVar("T")
 Checkable = Method[Any] | Aggregator | Detector | Tracker
@@ -48,7 +49,8 @@ def findings(
             yield from _tried(tracker_rules.RULES, tracker_rules.Trial(method))
         else:
             method = pooling(Thumbnails(), method) if isinstance(method, Aggregator) else method
-            yield from _tried(RULES, Fixture(method, dataset or drawn_faces(method)))
+            rules = RULES | SAVING_RULES if method.learns and not undeclared(method) else RULES
+            yield from _tried(rules, Fixture(method, dataset or drawn_faces(method)))
 
 
 def _tried(rules: Mapping[str, Callable[[T], str | None]], trial: T) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import cloudpickle
@@ -11,12 +12,15 @@ import joblib
 import numpy as np
 from joblib.externals.loky import ProcessPoolExecutor
 
+from ..archive import reading, write_archive
 from ..contracts.clip import Clip
 from ..contracts.method import NO_GROUP
 from ..metrics import auc
 from ..parallel import using_threads
 from ..registry import plugin_folder
-from ..runner.calls import fresh_copy
+from ..runner.calls import Calls, fresh_copy
+from ..runner.meter import Meter
+from ..runner.state import restored, state_of
 from .fixture import PROBES, REFERENCES, Fixture, Scores, scores_of
 
 _SEED_IT = "Draw all randomness from `np.random.default_rng(train.seed)` in `fit`, or from a fixed seed."
@@ -136,6 +140,20 @@ def works_in_a_worker(fixture: Fixture) -> str | None:
     return None
 
 
+def survives_saving(fixture: Fixture) -> str | None:
+    with TemporaryDirectory() as folder:
+        write_archive(path := Path(folder) / "model.npz", "model", {}, state_of(fixture.model.method))
+        with reading(path, "model") as (_, arrays):
+            pass
+    loaded = Calls(restored(fixture.method, arrays), Meter(), keep_templates=False)
+    if fixture.differs(scores_of(loaded, fixture.probes, fixture.references), fixture.scores):
+        return (
+            "After `state` and `load_state`, it scores differently. Name all that `fit` sets in `learned`, "
+            "or return it from `state`."
+        )
+    return None
+
+
 def _in_worker(folders: list[str], parcel: bytes) -> tuple[Any, Scores]:
     for folder in folders:
         plugin_folder.use_folder(Path(folder))
@@ -154,3 +172,5 @@ RULES: dict[str, Callable[[Fixture], str | None]] = {
     "one-frame, blank and many-clip templates work": takes_any_clips,
     "it survives the trip to a worker": works_in_a_worker,
 }
+SAVING_RULES = {"what it learned can be saved, and gives the same scores": survives_saving}
+"""For a plugin that learns, and says what."""

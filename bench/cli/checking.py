@@ -1,6 +1,9 @@
 """`vfbench check`: prove that a plugin keeps its contract."""
 
 from ..check import findings, verdict
+from ..contracts.aggregator import Aggregator
+from ..contracts.method import Method
+from ..contracts.state import declares_state
 from ..errors import InputError, suggest
 from ..media.image_file import read_image
 from ..registry.axes import AXES, FINDERS
@@ -45,6 +48,8 @@ def main(arguments: list[str]) -> int:
             problems.append(finding.problem)
         else:
             print(f"ok      {finding.rule}")
+    if isinstance(instance, Method | Aggregator) and instance.learns and not declares_state(instance):
+        print("note    it learns, and has neither `learned` nor `state`, so fitted= cannot use it again")
     print(f"\n{plugin.name} {verdict(problems)} the contract.")
     return int(bool(problems))
 

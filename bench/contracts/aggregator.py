@@ -91,7 +91,7 @@ class Aggregator(Learner, ABC):
 
     @property
     def learns(self) -> bool:
-        return type(self).fit is not Aggregator.fit
+        return not self.is_restored and type(self).fit is not Aggregator.fit
 
 
 def joined(clips: Sequence[Features]) -> Features:

@@ -173,7 +173,7 @@ class Method(Learner, ABC, Generic[T]):
     @property
     def learns(self) -> bool:
         """Whether it needs a fit for each training set. By default, whether it overrides `fit`."""
-        return overrides(self, "fit") or overrides(self, "validation_scores")
+        return not self.is_restored and (overrides(self, "fit") or overrides(self, "validation_scores"))
 
     def __cache_key__(self) -> object:
         try:

@@ -1,7 +1,8 @@
 """Finding copies of a picture, whatever their format, size, colour or mirroring."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -23,6 +24,7 @@ _REACH, _CANDIDATES = 0.15, 8
 _SAME_DETAIL = 0.96
 _LARGE_FACE = 0.3
 """From this share of the picture's width, the picture's own thumbnail shows whose face it is."""
+_ALIKE_FACE, _PLANES = 0.8, 512
 
 
 Thumbnail = tuple[NDArray[Any], ...]
@@ -61,6 +63,43 @@ def copies_between(ours: Mapping[str, Clip], theirs: Mapping[str, Clip]) -> list
     sides = [_thumbnails(list(c.values()), max(1, 100_000 // max(len(c), 1))) for c in (ours, theirs)]
     here, there = list(ours), list(theirs)
     return [(here[a], there[b]) for a, b in sorted(set(_matches(*sides)))]
+
+
+def sketches(clips: Sequence[Clip]) -> dict[str, NDArray[Any]]:
+    """For each clip, under 200 bytes by which a copy of its first frame can be known, and which show no face.
+
+    Saved models hold these, so a change to how they are made needs a new format.
+    """
+    first = _thumbnails(clips, 1)
+    return {
+        "outlines": _outlines(first.pictures).astype(np.float16),
+        "places": first.places,
+        "pictures": np.array([_sides(detail(picture)) for picture in first.pictures]),
+        "faces": np.array([_sides(detail(face)) for face in first.faces]),
+    }
+
+
+def copies_of_sketches(clips: Sequence[Clip], known: Mapping[str, NDArray[Any]]) -> list[tuple[int, int]]:
+    """The positions of a clip and of a sketch that share a picture. Up to 100,000 frames are compared."""
+    ours = _thumbnails(clips, max(1, 100_000 // len(clips)))
+
+    def likeness(part: str, picture: NDArray[np.uint8], row: int) -> float:
+        """Two vectors lie on other sides of a random plane as often as their angle is of a half turn."""
+        edges = detail(picture)
+        apart = np.unpackbits(_sides(edges) ^ known[part][row]).mean()
+        return float(np.linalg.norm(edges) * np.cos(np.pi * apart))
+
+    return sorted(set(_matches_with(ours, known["outlines"].astype(np.float64), known["places"], likeness)))
+
+
+def _sides(edges: NDArray[np.float32]) -> NDArray[np.uint8]:
+    return np.packbits(_planes() @ edges > 0)
+
+
+@cache
+def _planes() -> NDArray[np.float32]:
+    # The old generator's numbers are the same in every release of NumPy.
+    return np.random.RandomState(0).normal(size=(_PLANES, _SIDE * _SIDE)).astype(np.float32)
 
 
 def spread(clip: Clip, count: int) -> Clip:
@@ -117,20 +156,36 @@ def _outlines(pictures: NDArray[np.uint8]) -> NDArray[np.float64]:
 def _matches(ours: Thumbnails, theirs: Thumbnails) -> Iterator[tuple[int, int]]:
     if not len(ours.owners) or not len(theirs.owners):
         return
+
+    def likeness(part: str, picture: NDArray[np.uint8], row: int) -> float:
+        return float(detail(picture) @ detail(getattr(theirs, part)[row]))
+
+    for here, row in _matches_with(ours, _outlines(theirs.pictures), theirs.places, likeness, ours is theirs):
+        yield here, int(theirs.owners[row])
+
+
+def _matches_with(
+    ours: Thumbnails,
+    outlines: NDArray[np.float64],
+    places: NDArray[np.float32],
+    likeness: Callable[[str, NDArray[np.uint8], int], float],
+    are_ours: bool = False,
+) -> Iterator[tuple[int, int]]:
+    """A clip of ours and a row of the others. `likeness` compares with a row's `pictures` or `faces`."""
     # Equal outlines would make the tree's search quadratic.
-    outlines, rows = np.unique(_outlines(theirs.pictures), axis=0, return_index=True)
+    outlines, rows = np.unique(outlines, axis=0, return_index=True)
     tree = scipy.spatial.KDTree(outlines)
     for step in (1, -1):
         pictures = ours.pictures[:, :, ::step]
         found = tree.query(_outlines(pictures), _CANDIDATES, eps=1, distance_upper_bound=2 * _REACH)[1]
         near = np.argwhere(found < len(rows))
         for i, j in zip(near[:, 0], rows[found[tuple(near.T)]], strict=True):
-            if ours is theirs and i == j:
+            if are_ours and i == j:
                 continue
-            (x, y, side), other = ours.places[i], theirs.places[j]
+            (x, y, side), other = ours.places[i], places[j]
             apart = np.hypot((x if step == 1 else 1 - x) - other[0], y - other[1]) / max(side, other[2])
-            if apart > 0.4 or detail(pictures[i]) @ detail(theirs.pictures[j]) < _SAME_DETAIL:
+            if apart > 0.4 or likeness("pictures", pictures[i], j) < _SAME_DETAIL:
                 continue
             large = min(side, other[2]) >= _LARGE_FACE
-            if large or detail(ours.faces[i, :, ::step]) @ detail(theirs.faces[j]) > 0.8:
-                yield int(ours.owners[i]), int(theirs.owners[j])
+            if large or likeness("faces", ours.faces[i, :, ::step], j) > _ALIKE_FACE:
+                yield int(ours.owners[i]), int(j)

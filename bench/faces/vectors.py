@@ -87,6 +87,29 @@ def copies_between(ours: Mapping[Sample, Clip], theirs: Mapping[Sample, Clip]) -
     return [(here[a], there[b]) for a, b in sorted(pairs)]
 
 
+def sketches(clips: Sequence[Clip]) -> NDArray[np.float32]:
+    """A few numbers for each clip, by which a copy of its first vector can be known.
+
+    Saved models hold these, so a change to how they are made needs a new format.
+    """
+    return _sketched(_Frames.of(clips, 1))
+
+
+def copies_of_sketches(clips: Mapping[Sample, Clip], known: NDArray[np.float32]) -> list[tuple[int, int]]:
+    """The positions of a clip and of a sketch that share a vector. Up to 100,000 frames are compared."""
+    ours = _Frames.of(list(clips.values()), max(1, 100_000 // len(clips)))
+    sides = (side.astype(np.float64) for side in (_sketched(ours), known))
+    pairs = _neighbours(next(sides), next(sides), _reach(ours, list(clips), COPY))
+    return sorted(set(zip(ours.owners[pairs[:, 0]].tolist(), pairs[:, 1].tolist(), strict=True)))
+
+
+def _sketched(frames: _Frames) -> NDArray[np.float32]:
+    """A random projection, which roughly keeps distances. The old generator's numbers never change."""
+    axes = np.random.RandomState(0).normal(size=(frames.points(slice(1)).shape[1], _OUTLINE)) / _OUTLINE**0.5
+    blocks = (frames.points(slice(start, start + _BLOCK)) for start in range(0, len(frames.rows), _BLOCK))
+    return np.concatenate([block @ axes for block in blocks]).astype(np.float32)
+
+
 def _reach(frames: _Frames, samples: Sequence[Sample], share: float) -> float:
     gap, median = frames.gap([sample.person for sample in samples])
     # Vectors that vary in few directions come close by chance, so only equal ones are copies.

@@ -79,7 +79,7 @@ def copies_in(source: Source, clips: Clips, samples: Mapping[str, Sample]) -> li
     """The ids of the clips that are copies of each other, pair by pair."""
     found, first = clips.acquired(), dict[str, str]()
     same = [(first[c.key], name) for name, c in found.items() if first.setdefault(c.key, name) != name]
-    if _has_pictures(source):
+    if has_pictures(source):
         same += memo(copies_within, found)
     same += [(a.id, b.id) for a, b in vectors.copies_within(_stored(found, samples))]
     return sorted(set(same))
@@ -104,7 +104,7 @@ def copies_across(source: Source, clips: Clips, other: Source, others: Clips) ->
     ours, theirs = clips.acquired(), others.acquired()
     names = {clip.key: name for name, clip in ours.items()}
     copies = [(names[clip.key], name) for name, clip in theirs.items() if clip.key in names]
-    if _has_pictures(source) and _has_pictures(other):
+    if has_pictures(source) and has_pictures(other):
         copies += memo(copies_between, ours, theirs)
     return copies
 
@@ -114,6 +114,6 @@ def _stored(clips: Mapping[str, Clip], samples: Mapping[str, Sample]) -> dict[Sa
     return {samples[name]: clip for name, clip in clips.items() if is_stored(clip)}
 
 
-def _has_pictures(source: Source) -> bool:
+def has_pictures(source: Source) -> bool:
     """Drawn faces may be as alike as they please, and tiny ones are alike by chance."""
     return not source.dataset.synthetic and min(source.crop.height, source.crop.width) >= _SMALLEST_PICTURE

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bench import InputError
+from bench.archive import reading, write_archive
 
 from ..common.arrays import Floats
-from .archive import reading, write_archive
 from .model import Model
 from .template import Template, merge, require_model, retire
 

@@ -11,9 +11,9 @@ import xxhash
 from numpy.typing import NDArray
 
 from bench import Clip, InputError
+from bench.archive import reading, write_archive
 
 from ..common.arrays import Floats
-from .archive import reading, write_archive
 from .blocks import Pooling
 from .descriptor import Descriptor
 from .joint_bayesian import JointBayesian

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
-from sklearn.svm import SVC
 
 from bench import NO_GROUP, Skip, map_threads
 
@@ -42,6 +40,9 @@ def fit_svm(features: Floats, same: Indices, groups: Indices) -> tuple[KernelSvm
 
     The features are overwritten.
     """
+    from sklearn.metrics import roc_auc_score  # scikit-learn is slow to import
+    from sklearn.svm import SVC
+
     centre = features.mean(axis=0)
     features -= centre
     squares = _squares(features)

@@ -5,6 +5,7 @@ from scipy.linalg import fractional_matrix_power as power
 from bench import Clip, FrameSource, InputError, TrainingSet
 from bench.methods.eigen_pep_plus import EigenPepPlus
 from bench.methods.pep.cohort_metric import fit_metric, score, score_pairs
+from bench.methods.pep.whitening import pool_whitened
 
 pytestmark = pytest.mark.slow
 
@@ -39,7 +40,9 @@ def test_colour_says_nothing_of_grey_footage(training, people):
     method.fit(training)
     colour = people[10][0]
     grey = Clip.from_frames([np.repeat(frame[..., 1:2], 3, axis=2) for frame in colour.frames()])
-    assert [[half.any() for half in np.split(method._pool([c]), 2)] for c in (colour, grey)] == [
+    assert [
+        [half.any() for half in np.split(pool_whitened(method._whitened, [c]), 2)] for c in (colour, grey)
+    ] == [
         [True, True],
         [True, False],
     ]

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import InputError
+from .errors import InputError
+from .memory import require_memory
 
 FORMAT = 1
 
@@ -39,6 +40,9 @@ def reading(path: str | Path, kind: str) -> Iterator[tuple[dict[str, Any], dict[
     path = Path(path).expanduser()
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            assert archive.zip
+            size = sum(member.file_size for member in archive.zip.infolist())
+            require_memory(size, f"{path}: the {kind}", "open it on a larger machine")
             header = json.loads(str(archive["header"]))
             if header["format"] > FORMAT:
                 raise InputError(
@@ -50,5 +54,5 @@ def reading(path: str | Path, kind: str) -> Iterator[tuple[dict[str, Any], dict[
         yield header, arrays
     except OSError as error:
         raise InputError(f"{path}: cannot read the {kind}: {error.strerror or error}") from error
-    except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
+    except (LookupError, TypeError, ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not a saved {kind}, or a damaged one ({error})") from error

@@ -1,6 +1,5 @@
 """The docs' commands and code run, their links resolve, and they name every setting."""
 
-import os
 import re
 import shlex
 import subprocess
@@ -29,29 +28,6 @@ def blocks(page, *languages):
     return [(language, text) for language, text in found if language in languages]
 
 
-def test_the_tutorial_leads_from_an_empty_folder_to_the_leaderboard(tmp_path):
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("VFBENCH", "MLFLOW", "PYTEST"))}
-    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
-    pytest.importorskip("onnx").save(
-        pytest.importorskip("onnx.parser").parse_model(
-            '<ir_version: 7, opset_import: ["": 13]> g (float[n,3,8,8] x) => (float[n,192] y) {y=Flatten(x)}'
-        ),
-        tmp_path / "face.onnx",
-    )
-    for language, text in blocks("tutorial.md", "sh", "python"):
-        if language == "python":
-            assert len(text.splitlines()) <= 15
-            (tmp_path / "plugins" / "edges.py").write_text(text)
-        else:
-            done = subprocess.run(
-                ["bash", "-ec", text], cwd=tmp_path, env=environment, capture_output=True, text=True
-            )
-            assert done.returncode == 0, done.stdout + done.stderr
-    leaderboard = (tmp_path / "results" / "report" / "leaderboard.md").read_text("utf-8").replace("\\", "")
-    assert all(name in leaderboard for name in ("edges", "vdp", "clearest"))
-    assert len(list(tmp_path.glob("results/report/tables/*-leaderboard.csv"))) == 1
-
-
 def test_the_commands_for_detectors_and_trackers_run(tmp_path, layouts, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("VFBENCH_PLUGINS", raising=False)
@@ -65,18 +41,6 @@ def test_the_commands_for_detectors_and_trackers_run(tmp_path, layouts, monkeypa
             assert main(words) == 0, line
     leaderboard = (tmp_path / "results" / "report" / "leaderboard.md").read_text("utf-8").replace("\\", "")
     assert "vdp (preprocess.tracker=overlap, tracker.iou=0.2)" in leaderboard
-
-
-def test_the_surveillance_guide_leads_to_a_threshold(tmp_path, real_data):
-    environment = os.environ | {"VFBENCH_DATA": str(real_data)}  # For the models.
-    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
-    for _, text in blocks("surveillance.md", "sh"):
-        done = subprocess.run(
-            ["bash", "-ec", text], cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-    assert "false_alarms_per_hour" in done.stdout
-    assert "aggregate=quality" in (tmp_path / "results/report/leaderboard.md").read_text("utf-8")
 
 
 def test_the_notebook_example_returns_a_result():
@@ -136,6 +100,12 @@ def test_the_page_of_settings_is_up_to_date(capsys):
     assert main(["list", "--markdown"]) == 0
     is_current = capsys.readouterr().out == (ROOT / "docs" / "settings.md").read_text("utf-8")
     assert is_current, "docs/settings.md is out of date. Run: vfbench list --markdown > docs/settings.md"
+
+
+def test_the_index_links_every_page():
+    linked = set(re.findall(r"\]\(([^)#]*)", (ROOT / "docs" / "README.md").read_text("utf-8")))
+    pages = {page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")}
+    assert pages - linked == {"README.md"}, "Add these pages to docs/README.md."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -1,5 +1,5 @@
 # @package _global_
-# The demo's part on uncut footage: one frame of each track against eight.
+# The demo's part on uncut footage: a crop of the face alone against one with its background.
 defaults:
   - override /method: eigen_pep
   - override /dataset: synthetic_footage
@@ -16,4 +16,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      dataset.frame_policy: spread:1,spread:8
+      dataset.margin: 0.8,1.32

@@ -12,6 +12,12 @@ def test_the_new_plugin_is_listed_and_passes_its_own_tests(workspace):
     tests["test_it_beats_chance_on_drawn_faces"]()
 
 
+@pytest.mark.slow
+def test_the_new_aggregator_passes_its_check(workspace):
+    assert workspace.vfbench("new-method", "clearest", "--aggregator").code == 0
+    assert workspace.vfbench("check", "clearest").code == 0
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [

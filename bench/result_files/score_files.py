@@ -183,7 +183,7 @@ def write_arrays(folds: Sequence[FoldScores], path: Path) -> None:
 
 def read_arrays(path: Path) -> list[FoldScores]:
     """Read what `write_arrays` wrote. The scores are read-only views of the file."""
-    folds = []
+    folds: list[FoldScores] = []
     with np.load(path) as archive:
         for names in json.loads(archive["names.json"]):
             scores = mapped(path, archive.zip.getinfo(f"scores_{names['fold']}.npy"))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from .verification import Floats, mean_step_curve, thinned
@@ -35,6 +35,8 @@ class Curve:
     """If a report's chart of it has another stem."""
     bars: Sequence[tuple[float, float, float]] = ()
     """An x, and the ends of y's interval there."""
+    points: Mapping[str, float] = field(default_factory=dict)
+    """The usual operating points: the name of each metric that lies on the curve, and its x."""
 
     def mean(self) -> Steps:
         return thinned(*mean_step_curve(self.folds))

@@ -29,6 +29,8 @@ class Chart:
     caption: str = ""
     large: bool = False
     """Whether a page should give it its whole width."""
+    keyed: bool = False
+    """Whether a table stands beside it on a wide page, and serves as its legend."""
 
 
 @dataclass(frozen=True)
@@ -50,17 +52,19 @@ def _sheet(chart: Chart, wide: bool) -> Sheet:
     entries = [(_wrapped(series.label, 36 if wide else 52), series.pen) for series in chart.series]
     longest = max(len(line) for name, _ in entries for line in name.split("\n"))
     width, box = (769, Box(0, 0, 670 - 5 * longest, 306)) if wide else (337, Box(0, 0, 277, 212))
+    if wide and chart.keyed:
+        width, box = 490, Box(0, 0, 430, 290)
     sheet = Sheet(Box(-_LEFT, 0, width - _LEFT, box.top))
     plot = Plot.of(sheet, box, chart.x, chart.y, chart.series, 9)
-    context = _wrapped(chart.context, 110 if wide else 62)
-    title = _wrapped(chart.title, 90 if wide else 46)
+    context = _wrapped(chart.context, round(box.right / 4.5) if wide else 62)
+    title = _wrapped(chart.title, round(box.right / 6) if wide else 46)
     baseline = box.top + 10 + 8 * LINE_HEIGHT * context.count("\n")
     sheet.write(0, baseline, context, 8, "#57606a")
     sheet.write(0, baseline + 14 + 10.5 * LINE_HEIGHT * title.count("\n"), title, 10.5)
-    if wide:
-        legend(sheet, box.right + 14, box.top, entries, 9)
-    else:
+    if not wide:
         legend(sheet, 6 - _LEFT, plot.bottom - 8, entries, 8.5, columns=2 if longest < 26 else 1)
+    elif not chart.keyed:
+        legend(sheet, box.right + 14, box.top, entries, 9)
     return sheet
 
 

@@ -1,5 +1,6 @@
 """A task's curves as charts, for one run or for a leaderboard."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from ..metrics.curve import Curve, Steps
 from .charts import Chart, Ruler, Series
+from .rulers import ROUND_ERRORS, Scale
 
 _MOST_RANKS_ON_A_LINEAR_AXIS = 20
-_FLOOR_FOR_PUBLISHED = 85
-"""In percent. Our curves set the scale, so a published one far below them shows only its upper part."""
+_STRETCH_FROM, _MOST_STRETCH = 6, 150
+"""Ratios of the largest error in a chart to the smallest that matters."""
+_MARGIN = 0.01
 
 
 def step_series(curve: Curve, steps: Steps, label: str, style: int) -> Series:
@@ -22,13 +25,12 @@ def step_series(curve: Curve, steps: Steps, label: str, style: int) -> Series:
 
 
 def curve_chart(curve: Curve, series: Sequence[Series], context: str) -> Chart:
-    """`series` come from `step_series`."""
+    """`series` come from `step_series`. The axes hold each of them whole, from the lowest x on."""
     if curve.scale == "count":
         longest = max(float(np.max(one.x)) for one in series)
         x_axis = Ruler(curve.x_label, "log" if longest > _MOST_RANKS_ON_A_LINEAR_AXIS else "count")
-        y_axis = _rate_ruler(curve, min(float(np.min(one.y)) for one in series))
-        return Chart(curve.name, curve.title, context, x_axis, y_axis, series, curve.caption)
-    if curve.scale == "per_hour":
+        middle = min(float(np.min(one.x)) for one in series)
+    elif curve.scale == "per_hour":
         start = curve.lowest_rate
         end = max(
             10 * start,
@@ -36,22 +38,27 @@ def curve_chart(curve: Curve, series: Sequence[Series], context: str) -> Chart:
         )
         # Each holds its last value, since no threshold gives it more false alarms.
         held = [replace(s, x=np.append(s.x, end), y=np.append(s.y, np.asarray(s.y)[-1])) for s in series]
-        x_axis, y_axis = (
-            Ruler(curve.x_label, "log", (start / 1.2, end)),
-            Ruler(curve.y_label, limits=(-1, 101)),
-        )
-        visible = [_cut_off(one, start) for one in held]
-        return Chart(curve.name, curve.title, context, x_axis, y_axis, visible, curve.caption)
-    # A log scale has no zero, so it starts at the lowest false rate that the trials resolve.
-    start = min(10, 100 * curve.lowest_rate)
-    visible = [_cut_off(one, start) for one in series]
-    lowest = min(_lowest_success(curve, one) for one in visible)
-    if curve.scale == "probit":
-        limits = (float(np.clip(start, 0.01, 5)), 80 if lowest > 20 else 97)
-        x_axis, y_axis = Ruler(curve.x_label, "probit", limits), Ruler(curve.y_label, "probit", limits)
-        return Chart(curve.name, curve.title, context, x_axis, y_axis, series, curve.caption)
-    x_axis, y_axis = Ruler(curve.x_label, "rate", (start, 100)), _rate_ruler(curve, lowest)
-    return Chart(curve.name, curve.title, context, x_axis, y_axis, visible, curve.caption)
+        series, middle = [_cut_off(one, start) for one in held], math.sqrt(start * end)
+        x_axis = Ruler(curve.x_label, "log", (start / 1.2, end))
+    else:
+        # A log scale has no zero, so it starts at the lowest false rate that the trials resolve.
+        start = min(10, 100 * curve.lowest_rate)
+        if curve.scale == "probit":
+            return _probit_chart(curve, series, context, float(np.clip(start, 0.01, 5)))
+        series, middle = [_cut_off(one, start) for one in series], math.sqrt(start * 100)
+        x_axis = Ruler(curve.x_label, "rate", (start, 100))
+    y_axis, caption = _rate_ruler(curve, *_span_of_errors(curve, series, middle)), curve.caption
+    if y_axis.scale != "linear":
+        caption += f" The vertical axis is stretched near {0 if curve.y_is_error else 100}%."
+    return Chart(curve.name, curve.title, context, x_axis, y_axis, series, caption)
+
+
+def _probit_chart(curve: Curve, series: Sequence[Series], context: str, start: float) -> Chart:
+    least, most = _span_of_errors(curve, [_cut_off(one, start) for one in series], math.sqrt(start * 100))
+    top = next((limit for limit in (80, 97) if most < limit), 99.95)
+    x_axis = Ruler(curve.x_label, "probit", (start, min(top, 97)))
+    y_axis = Ruler(curve.y_label, "probit", (min(start, least / 2) or start, top))
+    return Chart(curve.name, curve.title, context, x_axis, y_axis, series, curve.caption)
 
 
 def _cut_off(series: Series, start: float) -> Series:
@@ -61,14 +68,32 @@ def _cut_off(series: Series, start: float) -> Series:
     return replace(series, x=np.maximum(x[first:], start), y=y[first:])
 
 
-def _lowest_success(curve: Curve, series: Series) -> float:
-    lowest = float(100 - np.max(series.y) if curve.y_is_error else np.min(series.y))
-    return max(lowest, _FLOOR_FOR_PUBLISHED) if series.published else lowest
+def _span_of_errors(curve: Curve, series: Sequence[Series], middle: float) -> tuple[float, float]:
+    """In percent: the smallest error above 0 up to x = `middle`, or else 0; and the largest anywhere.
+
+    Further right all curves end near perfect, which says nothing of how far apart they lie.
+    """
+    small, most = list[float](), 0.0
+    for one in series:
+        rates = np.append(one.y, [bar[1:] for bar in one.bars])
+        errors = np.round(rates if curve.y_is_error else 100 - rates, 9)
+        most = max(most, float(errors.max()))
+        if not one.faint:
+            early = errors[np.flatnonzero(np.asarray(one.x) <= middle)]
+            small += early[early > 0].tolist()
+    return min(small, default=0), most
 
 
-def _rate_ruler(curve: Curve, lowest: float) -> Ruler:
-    """Errors get the whole range. Successes start just under `lowest`, so that good methods lie apart."""
-    if curve.y_is_error:
-        return Ruler(curve.y_label, limits=(0, 100.5))
-    floor = max((limit for limit in (*range(0, 100, 10), 95, 98, 99) if limit < lowest), default=0)
-    return Ruler(curve.y_label, limits=(floor, 100 + (100 - floor) / 100))
+def _rate_ruler(curve: Curve, least: float, most: float) -> Ruler:
+    """From perfect to just past the worst curve. If good curves would then lie together, it is stretched."""
+    ends = sorted({*ROUND_ERRORS, *range(30, 100, 10)})
+    reach = next((end for end in ends if end > most), 100) if most else 1
+    # A little past perfect, so that the edge does not hide a line there.
+    scale: Scale = "linear"
+    knee, margin = 1.0, _MARGIN * reach
+    if least and most > _STRETCH_FROM * least:
+        scale, knee = "errors" if curve.y_is_error else "successes", max(least, most / _MOST_STRETCH)
+        margin = knee * _MARGIN * math.asinh(reach / knee)
+    far = reach * (1 + _MARGIN) if most >= reach else reach
+    limits = (-margin, far) if curve.y_is_error else (100 - far, 100 + margin)
+    return Ruler(curve.y_label, scale, limits, knee=knee)

@@ -12,10 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from .canvas import one_line, shortened
 
-Scale = Literal["linear", "log", "rate", "probit", "count"]
-"""`rate` is a log scale of percentages, whose ticks carry their own unit."""
+Scale = Literal["linear", "log", "rate", "probit", "count", "errors", "successes"]
+"""`rate` is a log scale of percentages, whose ticks carry their own unit. `errors` is a scale of percentages
+that is stretched near 0, and `successes` one that is stretched near 100."""
 
-_PROBIT_TICKS = [0.0001, 0.01, 0.1, 1, 5, 10, 20, 40, 60, 80, 95, 99]
+_PROBIT_TICKS = [0.0001, 0.001, 0.01, 0.1, 1, 5, 10, 20, 40, 60, 80, 95, 99, 99.9]
+ROUND_ERRORS = [step * 10.0**power for power in range(-3, 2) for step in (1, 2, 5)] + [100]
+"""In percent."""
 _MAX_NAMES, _MAX_STEPS = 20, 8
 _MARGIN = 0.05
 _FAR_OUTSIDE = 100
@@ -32,6 +35,8 @@ class Ruler:
     """By default they follow from the scale. `None` gives none."""
     categories: Sequence[str] = ()
     """Names for the positions 0, 1, 2 and so on."""
+    knee: float = 1
+    """A stretched scale is about linear within this many points of perfect, and logarithmic further off."""
 
     def around(self, values: ArrayLike) -> "Ruler":
         """With limits that hold these values, unless it has some."""
@@ -67,6 +72,10 @@ class Ruler:
         numbers = np.asarray(values, np.float64)
         if self.scale == "probit":
             return np.interp(numbers / 100, *_normal_quantiles())
+        if self.scale == "errors":
+            return np.arcsinh(numbers / self.knee)
+        if self.scale == "successes":
+            return np.arcsinh((numbers - 100) / self.knee)
         if self.scale in ("log", "rate"):
             with np.errstate(divide="ignore"):
                 return np.log10(np.maximum(numbers, 0))
@@ -83,6 +92,9 @@ class Ruler:
         values = list(self.ticks)
         if not values and self.scale == "probit":
             values = _PROBIT_TICKS
+        elif not values and self.scale in ("errors", "successes"):
+            errors = [0, *(error for error in ROUND_ERRORS if error >= self.knee / 2)]
+            values = errors if self.scale == "errors" else [100 - error for error in errors]
         elif not values and self.scale == "log" and high > 5 * low:
             powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
             steps = (1, 2, 5) if high < 100 * low else (1,)

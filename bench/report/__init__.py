@@ -1,8 +1,9 @@
 """Leaderboards, paired tests and charts from the runs in a results folder. See docs/report.md."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError, suggest
@@ -11,14 +12,17 @@ from . import board_tables, footage_tables, published_comparison
 from .benchmarks_table import benchmarks_table
 from .board_charts import board_charts
 from .boards import Board, RankedRun, build_boards
-from .document import Row, Section, render
+from .commands import Command
+from .document import Document, Row, Section, render
 from .folder import replace_files
 from .labels import labels
+from .leads import lead_of, name_in_block
 from .paired import degradation_tests, paired_tests, ties
 from .paper import Choice, paper_table
+from .paper_commands import paper_commands, same_report
 from .published import published_figures
 from .ranking import leaderboard
-from .run_links import run_links
+from .run_links import Step, run_links
 from .runs import Run, grouped, read_runs, run_folders
 from .sweeps import sweep_charts
 from .tables import Record, Table
@@ -56,7 +60,8 @@ def write_report(
     """
     results_dir = Path(results_dir).expanduser()
     folder = results_dir / "report" if out is None else Path(out).expanduser()
-    found, evidence, damaged = read_runs(run_folders(results_dir, runs), false_alarms_per_hour)
+    folders = run_folders(results_dir, runs)
+    found, evidence, damaged = read_runs(folders, false_alarms_per_hour)
     for path, cause in damaged.items():
         _log.warning("The report leaves out %s: %s", path, cause)
 
@@ -74,8 +79,11 @@ def write_report(
     choice.check(boards)
     sweeps = sweep_charts(boards)
     drawn = {board.name for kin in grouped(boards, lambda b: b.kind).values() for board in kin[:_MAX_DRAWN]}
+    # A reader comes for the comparisons, so the boards with the most runs go first.
+    boards.sort(key=lambda board: (board.result.conditions.synthetic, -len(board.entries)))
+    links = partial(run_links, page_folder=folder, results_dir=results_dir)
     sections = [
-        _section(board, sweeps.get(board.name, []), board.name in drawn, choice, folder) for board in boards
+        _section(board, sweeps.get(board.name, []), board.name in drawn, choice, links) for board in boards
     ]
     cited = {
         figure.citation
@@ -83,9 +91,18 @@ def write_report(
         for figure in published_comparison.comparable(board, published_figures())
     }
     unrated = [run for run in found if run.result.status == "finished" and run.folder not in evidence]
-    replace_files(
-        folder, render(sections, paper, _missing([*unrated, *unfinished(found)], damaged), sorted(cited))
+    known = {run.folder.name for run in found}
+    typed = {Path(run).name if Path(run).name in known else run: name for run, name in of_runs.items()}
+    again = same_report(results_dir, None if runs is None else folders, typed)
+    document = Document(
+        sections,
+        paper,
+        paper_commands(boards, again) if boards else None,
+        Command.of(again, "--false-alarms-per-hour", "50"),
+        _missing([*unrated, *unfinished(found)], damaged),
+        sorted(cited),
     )
+    replace_files(folder, render(document))
     return folder
 
 
@@ -99,13 +116,15 @@ def _renamed(runs: Sequence[Run], boards: Sequence[Board], names: Mapping[str, s
     return [replace(r, result=replace(r.result, name=new.get(r.folder, r.result.name))) for r in runs]
 
 
-def _section(board: Board, sweeps: Sequence[Chart], drawn: bool, choice: Choice, folder: Path) -> Section:
+def _section(
+    board: Board, sweeps: Sequence[Chart], drawn: bool, choice: Choice, links: Callable[[Run], list[Step]]
+) -> Section:
     figures, undegraded = (
         published_comparison.comparable(board, published_figures()),
         published_comparison.undegraded(board),
     )
     details = list(paired_tests(board))
-    tied = ties(details, board.metric)
+    tied, lead = ties(details, board.metric), lead_of(board, details)
     unlike = published_comparison.under_the_ranking(undegraded, published_figures())
     footage = board.entries[0].evidence.footage
     ranking = leaderboard(board, tied, footage_tables.ranking_notes(footage) if footage else ())
@@ -117,22 +136,35 @@ def _section(board: Board, sweeps: Sequence[Chart], drawn: bool, choice: Choice,
         details.append(board_tables.per_person(board))
     details.append(board_tables.settings(board))
     leaders = {entry.label for entry in board.entries if entry.rank == 1}
-    rows = [_row(e, bool(leaders & {e.label, *tied.get(e.label, ())}), folder) for e in board.entries]
-    lead = board_tables.extent(board)
-    if not drawn:
-        lead += " For its charts, choose its runs with --runs."
-    charts = [*board_charts(board, figures), *sweeps] if drawn else []
+    rows = [_row(e, bool(leaders & {e.label, *tied.get(e.label, ())}), links(e.run)) for e in board.entries]
+    extent, charts, points = board_tables.extent(board), list[Chart](), dict[str, Table]()
+    if drawn:
+        charts, points = board_charts(board, figures)
+        charts += sweeps
+    else:
+        extent += " For its charts, choose its runs with --runs."
     paper = paper_table(board, figures, choice)
     thresholds = footage_tables.thresholds(board, footage) if footage else None
-    return Section(board.name, board.title, lead, ranking, rows, paper, details, charts, thresholds)
+    people = board.entries[0].evidence.estimates[board.metric].people
+    return Section(
+        board.name,
+        board.title,
+        people,
+        extent,
+        lead,
+        ranking,
+        rows,
+        paper,
+        details,
+        charts,
+        points,
+        thresholds,
+    )
 
 
-def _row(entry: RankedRun, leads: bool, folder: Path) -> Row:
-    name, block, conditions = entry.label, entry.block, entry.result.conditions
-    if block:
-        name = name.replace(f" ({block})", "").replace(f", {block})", ")")
-        conditions = replace(conditions, degraded=False)
-    return Row(block, name, ", ".join(conditions.marks), leads, run_links(entry.run, folder))
+def _row(entry: RankedRun, leads: bool, links: Sequence[Step]) -> Row:
+    conditions = replace(entry.result.conditions, degraded=False) if entry.block else entry.result.conditions
+    return Row(entry.block, name_in_block(entry), ", ".join(conditions.marks), leads, links)
 
 
 def _missing(runs: Sequence[Run], damaged: Mapping[Path, str]) -> Table:

@@ -5,36 +5,43 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..metrics.curve import Curve
+from ..metrics.curve import Curve, Steps
 from ..plots.charts import Chart, Ruler, Series
 from ..plots.curves import curve_chart, step_series
 from . import wording as w
 from .boards import Board, RankedRun
 from .differences import from_conditions
+from .operating_points import operating_points
 from .published import Published
 from .ranking import speeds
+from .tables import Table
 
 MAX_SERIES = 18
 _MAX_CURVES = 9
 
 
-def board_charts(board: Board, figures: Sequence[Published]) -> list[Chart]:
-    """The task's main chart first. `figures` are comparable with the board."""
-    entries, charts = board.mildest, list[Chart]()
+def board_charts(board: Board, figures: Sequence[Published]) -> tuple[list[Chart], dict[str, Table]]:
+    """The charts, with the task's main one first, and the tables that stand beside some, by their names.
+
+    `figures` are comparable with the board.
+    """
+    entries, charts, tables = board.mildest, list[Chart](), dict[str, Table]()
     with_curves, with_costs = (replace(board, entries=entries[:most]) for most in (_MAX_CURVES, MAX_SERIES))
-    for drawn, its_charts in (
-        (with_curves, [*_people(with_curves), *_curves(with_curves, figures)]),
-        (with_costs, list(_costs(with_costs))),
-    ):
-        scope = ""
+    found: list[tuple[Board, Chart, Table | None]] = [
+        (with_curves, one, None) for one in _people(with_curves)
+    ]
+    found += [(with_curves, chart, table) for chart, table in _curves(with_curves, figures)]
+    found += [(with_costs, chart, None) for chart in _costs(with_costs)]
+    for drawn, chart, table in found:
+        name, caption = f"{board.name}-{chart.name}", chart.caption.strip()
         if len(entries) < len(board.entries):
-            scope += " Each method is drawn with its least degraded probes."
+            caption += " Each method is drawn with its least degraded probes."
         if len(drawn.entries) < len(entries):
-            scope += f" Only the first {len(drawn.entries)} runs are drawn."
-        for chart in its_charts:
-            name, caption = f"{board.name}-{chart.name}", chart.caption.strip() + scope
-            charts.append(replace(chart, name=name, caption=caption, large=not charts))
-    return charts
+            caption += f" Only the first {len(drawn.entries)} runs are drawn."
+        charts.append(replace(chart, name=name, caption=caption, large=not charts, keyed=table is not None))
+        if table:
+            tables[name] = table
+    return charts, tables
 
 
 def legend(name: str, entries: Sequence[RankedRun], title: str) -> str:
@@ -64,44 +71,40 @@ def _drawn(board: Board) -> Iterator[tuple[int, RankedRun, str]]:
         yield style, entry, legend(entry.label, [entry], board.title)
 
 
-def _curves(board: Board, figures: Sequence[Published]) -> Iterator[Chart]:
-    """A chart for each of the task's curves, with the published ones that belong on it."""
-    explained = False
+def _curves(board: Board, figures: Sequence[Published]) -> Iterator[tuple[Chart, Table | None]]:
+    """A chart for each of the task's curves, with the published ones that belong on it, and its table."""
     for name in dict.fromkeys(name for entry in board.entries for name in entry.evidence.curves):
-        series, curves = [], []
+        series, curves, entries = [], [], []
         for style, entry, label in _drawn(board):
             if curve := entry.evidence.curves.get(name):
                 series.append(step_series(curve, curve.mean(), label, style))
                 curves.append(curve)
+                entries.append(entry)
         curve = min(curves, key=lambda curve: curve.lowest_rate)
-        published = _published_series(board, curve, figures)
-        chart = curve_chart(curve, [*series, *(one for _, one in published)], board.title)
-        if published and not explained:
-            found = (
-                one for figure, _ in published for one in from_conditions(board.entries, figure.conditions)
-            )
-            caption = f"{chart.caption} The grey curves are published."
-            if differing := list(dict.fromkeys(one.what for one in found)):
-                caption += f" They differ from ours in {w.listed(differing)}."
-            chart = replace(chart, caption=caption)
-            explained = True
-        yield replace(chart, name=curve.name_in_report or name)
+        published = _published_curves(board, curve, figures)
+        table = operating_points(replace(board, entries=entries), curve, [s.label for s in series], published)
+        for style, (figure, steps) in enumerate(published):
+            one = replace(step_series(curve, steps, f"{figure.name}, published", style), published=True)
+            # A source gives a few ranks, and not the steps between them.
+            series.append(replace(one, draw="joined points") if curve.scale == "count" else one)
+        chart = curve_chart(curve, series, board.title)
+        caption = chart.caption
+        if published:
+            caption += " The grey curves are published."
+        found = (one for figure, _ in published for one in from_conditions(entries, figure.conditions))
+        if differing := list(dict.fromkeys(one.what for one in found)):
+            caption += f" They differ from ours in {w.listed(differing)}."
+        yield replace(chart, name=curve.name_in_report or name, caption=caption), table
 
 
-def _published_series(
+def _published_curves(
     board: Board, curve: Curve, figures: Sequence[Published]
-) -> list[tuple[Published, Series]]:
-    found: list[tuple[Published, Series]] = []
+) -> list[tuple[Published, Steps]]:
+    found = []
     for figure in figures:
         roc = None if figure.curve is None else (figure.curve[:, 0], figure.curve[:, 1])
         if steps := board.task.published_curve(curve.name, figure.metrics, roc):
-            series = replace(
-                step_series(curve, steps, f"{figure.name}, published", len(found)), published=True
-            )
-            # A source gives a few ranks, and not the steps between them.
-            found.append(
-                (figure, replace(series, draw="joined points") if curve.scale == "count" else series)
-            )
+            found.append((figure, steps))
     return found
 
 

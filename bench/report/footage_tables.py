@@ -46,9 +46,8 @@ def thresholds(board: Board, footage: FootageEvidence) -> Table | None:
             f"Held out: the footage is cut into {STRETCHES} equal stretches, and each is judged at the "
             "threshold that the others set. Expect about that on more footage of this kind."
         )
-    hints = ["For another rate: vfbench report --false-alarms-per-hour RATE."]
     title = f"Thresholds: {board.title}"
-    return Table(f"{board.name}-thresholds", title, rows, records, ["Run", "Set by"], notes, hints)
+    return Table(f"{board.name}-thresholds", title, rows, records, ["Run", "Set by"], notes)
 
 
 def _cells(point: Point, footage: FootageEvidence) -> dict[str, str]:

@@ -95,7 +95,7 @@ def labels(runs: Sequence[Run]) -> list[str]:
 def _telling(run: Run, keys: list[str]) -> list[str]:
     """Of many settings, those that are not at their defaults: a run's command has no others."""
     command = run.result.provenance.command
-    if len(keys := [key for key in keys if key in run.settings]) <= _KEYS_IN_A_LABEL or not command:
+    if len(keys) <= _KEYS_IN_A_LABEL or not command:
         return keys
     chosen = keys_in(command)
     return [key for key in keys if key in chosen]

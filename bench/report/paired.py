@@ -12,7 +12,7 @@ from .runs import grouped
 from .tables import Record, Table
 
 MAX_RUNS = 16
-_NO_DIFFERENCE = "no difference shown"
+NO_DIFFERENCE = "no difference shown"
 
 
 def paired_tests(board: Board) -> Iterator[Table]:
@@ -39,7 +39,7 @@ def ties(tests: Iterable[Table], metric: str) -> dict[str, set[str]]:
     for test in (record for table in tests for record in table.records if record["metric"] == metric):
         for one, other in (("a", "b"), ("b", "a")):
             tied = found.setdefault(str(test[one]), set())
-            if test["verdict"] == _NO_DIFFERENCE:
+            if test["verdict"] == NO_DIFFERENCE:
                 tied.add(str(test[other]))
     return found
 
@@ -74,7 +74,7 @@ def _tests(group: Sequence[RankedRun], metric: Metric) -> Iterator[tuple[dict[st
     tests = [(a.label, b.label, gap) for (a, b), gap in zip(pairs, gaps, strict=True) if gap]
     for (first, second, gap), p in zip(tests, holm([gap.p for *_, gap in tests], family), strict=True):
         better = "A" if (gap.value < 0) == metric.lower_is_better else "B"
-        verdict = f"{better} is better" if p <= round(1 - LEVEL, 9) else _NO_DIFFERENCE
+        verdict = f"{better} is better" if p <= round(1 - LEVEL, 9) else NO_DIFFERENCE
         row = {"A": first, "B": second, "Difference": w.points(gap.value)}
         row[w.INTERVAL] = f"{w.points(gap.low)} to {w.points(gap.high)}"
         row |= {"p": w.probability(gap.p) if every else "", "Corrected p": w.probability(p)}

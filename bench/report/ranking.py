@@ -169,13 +169,17 @@ def _on_ties(board: Board, ties: Mapping[str, set[str]]) -> list[str]:
     return [remark for remark, applies in remarks.items() if applies]
 
 
+def names_no_people(board: Board) -> bool:
+    """Whether its pairs come without names, so that intervals and tests must guess who is who."""
+    return "people" in board.result.conditions.data and board.task.compares_pairs
+
+
 def caveats(board: Board) -> list[str]:
     """What holds for the board's figures in any table."""
     conditions = board.result.conditions
     remarks = {
         "The list names no people. Its intervals resample the sets of pictures that genuine pairs link, so "
-        "they are too narrow if one person is in many such sets.": "people" in conditions.data
-        and board.task.compares_pairs,
+        "they are too narrow if one person is in many such sets.": names_no_people(board),
         "Same-scene: gallery and probe come from one scene, which is far easier than another video.": (
             conditions.same_scene
         ),

@@ -86,7 +86,9 @@ class Identification(Task):
         ranks = np.arange(1.0, last + 1)
         folds = [thinned(ranks, cmc_of_ranks(f.ranks[f.mated], last), FOLD_POINTS) for f in outcomes]
         caption = "The mean over folds. Tied scores count against a method."
-        return [Curve("cmc", "CMC", "Rank", "Probes identified (%)", "count", folds, RANKS[1].name, caption)]
+        points = {metric.name: rank for rank, metric in RANKS.items()}
+        labels = "CMC", "Rank", "Probes identified (%)"
+        return [Curve("cmc", *labels, "count", folds, RANKS[1].name, caption, points=points)]
 
     def published_curve(self, name: str, metrics: Mapping[str, float], roc: Steps | None) -> Steps | None:
         rates = {rank: metrics[metric.name] for rank, metric in RANKS.items() if metric.name in metrics}

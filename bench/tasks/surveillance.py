@@ -101,6 +101,7 @@ class Surveillance(Task):
             lowest_rate=1 / alarms.hours,
             name_in_report="surveillance",
             bars=bars,
+            points={metric.name: rate for rate, metric in FNIRS.items()},
         )
         return [curve]
 

@@ -144,6 +144,7 @@ class Verification(Task):
             metric=AUC.name,
             caption="Each of our curves is the mean over folds.",
             lowest_rate=1 / min(pairs.impostors for pairs in outcomes),
+            points={metric.name: metric.false_rate for metric in reversed(TARS) if metric.false_rate},
         )
         det = Curve(
             "det",

@@ -69,6 +69,7 @@ class Watchlist(Identification):
             y_is_error=True,
             lowest_rate=1 / min(int(np.count_nonzero(~fold.mated)) for fold in outcomes),
             name_in_report="watchlist",
+            points={metric.name: metric.false_rate for metric in reversed(FNIRS) if metric.false_rate},
         )
         return [fnir, *closed_set] if main in FNIRS else [*closed_set, fnir]
 

@@ -30,12 +30,17 @@ def test_the_page_is_whole_linked_and_legible_on_a_laptop_and_a_phone(results, b
         assert page.evaluate(OVERFLOW) <= 0
 
         ranking, roc = page.locator(".ranking").bounding_box(), page.locator("img:visible").bounding_box()
-        assert ranking["y"] + ranking["height"] < roc["y"] < 900
-        assert roc["width"] > 0.75 * width
+        assert ranking["y"] + ranking["height"] < roc["y"]
+        points = page.locator(".points:visible").bounding_box()
+        if width > 820:
+            assert roc["x"] + roc["width"] <= points["x"]
+            assert points["y"] < roc["y"] + roc["height"]
+        else:
+            assert roc["width"] > 0.75 * width
         # Its text is not shrunk.
         assert roc["width"] > 0.75 * page.locator("img:visible").evaluate("image => image.naturalWidth") > 0
         tie = page.locator(".ranking tbody").nth(1).get_by_role("cell", name="3", exact=True)
-        for cell in (page.get_by_text("outside data"), page.locator(".main").first, tie):
+        for cell in (page.locator(".ranking .mark"), page.locator(".main").first, tie):
             box = cell.bounding_box()
             assert 0 <= box["x"] < box["x"] + box["width"] <= width
         assert not page.get_by_text("no difference shown").first.is_visible()
@@ -57,6 +62,35 @@ def test_the_page_is_whole_linked_and_legible_on_a_laptop_and_a_phone(results, b
     page.get_by_role("link", name="faces/errors.html").click()
     page.wait_for_url("**/errors.html")
     assert page.title() == "The errors"
+
+
+def test_the_first_screen_answers_for_every_board_and_links_to_it(results, no_charts, browser):
+    results.add("alone", dataset="a_first_by_name")
+    for dataset, skills in (("clear", (5, 1, 0.5)), ("close", (2.2, 2))):
+        for noise, skill in enumerate(skills):
+            results.add(f"{dataset}{noise}", skill, noise=noise, dataset=dataset)
+    address = (results.report().folder / "index.html").as_uri()
+    for width, height in ((1280, 720), (390, 700)):
+        page = browser.new_page(viewport={"width": width, "height": height})
+        page.goto(address)
+        answers = page.locator(".summary li").all()
+        clear, close, alone = (answer.inner_text() for answer in answers)
+        assert "clear0 leads" in clear
+        assert "points ahead of clear1" in clear
+        assert "The lead is real" in clear
+        assert "may be chance" in close
+        assert "alone is the only run" in alone
+        for answer in answers:
+            box = answer.bounding_box()
+            assert box["y"] + box["height"] <= height
+            assert box["x"] + box["width"] <= width
+        links = [(answer.get_by_role("link"), answer.get_by_role("link").inner_text()) for answer in answers]
+        links.append((page.get_by_role("link", name="Make a table for a paper"), "A table for a paper"))
+        for link, title in links:
+            link.click()
+            heading = page.locator(":target h2")
+            assert heading.inner_text() == title
+            assert -1 <= heading.bounding_box()["y"] < height
 
 
 def test_a_long_ranking_folds_after_its_first_block(results, no_charts, browser):

@@ -3,6 +3,7 @@ import pytest
 
 from bench.contracts.result import PluginVersion
 from bench.plots.charts import Chart, Drawing, Ruler, Series, draw
+from bench.report.published import published_figures
 from bench.result_files import load_result
 
 
@@ -30,7 +31,17 @@ def test_lfw_curves_are_overlaid_with_the_published_ones(results, charts):
     assert np.diff(x) @ y[:-1] / 1e4 == pytest.approx(ours["auc"])
     far, tar = roc.series[0].x, roc.series[0].y
     assert tar[far < 1.001][-1] == pytest.approx(100 * ours["tar_at_far_0.01"])
-    assert roc.y.limits[0] < tar[0] <= roc.y.limits[0] + 10
+    rows = results.report().table("roc-points")
+    assert [row["curve"] for row in rows] == [series.label for series in roc.series]
+    assert float(rows[0]["tar_at_far_0.01"]) == ours["tar_at_far_0.01"]
+    assert "tar_at_far_0.001" not in rows[0], "300 impostor pairs do not resolve it"
+    # Read off the whole curve on the LFW results page.
+    apem = rows[-1]
+    assert (apem["curve"], apem["tar_at_far_0.01"], apem["tar_at_far_0.1"]) == (
+        "APEM (fusion), published",
+        "0.533",
+        "0.771",
+    )
     assert "They differ from ours in folds and images." in roc.caption
     assert all("POP-PEP, published" in draw(chart).svg for chart in (roc, det))
 
@@ -41,6 +52,21 @@ def test_watchlist_curves_pass_through_the_reported_rates(results, charts):
     (curve,), (cmc,) = drawn["watchlist"].series, drawn["cmc"].series
     assert curve.y[curve.x <= 10][-1] == pytest.approx(100 * ours["fnir_at_fpir_0.1"])
     assert cmc.y[cmc.x <= 5][-1] == pytest.approx(100 * ours["rank_5"])
+    report = results.report()
+    for name, key in (("watchlist", "fnir_at_fpir_0.1"), ("cmc", "rank_5")):
+        assert float(report.table(f"{name}-points")[0][key]) == ours[key]
+
+
+def test_a_published_rank_that_the_source_does_not_give_stays_empty(results, charts, monkeypatch):
+    results.add(
+        "a", task="identification", dataset="celebrity1000", shape={"people": 200, "each": 1, "folds": 1}
+    )
+    figure = next(f for f in published_figures() if f.size.get("gallery_people") == 200)
+    figure = figure.model_copy(update={"metrics": {"rank_1": 0.4, "rank_5": 0.6}})
+    monkeypatch.setattr("bench.report.published_figures", lambda: [figure])
+    charts()
+    _, theirs = results.report().table("cmc-points")
+    assert [theirs[f"rank_{rank}"] for rank in (1, 2, 5, 10)] == ["0.4", "", "0.6", ""]
 
 
 @pytest.mark.slow

@@ -76,7 +76,8 @@ def test_no_folder_of_the_machine_is_shown(results, no_charts):
     assert [path.name for path in report.folder.rglob("*.*") if b"secret" in path.read_bytes()] == []
     assert report.table("missing")[0]["reason"] == "…/faces/Ann/1.jpg: truncated"
     assert len({row["run"] for row in report.table("leaderboard")}) == 4
-    assert "vfbench method.weights=…/net.bin dataset.root=… seed=1" in report.html
+    assert "vfbench method.weights=METHOD_WEIGHTS dataset.root=DATASET_ROOT seed=1" in report.html
+    assert "Replace METHOD_WEIGHTS with the path of net.bin." in report.html
 
 
 def test_a_run_is_not_linked_through_a_folder_that_the_user_named(results, no_charts, tmp_path):

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Annotated
 
+import numpy as np
 import xxhash
+from numpy.typing import NDArray
 from pydantic import Field
 
 from bench import Clip, Crop, Frame, FrameSource, InputError, MediaDataset, Sample, register
@@ -19,6 +21,7 @@ from .drawing import Take
 # Every fold reads the clips again, so a set up to this size is drawn only once.
 _KEPT_BYTES = 64 * 2**20
 _MOST_CLIPS, _MOST_FRAMES = 1_000_000, 20_000_000
+_FRAME_RATE = 25
 
 
 @register("synthetic")
@@ -130,6 +133,9 @@ class _Drawn(FrameSource):
         for number, frame in zip(numbers, self.read(numbers), strict=True):
             landmarks = self._take.landmarks(number, *shape)
             yield Original.of(frame)._replace(landmarks=landmarks, width=self._crop.width / self._margin)
+
+    def recorded(self, name: str, numbers: Sequence[int]) -> NDArray[np.float64] | None:
+        return np.divide(numbers, _FRAME_RATE) if name == "times" else None
 
     def digest(self, numbers: Sequence[int]) -> str:
         return crop_digest(self._crop, (xxhash.xxh3_128_hexdigest(f.tobytes()) for f in self.read(numbers)))

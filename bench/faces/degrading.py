@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import cv2
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 from pydantic import Field
 
 from ..contracts.clip import Clip, Frame, FrameSource, Original, originals
@@ -100,7 +101,15 @@ class _Degraded(Wrapper):
     def originals(self, numbers: Sequence[int]) -> Iterator[Original]:
         for original in self.inner.originals(numbers):
             picture = self.degradation.apply(self.seed, original.face_width, original.picture)
-            yield original._replace(picture=picture)
+            width = min(original.face_width, self.degradation.resolution or np.inf)
+            yield original._replace(picture=picture, width=width)
+
+    def recorded(self, name: str, numbers: Sequence[int]) -> NDArray[np.float64] | None:
+        """A face is only as wide as the camera filmed it, however it was enlarged afterwards."""
+        values = self.inner.recorded(name, numbers)
+        if name == "widths" and values is not None:
+            return np.minimum(values, self.degradation.resolution or np.inf)
+        return values
 
     def digest(self, numbers: Sequence[int]) -> str:
         recipe = self.degradation, self.seed if self.degradation.noise else None

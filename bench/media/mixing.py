@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
 from ..contracts.clip import Clip, Details, Frame, FrameSource, Original, whole_of
 from ..contracts.sources import Wrapper
@@ -57,6 +58,16 @@ class _Mixed(Wrapper):
         frames = self._merged(numbers, lambda source, own: zip(*source.details(own), strict=True))
         confidences, media = map(np.array, zip(*frames, strict=True))
         return confidences, media
+
+    def recorded(self, name: str, numbers: Sequence[int]) -> NDArray[np.float64] | None:
+        parts: dict[bool, Any] = {
+            is_degraded: source.recorded(name, own)
+            for is_degraded, (source, own) in self._parts(numbers).items()
+        }
+        if any(values is None for values in parts.values()):
+            return None
+        rows = {is_degraded: iter(values) for is_degraded, values in parts.items()}
+        return np.array([next(rows[number in self.chosen]) for number in numbers])
 
     def digest(self, numbers: Sequence[int]) -> str:
         parts = [source.digest(own) for source, own in self._parts(numbers).values()]

@@ -43,13 +43,17 @@ class DegradedClips(Clips):
         if (clip := self._clips[sample.id]) is None:
             return None
         policy = self._source.faces.policy
-        is_spread = bool(self._frames) and policy.kind == "spread"
-        if is_spread:  # The frames are to be consecutive, so the policy chooses among them afterwards.
+        # The policy chooses afterwards if the frames are to be consecutive, or its choice may lie elsewhere.
+        chooses_later = bool(self._frames) and policy.kind in ("spread", "best")
+        chooses_later |= policy.kind == "best" and entry.part != "whole"
+        if chooses_later:
             clip = whole_of(clip)
         kept: Sequence[int] = range(len(clip))
         if entry.part != "whole":  # By the clean clip, or lost frames could move it into the gallery's part.
             numbers = {n for part in self._clean.of(Entry.of(sample, part=entry.part)) for n in part.numbers}
-            if is_spread and numbers:
+            if not self._frames:
+                policy = replace(policy, count=len(numbers))
+            if chooses_later and numbers:
                 numbers = set(range(min(numbers), max(numbers) + 1))
             kept = [i for i in kept if clip.numbers[i] in numbers]
         if self._frames and self._frames < len(kept):
@@ -57,4 +61,5 @@ class DegradedClips(Clips):
             kept = kept[start : start + self._frames]
         if not kept:
             return None
-        return policy.apply(clip.select(kept)) if is_spread else clip.select(kept)
+        clip = clip.select(kept)
+        return self._source.facts.chosen(policy.apply(clip), policy) if chooses_later else clip

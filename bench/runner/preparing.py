@@ -14,6 +14,7 @@ from ..contracts.embedding import EmbeddingMethod, inherits
 from ..contracts.method import Method, Supervision
 from ..contracts.preprocessor import FaceSearch, Preprocessor
 from ..contracts.protocol import Protocol
+from ..contracts.quality import Quality
 from ..contracts.registration import name_of, settings_of
 from ..contracts.set_matcher import SetMatcher
 from ..contracts.settings import settings_in
@@ -26,6 +27,7 @@ from ..media.at_hand import holding_pictures
 from ..media.kept_crops import KeptCrops
 from ..parallel import map_threads, thread_count
 from ..registry.discovery import with_defaults
+from .quality import FrameFacts
 
 _HELD_BYTES = 128 * 2**20
 """Of a video's searched frames. If they fit, its crops are cut without decoding it again."""
@@ -39,6 +41,7 @@ class Source:
     faces: Pipeline
     preprocessor: Preprocessor
     crop: Crop
+    facts: FrameFacts = field(default_factory=FrameFacts)
     _kept: KeptCrops = field(default_factory=KeptCrops)
     _kept_of_long_videos: KeptCrops = field(default_factory=KeptCrops.streaming)
     _found: dict[str, Clip | None] = field(default_factory=dict, init=False)
@@ -52,6 +55,7 @@ class Source:
         key: str = "dataset",
         finder: Finder | None = None,
         frame_policy: str = Protocol.frame_policy,
+        quality: Quality | None = None,
     ) -> "Source":
         size, name = method.input_size(), name_of(preprocessor)
         if not preprocessor.uses_dataset_crop:
@@ -76,7 +80,7 @@ class Source:
             )
         if crop.height:
             method.check_crop_size(crop.height, crop.width)
-        return cls(faces, preprocessor, crop)
+        return cls(faces, preprocessor, crop, FrameFacts.of(quality, method, faces, crop, key))
 
     @classmethod
     def plain(cls, dataset: Dataset) -> "Source":
@@ -110,7 +114,10 @@ class Source:
             return self._found[sample.id]
         with _holding_pictures():
             clip = self.preprocessor.clip(self.faces.as_dataset, sample, self.crop)
-            return clip and self._kept.keeping([clip], self.crop)[0]
+            if clip is None:
+                return None
+            clip = self.facts.chosen(clip, self.faces.policy)
+            return self.facts.attached(self._kept.keeping([clip], self.crop)[0])
 
     def tracks(self, sample: Sample) -> tuple[Survey, list[Tracked]]:
         """The tracks of uncut footage, each with the crops that the method gets."""
@@ -120,9 +127,20 @@ class Source:
             dataset = with_clips(self.faces.dataset, lambda one: samples[one].clip)
             cut = [(track, self.preprocessor.clip(dataset, one, self.crop)) for one, track in samples.items()]
             kept = self._kept_of_long_videos if found.timeline.segment_starts else self._kept
-            clips = kept.keeping([clip for _, clip in cut if clip], self.crop)
+            clips = kept.keeping(self._best_of([clip for _, clip in cut if clip]), self.crop)
+            clips = list(map(self.facts.attached, clips))
         tracks = [track for track, clip in cut if clip]
         return found, [_with_clip(track, clip) for track, clip in zip(tracks, clips, strict=True)]
+
+    def _best_of(self, tracks: list[Clip]) -> list[Clip]:
+        """Under `best:N`, each track's best frames. Their video is decoded once for all the measuring."""
+        measured = tracks
+        if self.faces.policy.kind == "best" and self.facts.reads_crops:
+            measured = KeptCrops.streaming().keeping(tracks, self.crop)
+        return [
+            self.facts.chosen(track, self.faces.policy, same)
+            for track, same in zip(tracks, measured, strict=True)
+        ]
 
     def notes(self) -> list[str]:
         notes = list(self.preprocessor.notes())

@@ -1,0 +1,1 @@
+"""Built-in measures of a face's quality."""

@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from .parallel import map_clips as map_clips
     from .parallel import map_threads as map_threads
     from .result_files import load_result as load_result
+    from .result_files.overview import load_results as load_results
     from .runner.evaluation import evaluate as evaluate
     from .runner.train_options import TrainOptions as TrainOptions
     from .tasks.base import Outcome as Outcome

@@ -19,6 +19,7 @@ seed: 0 # The seed of drawn splits and of training, from 0 to 2³² − 1.
 results_dir: results # The folder for runs, reports, the cache and the MLflow store.
 n_jobs: -1 # The threads of each run. With -1, the runs that go at once share all cores.
 cache: true # Whether to reuse finished work. An interrupted run needs this to resume.
+cache_dir: null # A cache that several results folders share. By default each has its own, in <results_dir>/cache.
 cache_gb: 10 # The cache's size limit, in GB. Beyond it, the least recently used entries are deleted.
 isolate: true # Whether a serial sweep runs in a worker process, so that a crash ends only one run.
 

@@ -27,6 +27,8 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "list": Command("listing:main", "[NAME ...]", "show the plugins with their settings, and the presets"),
+    "runs": Command("runs:main", "[KEY=VALUE ...]", "list the runs in a table, filtered and sorted"),
+    "compare": Command("comparing:main", "NEW BASE", "say whether one run is worse than another, and why"),
     "report": Command(
         "results:report", "[RESULTS_DIR]", "write the leaderboards as HTML, Markdown, CSV, LaTeX"
     ),
@@ -46,6 +48,8 @@ COMMANDS = {
     "cache": Command("caching:main", "[RESULTS_DIR]", "show the cache's size; --clear empties it"),
     "upload": Command("results:upload", "[RESULTS_DIR]", "send MLflow the runs that it lacks"),
     "export-scores": Command("results:export_scores", "RUN", "write a run's scores as CSV"),
+    "export-features": Command("exporting:main", "RUN", "write a run's vectors for method=features"),
+    "remove": Command("removing:main", "RUN ...", "delete runs from the results, the reports and MLflow"),
 }
 
 _HELP = """\
@@ -71,7 +75,7 @@ keys:
   probe.share= train.degrade= degrade only a share of their frames; degrade the training clips too
   dataset.exclude=FILE        samples to leave out; dataset.attributes=FILE breaks results down
   experiment=                 a preset
-  name= seed= results_dir= n_jobs= cache= cache_gb= isolate=
+  name= seed= results_dir= n_jobs= cache= cache_dir= cache_gb= isolate=
   dask.scheduler= tracking.enabled= tracking.upload_faces=
 
 options:

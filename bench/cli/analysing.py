@@ -3,7 +3,6 @@
 import argparse
 import math
 import shlex
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -17,19 +16,19 @@ from ..analysis.errors import Errors, write_errors
 from ..analysis.groups import how_to_read, people_of, usable, write_groups
 from ..analysis.importing import import_scores
 from ..analysis.run_data import RunData
-from ..analysis.saved import Finished, finished, refuse_footage, require_same_trials
+from ..analysis.saved import Finished, refuse_footage, require_same_trials
 from ..analysis.score_lists import read_scores
 from ..cache import using_cache
 from ..errors import InputError, Skip, suggest
 from ..parallel import using_threads
 from ..registry.axes import FINDERS, OTHER_DATA
 from ..tasks.lookup import task_named, task_of
-from .arguments import Parser, positive, real_path, runs_and_keys
+from .arguments import Parser, positive, real_path
 from .cell import Cell
 from .command_line import keys_of
 from .execute import execute, track
-from .overrides import key_of, typed
-from .results import load_tasks_of
+from .finished_runs import beside, finished_runs, only_keys
+from .overrides import key_of
 from .run import check_writable, load_catalog, typed_cell
 from .tables import columns, near, outcome, run_table
 
@@ -63,7 +62,7 @@ def errors(arguments: Sequence[str]) -> int:
         help="show this many errors of each kind, up to 500 (default: 24)",
     )
     options = parser.parse_intermixed_args(arguments)
-    runs, keys = _runs_and_keys(parser, options.words, 1, 2)
+    runs, keys = finished_runs(parser, options.words, 1, 2)
     again = _with_moved_data("errors", runs, arguments, options.words)
     if len(runs) > 1:
         folders = [str(near(run.folder)) for run in runs]
@@ -119,7 +118,7 @@ def groups(arguments: Sequence[str]) -> int:
         help="use only this attribute; repeat the option for more",
     )
     options = parser.parse_intermixed_args(arguments)
-    (run,), keys = _runs_and_keys(parser, options.words, 1, 1)
+    (run,), keys = finished_runs(parser, options.words, 1, 1)
     refuse_footage([run], "which has no results by group. Its appearances.csv has each person's score")
     point = operating_point(run.result, options.far, options.threshold)
     given = [key for key in keys if key_of(key) == "dataset.attributes"]
@@ -185,8 +184,17 @@ def import_(arguments: Sequence[str]) -> int:
         help="declare that the method was trained on the protocol's own data alone",
     )
     options = parser.parse_intermixed_args(arguments)
-    _only(
-        options.keys, "name", "dataset", "protocol", "experiment", "seed", "results_dir", "tracking", "cache"
+    only_keys(
+        options.keys,
+        "name",
+        "dataset",
+        "protocol",
+        "experiment",
+        "seed",
+        "results_dir",
+        "tracking",
+        "cache",
+        "cache_dir",
     )
     cell, plugins = typed_cell(options.keys, catalog := load_catalog())
     if not cell.keys["name"]:
@@ -213,12 +221,12 @@ def import_(arguments: Sequence[str]) -> int:
 def fuse(arguments: Sequence[str]) -> int:
     parser = Parser("fuse")
     parser.add_runs("two or more runs on the same trials. Add name=NAME to name the new run")
-    runs, keys = _runs_and_keys(parser, parser.parse_args(arguments).words, 2, 100)
+    runs, keys = finished_runs(parser, parser.parse_args(arguments).words, 2, 100)
     refuse_footage(runs, "whose scores cannot be fused")
-    _only(keys, "name", "results_dir", "tracking")
+    only_keys(keys, "name", "results_dir", "tracking")
     from ..analysis.fusion import fuse  # slow to import
 
-    cell, _ = typed_cell(_beside(runs[0], keys))
+    cell, _ = typed_cell(beside(runs[0], keys))
     # By their folders, since `last` or a name may come to mean another run.
     command = shlex.join(["vfbench", "fuse", *(str(near(run.folder)) for run in runs), *keys])
     return _conclude(cell, fuse(runs, cell.keys["name"], command, cell.results_dir))
@@ -227,16 +235,16 @@ def fuse(arguments: Sequence[str]) -> int:
 def rerun(arguments: Sequence[str]) -> int:
     parser = Parser("rerun")
     parser.add_runs(f"the run to repeat. {_MOVED}")
-    ((folder, old),), keys = _runs_and_keys(parser, parser.parse_args(arguments).words, 1, 1)
+    ((folder, old),), keys = finished_runs(parser, parser.parse_args(arguments).words, 1, 1)
     if old.conditions.scores_from != "method":
         raise InputError(
             f"{folder}: its scores were {old.conditions.scores_from}, so there is no method to run again. "
             f"To make them anew, go to {old.provenance.directory or 'the same folder'} "
             f"and run: {old.provenance.command}"
         )
-    keys = _beside(Finished(folder, old), keys)
-    if "cache" not in map(key_of, keys):
+    if {"cache", "cache_dir"}.isdisjoint(map(key_of, keys)):
         keys.append("cache=false")
+    keys = beside(Finished(folder, old), keys)
     cell, _ = typed_cell(keys_of(old, catalog := load_catalog(), keys), catalog)
     check_writable(cell.results_dir)
     new = execute(replace(cell, experiment=old.provenance.config.get("experiment")), catalog)
@@ -294,33 +302,6 @@ def _deciding(command: str, words: str) -> tuple[Parser, argparse._MutuallyExclu
     return parser, point
 
 
-def _runs_and_keys(
-    parser: Parser, words: Sequence[str], least: int, most: int
-) -> tuple[list[Finished], list[str]]:
-    found, keys = runs_and_keys(words)
-    folders = Counter(found)
-    if not least <= len(folders) <= most or max(folders.values()) > 1:
-        parser.error(
-            f"give {' to '.join(dict.fromkeys(map(str, (least, most))))} "
-            f"run{'s' if most > 1 else ''}, each once"
-        )
-    load_tasks_of(folders)
-    return list(map(finished, folders)), keys
-
-
-def _only(keys: Sequence[str], *nodes: str) -> None:
-    for key in keys:
-        if key_of(key).partition(".")[0] not in nodes or key_of(key) == "dataset.attributes":
-            raise InputError(f"{key}: it has no effect here. This command takes {', '.join(nodes)}")
-
-
-def _beside(run: Finished, keys: Sequence[str]) -> list[str]:
-    """The keys, with the run's own results folder unless they name another."""
-    if run.folder.parent.name == "runs" and "results_dir" not in map(key_of, keys):
-        return [f"results_dir={typed(str(run.folder.parents[1]), True)}", *keys]
-    return list(keys)
-
-
 def _with_moved_data(
     command: str, runs: Sequence[Finished], arguments: Sequence[str], words: Collection[str]
 ) -> str:
@@ -335,7 +316,7 @@ def _with_moved_data(
 def _reopened(run: Finished, keys: Sequence[str], again: str) -> Iterator[tuple[RunData | None, list[str]]]:
     """The run's data or, if they are gone and the user has not said where to look, a note with `again`."""
     keys = [key for key in keys if key_of(key) != "results_dir"]  # It has served to find the run.
-    _only(keys, "dataset", *OTHER_DATA, "method", *FINDERS)
+    only_keys(keys, "dataset", *OTHER_DATA, "method", *FINDERS, "cache_dir")
     catalog, result, nodes = load_catalog(), run.result, ["dataset", "protocol", *OTHER_DATA]
     if result.method in catalog.plugins["method"]:
         nodes += ["method", "preprocess", *FINDERS]
@@ -343,7 +324,7 @@ def _reopened(run: Finished, keys: Sequence[str], again: str) -> Iterator[tuple[
         try:
             if result.dataset not in catalog.plugins["dataset"]:
                 raise InputError(f"no data set named {result.dataset} is built in or among the plugins")
-            cell, plugins = typed_cell(keys_of(result, catalog, _beside(run, keys), nodes), catalog)
+            cell, plugins = typed_cell(keys_of(result, catalog, beside(run, keys), nodes), catalog)
             stack.enter_context(using_threads(-1))
             stack.enter_context(using_cache(*cell.cache))
             needed = {node: plugins.get(node) for node in nodes}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from ..runner.preparing import chosen_preprocessor, declared_preprocessor, face_
 from ..runner.train_options import TrainOptions
 from .arguments import real_path
 from .composer import explained
-from .overrides import SHARED, key_of
+from .overrides import FOLDER_KEYS, SHARED, key_of
 
 _KEYS = {
     "seed": Annotated[int, Field(ge=0, le=2**32 - 1)],
@@ -31,6 +32,7 @@ _KEYS = {
     "results_dir": str,
     "n_jobs": Literal[-1] | Annotated[int, Field(ge=1, le=4096)],
     "cache": bool,
+    "cache_dir": str | None,
     "cache_gb": Annotated[float, Field(gt=0, lt=10**6)],
     "isolate": bool,
     "dask.scheduler": str | None,
@@ -78,7 +80,8 @@ class Cell:
     @property
     def cache(self) -> tuple[Path | None, int]:
         """The arguments of `using_cache`."""
-        return self.results_dir / "cache" if self.keys["cache"] else None, int(self.keys["cache_gb"] * 1e9)
+        folder = Path(self.keys["cache_dir"] or self.results_dir / "cache")
+        return folder if self.keys["cache"] else None, int(self.keys["cache_gb"] * 1e9)
 
     def build(self, catalog: Catalog) -> dict[str, Any]:
         """Its plugins, by their config nodes."""
@@ -227,7 +230,8 @@ def finder_keys(cell: Cell, catalog: Catalog) -> dict[str, bool]:
 
 def check_effects(cells: Sequence[Cell]) -> None:
     """Refuse a key that was typed, and that another key switches off in every cell."""
-    for key, switch in (("cache_gb", "cache"), ("tracking.upload_faces", "tracking.enabled")):
+    switches = {"cache_gb": "cache", "cache_dir": "cache", "tracking.upload_faces": "tracking.enabled"}
+    for key, switch in switches.items():
         typed = [o for cell in cells for o in cell.overrides if key_of(o) == key and cell.keys[key]]
         if typed and not any(cell.keys[switch] for cell in cells):
             raise InputError(f"{typed[0]}: it has no effect with {switch}=false. Leave one of them out.")
@@ -239,7 +243,10 @@ def _checked_keys(values: dict[str, Any]) -> dict[str, Any]:
         key = min(unknown)
         raise InputError(f"{key}: there is no such key. {suggest(key, [*_KEYS, *AXES])}")
     keys = {key: Setting(key, hint).check(key, flat.get(key)) for key, hint in _KEYS.items()}
-    return keys | {"results_dir": str(real_path(keys["results_dir"]))}
+    keys |= {key: str(real_path(keys[key])) for key in FOLDER_KEYS if keys[key] is not None}
+    if keys["cache_dir"] and any(map(os.path.isfile, [keys["cache_dir"], *Path(keys["cache_dir"]).parents])):
+        raise InputError(f"cache_dir={keys['cache_dir']}: a file is in the way. Give a folder.")
+    return keys
 
 
 def _details(

@@ -41,7 +41,7 @@ def execute(cell: Cell, catalog: Catalog, varied: Collection[str] = ()) -> Resul
     cell = dataclasses.replace(cell, command=command_of(cell.plugins, cell.keys, catalog))
     try:
         plugins = cell.build(catalog)
-        result = _evaluate(cell, catalog, plugins)
+        result = evaluate_cell(cell, catalog, plugins)
     except Skip as skip:
         return record_unfinished(cell, "skipped", str(skip), started)
     except InputError as error:
@@ -83,7 +83,7 @@ def _without(cell: Cell, idle: str, varied: Collection[str]) -> Cell | None:
     return dataclasses.replace(cell, plugins=kept)
 
 
-def _evaluate(cell: Cell, catalog: Catalog, plugins: dict[str, Any]) -> Result:
+def evaluate_cell(cell: Cell, catalog: Catalog, plugins: dict[str, Any]) -> Result:
     keys, files = cell.keys, cell.shared(catalog)
     cluster = connect(keys["dask.scheduler"]) if keys["dask.scheduler"] else nullcontext()
     attributes = files["attributes"] and Path(files["attributes"])
@@ -149,6 +149,8 @@ def _save_description(cell: Cell, interrupted: bool = False) -> None:
         cell.sweep,
         interrupted,
         " ".join(d.removeprefix("method.") for d in cell.details),
+        cache_dir=cell.keys["cache_dir"] if cell.keys["cache"] else None,
+        cache_gb=cell.keys["cache_gb"],
     ).save(cell.folder)
     config: dict[str, Any] = {**cell.plugins, "experiment": cell.experiment}
     for key, value in cell.keys.items():

@@ -20,6 +20,7 @@ SHARED = ("attributes", "exclude")
 """Settings of every data set."""
 TRAIN_OPTIONS = ("train.degrade", "train.labels")
 """Keys that the runner reads, and that need no `dataset@train`."""
+FOLDER_KEYS = ("results_dir", "cache_dir")
 _PLAIN_TEXT = re.compile(r"[A-Za-z/][\w./:-]*", re.ASCII)
 _PLAIN_PATH = re.compile(r"[\w./-]+", re.ASCII)
 _FUNCTION = re.compile(r"(range|choice|glob|interval|sort|shuffle|tag|int|float|str|bool)\(.*")
@@ -28,7 +29,7 @@ _FUNCTION = re.compile(r"(range|choice|glob|interval|sort|shuffle|tag|int|float|
 def path_keys(catalog: Catalog, arguments: Sequence[str]) -> set[str]:
     """Of the typed keys, those that hold a path: for the plugins that are typed too, or else for any."""
     typed = {key_of(argument): argument.partition("=")[2] for argument in arguments}
-    keys = {"results_dir", *(f"dataset.{key}" for key in SHARED)}
+    keys = {*FOLDER_KEYS, *(f"dataset.{key}" for key in SHARED)}
     for key in typed.keys() - keys:
         node, _, name = key.partition(".")
         if node in AXES and name:
@@ -93,7 +94,7 @@ def as_hydra(argument: str, paths: Collection[str], sweeping: bool) -> str:
         return argument
     elif value[:1] in "[{'\"" or _FUNCTION.fullmatch(value):
         raise InputError(f"{argument}: cannot read the value: {problem}")
-    parts = value.split(",") if sweeping and key != "results_dir" else [value]
+    parts = value.split(",") if sweeping and key not in FOLDER_KEYS else [value]
     return f"{key}={','.join(literal(os.path.expanduser(part)) for part in parts)}"
 
 

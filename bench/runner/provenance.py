@@ -74,7 +74,7 @@ def provenance_now(config: dict[str, Any], seed: int, command: str, n_jobs: int 
         "memory_bytes": psutil.virtual_memory().total,
         "system": platform.platform(),
     }
-    started = datetime.now(UTC).isoformat(timespec="seconds")
+    started = datetime.now(UTC).isoformat(timespec="milliseconds")
     return Provenance(
         config, seed, dict(_versions()), _commit(), "", hardware, started, {}, command, os.getcwd()
     )

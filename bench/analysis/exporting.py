@@ -1,0 +1,195 @@
+"""The vectors behind a finished run, as the arrays of a file for `method=features`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..cache.runs import new_run
+from ..cache.sources import outside_modules
+from ..contracts.clip import Clip, whole_of
+from ..contracts.dataset import Dataset, Sample
+from ..contracts.embedding import EmbeddingMethod, inherits
+from ..contracts.protocol import Entry
+from ..contracts.registration import name_of
+from ..contracts.result import Result
+from ..errors import InputError
+from ..memory import require_memory
+from ..progress import chunks
+from ..runner.clips import Clips
+from ..runner.degrading import Degradation
+from ..runner.preparing import Source
+from ..runner.rehearsal import rehearsing_data, rehearsing_finder, rehearsing_method
+from ..suffixes import IMAGE_SUFFIXES
+from ..tasks.lookup import task_of
+from .run_data import RunData, source_of
+
+_CLIPS_AT_ONCE = 256
+_OWN_WAYS = {
+    "makes its templates in its own way": ("encode", "encode_many", "encode_frames"),
+    "compares its templates in its own way": ("score", "score_pairs"),
+}
+
+
+@dataclass(frozen=True)
+class Exported:
+    arrays: dict[str, NDArray[Any]]
+    is_cut: bool
+    """Whether it holds only the frames that the frame policy chose."""
+    has_listing: bool
+    """Whether the data set has a list of images, which the rows stand for."""
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    """One sample's rows."""
+
+    clip: Clip | None
+    paths: list[str]
+    """Of the clip's frames."""
+    faceless: list[str] = field(default_factory=list)
+
+
+def refuse_what_no_file_can_hold(result: Result) -> None:
+    """What shows from the result alone."""
+    if result.conditions.scores_from != "method":
+        raise InputError(f"its scores were {result.conditions.scores_from}, so it has no features.")
+    if task_of(result).tracks_footage:
+        raise InputError(
+            "it is a run on uncut footage. Its probes are the tracks that it found, and a file of features "
+            "has no place for tracks."
+        )
+    if Degradation(**result.provenance.config.get("probe", {})).changes_pictures:
+        raise InputError(
+            "its probes' pictures were degraded, and a file has one vector for each frame. "
+            "Export the run without probe.blur, probe.resolution, probe.noise and probe.jpeg."
+        )
+
+
+def feature_arrays(result: Result, plugins: Mapping[str, Any], exclude: Path | str | None) -> Exported:
+    method = _plain_network(plugins["method"])
+    in_use = [plugin for plugin in plugins.values() if plugin is not None]
+    with ExitStack() as stack:
+        # As in a run, so that the cache gives the vectors that the run left there.
+        stack.enter_context(new_run({name for one in in_use for name in outside_modules(type(one))}))
+        source = source_of(plugins)
+        train = plugins.get("train") and Source.of(
+            plugins["train"], source.preprocessor, method, "train", source.faces.finder
+        )
+        stack.enter_context(rehearsing_finder(source, train))
+        stack.enter_context(rehearsing_data(source, train))
+        data = RunData.of(result, plugins, exclude)
+        entries = [entry for fold in data.folds.values() for entry in fold.tested()]
+        if train is None:
+            trainings = dict.fromkeys(fold.training for fold in data.folds.values())
+            entries += [entry for training in trainings for entry in training.entries]
+        clips = Clips(data.source, entries)
+        every_frame = _needs_every_frame(result, data, entries, clips)
+        wanted = list(_wanted(data.source, clips, entries, every_frame))
+        if train is not None:
+            trainees = list(map(Entry.of, train.dataset.samples()))
+            wanted += _wanted(train, Clips(train, trainees), trainees, every_frame)
+        stack.enter_context(rehearsing_method(method, data.source))
+        arrays = _arrays(method, wanted)
+    is_cut = any(one.clip and len(one.clip) < len(whole_of(one.clip)) for one in wanted)
+    return Exported(arrays, is_cut, data.source.dataset.listed_images() > 0)
+
+
+def _plain_network(method: Any) -> EmbeddingMethod:
+    name = name_of(method)
+    if not isinstance(method, EmbeddingMethod):
+        raise InputError(
+            f"{name} does not make one vector for each frame, so method=features cannot stand in for it. "
+            "vfbench export-scores writes its scores."
+        )
+    if method.learns:
+        raise InputError(f"{name} learns in each fold, so no one file holds the vectors of all folds.")
+    for way, members in _OWN_WAYS.items():
+        if not inherits(method, *members):
+            raise InputError(f"{name} {way}, which method=features cannot repeat.")
+    return method
+
+
+def _needs_every_frame(result: Result, data: RunData, entries: list[Entry], clips: Clips) -> bool:
+    """Whether the scores also rest on frames that the frame policy passes over."""
+    counts_lost_frames = task_of(result).method_chooses_rows and bool(clips.frames_without_face)
+    return counts_lost_frames or bool(data.probe.frames) or any(isinstance(e.part, int) for e in entries)
+
+
+def _wanted(source: Source, clips: Clips, entries: list[Entry], every_frame: bool) -> Iterator[_Wanted]:
+    samples, acquired = {s.id: s for entry in entries for s in entry.samples}, clips.acquired()
+    for name in sorted(samples):
+        clip, lost = acquired.get(name), clips.frames_without_face.get(name, [])
+        if clip and every_frame:
+            clip = whole_of(clip)
+        elif clip and len(clip) < len(whole_of(clip)):
+            lost = []  # Beside only the chosen frames, they would seem to be a larger share than they are.
+        numbers = clip.numbers if clip else ()
+        paths = _paths(source.faces.dataset, samples[name], [*numbers, *lost] or [0])
+        yield _Wanted(clip, paths[: len(numbers)], paths[len(numbers) :])
+
+
+def _paths(dataset: Dataset, sample: Sample, numbers: list[int]) -> list[str]:
+    if listing := dataset.listing(sample):
+        used = [listing.paths[number] for number in numbers]
+        return [*used, *sorted(set(listing.paths) - set(used))]  # Each image of a listing needs a row.
+    names = dataset.paths(sample)
+    still = next((name for name in names if name.lower().endswith(IMAGE_SUFFIXES)), None)
+    if still and numbers == [0]:
+        return [still]
+    return [f"{names[0].rstrip('/')}#{number}" for number in numbers]
+
+
+def _arrays(method: EmbeddingMethod, wanted: list[_Wanted]) -> dict[str, NDArray[Any]]:
+    """A frame with no face has a row of zeros."""
+    paths = dict.fromkeys(path for one in wanted for path in (*one.paths, *one.faceless))
+    rows = {path: row for row, path in enumerate(paths)}
+    confidences, media, is_set = np.ones(len(rows)), np.zeros(len(rows), np.int32), np.zeros(len(rows), bool)
+    table: NDArray[Any] | None = None
+    for chunk in chunks([one for one in wanted if one.clip], _CLIPS_AT_ONCE, "features"):
+        for one, found in zip(chunk, method.features([one.clip for one in chunk if one.clip]), strict=True):
+            vectors, at = found.vectors.swapaxes(0, 1), np.array([rows[path] for path in one.paths])
+            if table is None:
+                table = _empty_table(vectors, len(rows))
+            if table.dtype == np.float32 and not np.array_equal(vectors.astype(np.float32), vectors):
+                table = table.astype(np.float64)
+            _check(one.paths, vectors, table[:, at], is_set[at])
+            table[:, at], confidences[at], media[at], is_set[at] = (
+                vectors,
+                found.confidences,
+                found.media,
+                True,
+            )
+    if table is None:
+        raise InputError("no face is found in its data any more.")
+    arrays = {"paths": np.array(list(paths), str), "features": table[0], "confidences": confidences}
+    if len(table) > 1:
+        arrays["mirror_features"] = table[1]
+    if media.any():
+        arrays["media"] = media
+    return arrays
+
+
+def _empty_table(vectors: NDArray[Any], rows: int) -> NDArray[np.float32]:
+    """views × rows × d."""
+    views, _, width = vectors.shape
+    if views > 2:
+        raise InputError(
+            f"it has {views} vectors for each frame, and a file holds a frame and its mirror image."
+        )
+    require_memory(4 * views * rows * width, f"A table of {rows:,} vectors", "export a run on fewer frames")
+    return np.zeros((views, rows, width), np.float32)
+
+
+def _check(paths: list[str], vectors: NDArray[Any], earlier: NDArray[Any], is_set: NDArray[np.bool_]) -> None:
+    if len(zeros := np.flatnonzero(~vectors[0].any(axis=1))):
+        raise InputError(f"the vector of {paths[zeros[0]]} is all zeros, which in a file means no face.")
+    if len(clashes := np.flatnonzero(is_set & (earlier != vectors).any(axis=(0, 2)))):
+        raise InputError(
+            f"{paths[clashes[0]]} is the path of two different faces, as when the training and test data "
+            "share a name. A file has one row for each path."
+        )

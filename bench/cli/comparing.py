@@ -1,0 +1,118 @@
+"""`vfbench compare`."""
+
+import argparse
+import sys
+import traceback
+from collections.abc import Sequence
+
+from ..analysis.comparison import Change, changes
+from ..analysis.differences import differing_facts
+from ..analysis.saved import Finished, finished
+from ..errors import InputError
+from ..metrics.statistics import LEAST_PEOPLE, LEVEL
+from ..report.wording import points
+from .arguments import Parser
+from .results import load_tasks_of
+from .tables import columns, near
+
+_REGRESSION, _MISTAKE = 1, 2
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Exit code 1 means a regression and nothing else, so that a script can tell it from a mistake."""
+    try:
+        return _compare(arguments)
+    except InputError as error:
+        print(f"vfbench: {error}", file=sys.stderr)
+    except BrokenPipeError:
+        raise
+    except Exception:  # Python would exit with 1.
+        traceback.print_exc()
+    return _MISTAKE
+
+
+def _compare(arguments: Sequence[str]) -> int:
+    parser = Parser("compare")
+    parser.add_runs("the new run, and then the base run")
+    parser.add_argument(
+        "--fail-if-worse",
+        type=_points,
+        metavar="POINTS",
+        help="exit with 1 if NEW is worse by more than so many points of percent; any mistake exits with 2",
+    )
+    parser.add_argument("--metric", metavar="KEY", help="judge by this rate instead of the main metric")
+    options = parser.parse_intermixed_args(arguments)
+    folders, limit = parser.only_runs(options.words, 2), options.fail_if_worse
+    load_tasks_of(folders)
+    new, base = map(finished, folders)
+    found = changes(new, base, options.metric)
+    if limit is not None:
+        _refuse_a_degraded_base(new, base)
+    print(
+        columns([_heading("NEW", new), _heading("BASE", base)]), _table(found), _verdict(found[0]), sep="\n\n"
+    )
+    if facts := differing_facts(new.result, base.result):
+        print(f"\n{columns([('What else differs', 'NEW', 'BASE'), *facts])}")
+    else:
+        print("\nTheir recorded settings, code, weights and versions are the same.")
+    if limit is None:
+        return 0
+    if found[0].points_worse > limit:
+        print(f"\nFailed: NEW is worse by more than the {limit:g} points allowed.")
+        return _REGRESSION
+    print(f"\nPassed: NEW is not worse by more than {limit:g} points.")
+    return 0
+
+
+def _points(text: str) -> float:
+    try:
+        if 0 <= float(text) < 100:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError("it must be a number from 0 to below 100, such as 0.5 for half a point")
+
+
+def _refuse_a_degraded_base(new: Finished, base: Finished) -> None:
+    ours, theirs = (run.result.provenance.config.get("probe") or {} for run in (new, base))
+    for key, value in theirs.items():
+        if ours.get(key) != value:
+            raise InputError(
+                f"--fail-if-worse: BASE ran with probe.{key}={value} and NEW did not, which could hide a "
+                "regression. Degrade NEW's probes in the same way, or compare without this option."
+            )
+
+
+def _heading(role: str, run: Finished) -> tuple[str, str, str]:
+    marks = ", ".join(run.result.conditions.marks)
+    return role, f"{run.label} ({marks})" if marks else run.label, str(near(run.folder))
+
+
+def _table(found: Sequence[Change]) -> str:
+    rows = [("Metric", "NEW", "BASE", "Difference", f"{LEVEL:.0%} interval", "Better is")]
+    for change in found:
+        paired = change.paired
+        rows.append(
+            (
+                change.metric.name,
+                f"{change.new:.2%}",
+                f"{change.base:.2%}",
+                points(change.new - change.base),
+                f"{points(paired.low)} to {points(paired.high)}" if paired else "none",
+                "lower" if change.metric.lower_is_better else "higher",
+            )
+        )
+    return columns(rows)
+
+
+def _verdict(change: Change) -> str:
+    gap, name = change.points_worse, change.metric.name
+    if gap == 0:
+        return f"The two runs have the same {name}."
+    size = f"{abs(gap):.2f}" if abs(gap) >= 0.005 else f"{abs(gap):.1g}"
+    finding = f"By {name}, NEW is {size} points {'worse' if gap > 0 else 'better'} than BASE."
+    if change.paired is None:
+        return f"{finding} An interval needs at least {LEAST_PEOPLE} people, and these trials have fewer."
+    if change.paired.p <= round(1 - LEVEL, 9):
+        return f"{finding} That is more than chance would explain."
+    return f"{finding} With these people, that could be chance."

@@ -1,0 +1,128 @@
+"""`vfbench export-features`."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..analysis.differences import difference_in_scores
+from ..analysis.exporting import Exported, feature_arrays, refuse_what_no_file_can_hold
+from ..analysis.saved import Finished
+from ..cache import using_cache
+from ..contracts.result import Result
+from ..errors import IdleSetting, InputError, Skip, counted
+from ..parallel import using_threads
+from ..registry.axes import FINDERS, OTHER_DATA
+from ..registry.discovery import Catalog
+from ..tasks.base import FRAMES_WITHOUT_FACE
+from .arguments import Parser, real_path
+from .command_line import keys_of
+from .execute import evaluate_cell
+from .finished_runs import beside, finished_runs, only_keys
+from .overrides import key_of, typed
+from .run import load_catalog, typed_cell
+from .tables import near
+
+_BEFORE_THE_VECTORS = ("method", "preprocess", "quality", *FINDERS)
+"""The config nodes whose work a file of features has done."""
+_TOLERANCE = 1e-6
+"""A network's last digit may depend on the batch, once the cache has lost the run's own vectors."""
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser("export-features")
+    parser.add_runs("the run; then keys for data or weights that have moved")
+    parser.add_argument("--out", type=real_path, help="the .npz file to write (default: RUN/features.npz)")
+    options = parser.parse_intermixed_args(arguments)
+    (run,), keys = finished_runs(parser, options.words, 1, 1)
+    only_keys(keys, "dataset", *OTHER_DATA, "method", *FINDERS, "results_dir", "cache", "cache_dir", "n_jobs")
+    out = options.out or run.folder / "features.npz"
+    if out.suffix.lower() != ".npz":
+        raise InputError(f"--out {out}: the file is in NumPy's .npz form, so its name must end in .npz.")
+    if os.path.lexists(out):
+        raise InputError(f"--out {out}: it exists already. Remove it, or choose another name.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=".vfbench-", dir=out.parent, ignore_cleanup_errors=True)
+    except OSError as error:
+        raise InputError(f"--out {out}: cannot write there: {error.strerror}") from None
+    with scratch:
+        try:
+            lines = _export(run, keys, Path(scratch.name), out)
+        except (InputError, Skip) as error:
+            raise InputError(f"{near(run.folder)} cannot be exported: {error}") from None
+    print(*lines, sep="\n")
+    return 0
+
+
+def _export(run: Finished, changes: Sequence[str], scratch: Path, out: Path) -> list[str]:
+    """The file takes its place only once it has given the run's scores."""
+    refuse_what_no_file_can_hold(run.result)
+    keys = keys_of(run.result, catalog := load_catalog(), beside(run, changes))
+    cell, plugins = typed_cell(keys, catalog)
+    with using_threads(cell.keys["n_jobs"]), using_cache(*cell.cache):
+        exported = feature_arrays(run.result, plugins, cell.shared(catalog)["exclude"])
+    draft = scratch / out.name
+    try:
+        with draft.open("wb") as file:
+            np.savez(file, allow_pickle=False, **exported.arrays)
+    except OSError as error:
+        raise InputError(f"{out}: cannot write it: {error.strerror}") from None
+    keys = _reading_keys(keys, plugins["method"].euclidean, plugins["method"].outside_data, exported)
+    replayed, keys = _read_back(keys, draft, catalog)
+    if difference := difference_in_scores(run.result, replayed, _TOLERANCE):
+        raise InputError(f"method=features would not give its scores. {difference} {_likely_cause(run)}")
+    draft.replace(out)
+    rows, width = exported.arrays["features"].shape
+    mirrored = ", each with its mirror image's" if "mirror_features" in exported.arrays else ""
+    lines = [f"Wrote {counted(rows, 'vector')} of {width:,} numbers{mirrored}, to {near(out)}"]
+    if exported.is_cut:
+        lines.append("The file has only the frames that the run's frame policy chose.")
+        if run.result.metrics.get(FRAMES_WITHOUT_FACE.name):
+            lines.append(f"So it does not give the run's {FRAMES_WITHOUT_FACE.name}.")
+    exactly = "" if difference_in_scores(run.result, replayed) is None else f" to within {_TOLERANCE:g}"
+    command = ["vfbench", "method=features", f"method.path={typed(str(near(out)), True)}", *keys]
+    return [*lines, f"This command reads it back, and gave the same scores{exactly}:", shlex.join(command)]
+
+
+def _reading_keys(keys: Sequence[str], euclidean: bool, outside_data: bool, exported: Exported) -> list[str]:
+    """The run's keys for `method=features`, less its name and path."""
+    words = ["method.euclidean=true"] if euclidean else []
+    if not outside_data:
+        words.append("method.outside_data=false")
+    if exported.has_listing:
+        words.append("method.mirror_halves=false")
+    dropped = {*_BEFORE_THE_VECTORS, "name", "results_dir", "cache", "cache_dir", "cache_gb", "n_jobs"}
+    for word in keys:
+        node, _, setting = key_of(word).partition(".")
+        if node not in dropped and word != "seed=0" and not (exported.is_cut and setting == "frame_policy"):
+            words.append(word)
+    return words
+
+
+def _read_back(keys: list[str], file: Path, catalog: Catalog) -> tuple[Result, list[str]]:
+    """The result of the file, and the keys less those that only shaped the crops."""
+    own = ["method=features", f"method.path={typed(str(file))}", f"results_dir={typed(str(file.parent))}"]
+    cell, plugins = typed_cell([*own, "cache=false", *keys], catalog)
+    try:
+        result = evaluate_cell(cell, catalog, plugins)
+    except IdleSetting as idle:
+        kept = [key for key in keys if key_of(key) != idle.args[0]]
+        if kept == keys:
+            raise
+        return _read_back(kept, file, catalog)
+    if result.status != "finished":
+        raise InputError(f"method=features cannot run it. {result.reason}")
+    return result, keys
+
+
+def _likely_cause(run: Finished) -> str:
+    policy = run.result.conditions.data.get("frame_policy", "all")
+    command = shlex.join(["vfbench", "rerun", str(near(run.folder))])
+    advice = f"To see whether its code, weights or data have changed: {command}"
+    if policy == "all":
+        return advice
+    return f"A file cannot show why frame_policy={policy} chose its frames, so try a run on all. {advice}"

@@ -1,0 +1,136 @@
+import io
+import os
+import shutil
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from bench.cli import main
+from bench.result_files.finding import find_run, list_runs
+
+pytestmark = pytest.mark.slow
+SWEEP = ["-m", "method=toy", "dataset=dots", "protocol.n_folds=3", "method.step=20,23", "isolate=false"]
+GONE, KEPT = "toy step=20", "toy step=23"
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """A sweep of two runs, a page that compares them, and all of that in MLflow."""
+    folder = tmp_path_factory.mktemp("made")
+    (folder / "plugins").mkdir()
+    shutil.copy(Path(__file__).with_name("toy_plugins.py"), folder / "plugins" / "toy.py")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        patch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
+        assert main([*SWEEP, "tracking.enabled=false"]) == 0
+        assert main(["errors", GONE]) == main(["errors", KEPT, GONE]) == main(["upload"]) == 0
+    return folder / "results"
+
+
+@pytest.fixture
+def space(workspace, made):
+    shutil.copytree(made, "results")
+    return workspace
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("[!.]*") if path.is_file()}
+
+
+def traces(run, folder="results"):
+    """Those files that have the end of the run's folder's name in their path or content."""
+    mark = run.name[-7:]
+    return [path for path, content in files(folder).items() if mark in str(path) or mark.encode() in content]
+
+
+def logged(database="results/mlflow.db"):
+    with closing(sqlite3.connect(database)) as connection:
+        assert not connection.execute("PRAGMA foreign_key_check").fetchall()
+        return [name for (name,) in connection.execute("SELECT name FROM runs")]
+
+
+def test_no_trace_of_a_run_is_left_and_the_other_run_and_the_original_of_a_copy_are_whole(space, made):
+    gone, kept, original = find_run(GONE), find_run(KEPT), files(made)
+    wanted = {path: content for path, content in files(kept).items() if "against" not in path.name}
+    assert {path.parts[1] for path in traces(gone)} == {
+        "runs",
+        "sweeps",
+        "report",
+        "mlartifacts",
+        "mlflow.db",
+    }
+    outcome = space.vfbench("remove", GONE, "--yes")
+    assert outcome.code == 0, outcome.err
+    assert not traces(gone)
+    assert not [path for path in Path("results").rglob("cells.txt") if "step=20" in path.read_text()]
+    assert (files(kept), files(made)) == (wanted, original)
+    assert len(logged()) == len(os.listdir("results/mlartifacts")) == 2
+    pages = list(Path("results").rglob("report/index.html"))
+    assert len(pages) == 3
+    assert all(kept.name in page.read_text() for page in pages)
+    assert "still holds" in outcome.out
+
+    assert space.vfbench("remove", "last", "--yes").code == 0
+    assert not logged()
+    assert {path.parts[1] for path in files("results")} == {"cache", "mlflow.db"}
+
+
+@pytest.mark.parametrize("answer", ["", "n\n"])
+def test_without_a_yes_it_only_shows_what_would_go(space, monkeypatch, answer):
+    before = files("results")
+    monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+    outcome = space.vfbench("remove", GONE)
+    assert outcome.code == 1
+    assert all(part in outcome.out for part in (find_run(GONE).name, "errors-against", "1 run in MLflow"))
+    assert files("results") == before
+
+
+def test_links_and_folders_that_are_no_run_are_left_alone(space, monkeypatch):
+    gone = find_run(GONE)
+    shutil.copytree(gone, "mine")
+    os.symlink(Path("mine").absolute(), "results/runs/link")
+    os.symlink(Path("mine").absolute(), gone / "link")
+    Path("results/runs/foreign").mkdir()
+    Path("results/runs/foreign/result.json").write_text("{}")
+    Path("results/runs/29990101-000000-toy-dots-verification-0a0a0a").mkdir()
+    before = files(".")
+    for word in ("link", "results/runs/link/", "mine", "foreign", "results", "results/runs", "", "last"):
+        assert space.vfbench("remove", str(gone), word, "--yes").code == 1
+    assert files(".") == before
+    monkeypatch.setattr("sys.stdin", io.StringIO("Yes\n"))
+    assert space.vfbench("remove", str(gone)).code == 0
+    assert not gone.exists()
+    assert files("mine") == {path: content for path, content in before.items() if path.parts[0] == "mine"}
+
+
+def test_a_run_goes_from_another_store_too_and_stays_if_that_cannot_be_opened(space, monkeypatch):
+    gone = find_run(GONE)
+    Path("broken.db").write_text("This is no database. " * 100)
+    monkeypatch.setattr("mlflow.store.db.utils.MAX_RETRY_COUNT", 1)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{Path('broken.db').absolute()}")
+    assert "MLflow at" in space.vfbench("remove", GONE, "--yes").err
+    assert gone.exists()
+    Path("results/mlflow.db").rename("team.db")
+    with closing(sqlite3.connect("team.db")) as database, database:
+        own = Path("results/mlartifacts").absolute().as_uri()
+        database.execute("UPDATE runs SET artifact_uri = ? || '/' || run_uuid || '/artifacts'", [own])
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{Path('team.db').absolute()}")
+    assert space.vfbench("remove", GONE, "--yes").code == 0
+    assert len(logged("team.db")) == 2
+    assert not traces(gone)
+
+
+@pytest.mark.parametrize("release", ["format_1", "format_2"])
+def test_the_runs_of_earlier_releases_are_removed(workspace, release):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "result_files" / release / "results.zip") as archive:
+        archive.extractall("old")
+    (database,) = Path("old").rglob("mlflow.db")
+    runs = [str(run.folder) for run in list_runs(database.parent)]
+    assert logged(database)
+    assert workspace.vfbench("remove", *runs, "--yes").code == 0
+    assert not logged(database)
+    assert not list(Path("old").rglob("result.json"))

@@ -43,7 +43,7 @@ class Attention(Aggregator):
         if same.all() or not same.any() or max(map(len, clips)) == 1:
             raise Skip(
                 "aggregate=attention learns from genuine and impostor pairs of clips with several frames, "
-                "and this training set lacks them. Train on videos, with two or more of some people."
+                "and this training set lacks them. Choose another protocol, or another dataset@train."
             )
         loss = PairLoss(features_of(clips), pairs.reshape(-1, 2), same, self.penalty)
         found = scipy.optimize.minimize(loss, np.zeros(1 + len(loss.units)), jac=True, method="L-BFGS-B")

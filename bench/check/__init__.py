@@ -8,6 +8,7 @@ from ..cache import using_cache
 from ..contracts.aggregator import Aggregator
 from ..contracts.dataset import Dataset
 from ..contracts.detector import Detector, Picture
+from ..contracts.embedding import matches_sets
 from ..contracts.method import Method
 from ..contracts.tracker import Tracker
 from ..errors import InputError, Skip, described
@@ -17,6 +18,7 @@ from ..runner.state import undeclared
 from . import detector_rules, tracker_rules
 from .detector_rules import NOTHING_PROVED
 from .fixture import Fixture, Thumbnails, drawn_faces
+from .matcher_rules import MATCHER_RULES
 from .pictures import drawn_pictures, pictures_of, small
 from .rules import RULES, SAVING_RULES
 
@@ -50,6 +52,8 @@ def findings(
         else:
             method = pooling(Thumbnails(), method) if isinstance(method, Aggregator) else method
             rules = RULES | SAVING_RULES if method.learns and not undeclared(method) else RULES
+            if matches_sets(method):
+                rules = rules | MATCHER_RULES
             yield from _tried(rules, Fixture(method, dataset or drawn_faces(method)))
 
 

@@ -7,20 +7,27 @@ import pytest
 from bench import (
     NO_GROUP,
     Clip,
+    Degradation,
     Entry,
     Fold,
     InputError,
     Pair,
     Plan,
     Protocol,
+    TrainOptions,
     evaluate,
     training_from_people,
 )
+from bench.aggregators.attention import Attention
+from bench.aggregators.frame_pairs import Max, Softmax
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
 
 
-def fitted(toy, data, protocol):
+MIXED = {"probe": Degradation(noise=40, share=0.5), "train_options": TrainOptions(degrade=True)}
+
+
+def fitted(toy, data, protocol, **options):
     """All that the first fold learnt and was given to learn from, and then its scores."""
     seen = []
 
@@ -31,19 +38,20 @@ def fitted(toy, data, protocol):
                 [[c.key for c in train.clips], train.pairs, train.groups, train.identities, self.weights]
             )
 
-    result = evaluate(Spy(), data, protocol, n_jobs=1)
+    result = evaluate(Spy(), data, protocol, n_jobs=1, **options)
     return [seen[0], result.folds[0].threshold], result.scores[0].scores
 
 
 @pytest.mark.slow
-def test_test_pixels_move_nothing_fitted(toy, protocol):
+@pytest.mark.parametrize("options", [{}, MIXED], ids=["clean", "mixed"])
+def test_test_pixels_move_nothing_fitted(toy, protocol, options):
     data = toy.People()
-    before, scores = fitted(toy, data, protocol)
+    before, scores = fitted(toy, data, protocol, **options)
     fold = protocol.plan(data, 0).folds[0]
     for entry in [*fold.probes, *(fold.references if protocol.unseen_people else [])]:
         frames = list(data.clips[entry.samples[0]].frames())
         data.clips[entry.samples[0]] = Clip.from_frames([*frames[:-1], frames[-1] // 2])
-    after, changed = fitted(toy, data, protocol)
+    after, changed = fitted(toy, data, protocol, **options)
     np.testing.assert_equal(after, before)
     assert not np.array_equal(changed, scores)
 
@@ -57,6 +65,47 @@ def test_test_labels_move_nothing_fitted_and_no_score(toy, restricted):
     np.testing.assert_equal(fitted(toy, data, protocol), before)
     data.blocks[1] = [Pair(p.first, p.second, not p.same) for p in data.blocks[1]]
     assert fitted(toy, data, protocol)[0][1] != before[0][1]
+
+
+def pooled(toy, data, protocol, kind, train=None, n_jobs=1):
+    """As `fitted`, for an aggregator, with half of the frames of the probes and of training degraded."""
+    seen = []
+
+    class Spy(Attention):
+        def fit(self, train, features_of):
+            super().fit(train, features_of)
+            seen.append([[c.key for c in train.clips], train.pairs, train.identities, self.query])
+
+    result = evaluate(
+        toy.Network(),
+        data,
+        protocol,
+        aggregate=Spy() if kind is Attention else kind(),
+        train=train,
+        probe=MIXED["probe"],
+        train_options=TrainOptions(degrade=True, labels="identities" if train else "auto"),
+        n_jobs=n_jobs,
+    )
+    return [seen[:1], result.folds[0].threshold], result.scores[0].scores
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "cross"), [(Attention, False), (Attention, True), (Max, False), (Softmax, False)]
+)
+def test_test_pixels_labels_and_threads_move_nothing_that_pooling_fits(toy, kind, cross):
+    data, protocol = toy.People(12, listed=3), Verification(folds=[0])
+    train = toy.People("abcdefgh", each=2, seed=1, listed=2) if cross else None
+    before, scores = pooled(toy, data, protocol, kind, train)
+    data.blocks[0] = [Pair(p.first, p.second, not p.same) for p in data.blocks[0]]
+    np.testing.assert_equal(pooled(toy, data, protocol, kind, train, n_jobs=3), (before, scores))
+    for pair in data.blocks[0]:
+        data.clips[pair.first] = Clip.from_frames(
+            frame[::-1] // 2 for frame in data.clips[pair.first].frames()
+        )
+    after, changed = pooled(toy, data, protocol, kind, train)
+    np.testing.assert_equal(after, before)
+    assert not np.array_equal(changed, scores)
 
 
 @pytest.mark.slow

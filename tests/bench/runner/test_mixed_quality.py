@@ -5,16 +5,24 @@ from random import Random
 import numpy as np
 import pytest
 
-from bench import Degradation, InputError, TrainOptions, evaluate
+from bench import Clip, Degradation, InputError, TrainOptions, evaluate
 from bench.cache import using_cache
 from bench.contracts.clip import details
+from bench.contracts.registration import name_of
 from bench.datasets.folder import Folder
 from bench.datasets.synthetic import Synthetic
+from bench.datasets.synthetic_footage import SyntheticFootage
 from bench.errors import IdleSetting
 from bench.media.mixing import frames_to_degrade
 from bench.preprocessors.align import Align
+from bench.protocols.all_pairs import AllPairs
+from bench.protocols.frame_identification import FrameIdentification
 from bench.protocols.identification import Identification
+from bench.protocols.identification_unseen import IdentificationUnseen
+from bench.protocols.surveillance import Surveillance
 from bench.protocols.verification import Verification
+from bench.protocols.watchlist import Watchlist
+from bench.registry.discovery import discover
 from bench.runner.degrading import degraded
 from bench.runner.preparing import Source, declared_preprocessor
 
@@ -120,6 +128,63 @@ def test_identities_come_from_a_training_set_with_official_pairs(toy):
     assert "train.labels=identities" in run().reason
     result = run(NAMES)
     assert (result.conditions.supervision, result.metrics["train_people_removed"]) == ("identities", 4)
+
+
+PROTOCOLS = {
+    "verification": Verification(n_folds=2),
+    "unrestricted": Verification(n_folds=2, restricted=False),
+    "all_pairs": AllPairs(training_people=8),
+    "identification": Identification(draws=1),
+    "identification_unseen": IdentificationUnseen(draws=1),
+    "watchlist": Watchlist(draws=1),
+    "frame_identification": FrameIdentification(draws=1),
+    "surveillance": Surveillance(),
+}
+
+
+def test_the_grid_has_every_protocol():
+    assert {name_of(protocol) for protocol in PROTOCOLS.values()} == discover().plugins["protocol"].keys()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PROTOCOLS)
+def test_each_setting_has_an_effect_or_is_refused(toy, name, tmp_path):
+    class Centred(toy.Network):
+        supervision = "pairs"
+
+        def fit(self, train):
+            self.centre = np.mean([next(clip.frames()) for clip in train.clips], axis=0).ravel()
+            self.centre += train.identities is not None
+
+        def encode(self, clips):
+            return np.mean([f.ravel() - self.centre for clip in clips for f in clip.frames()], axis=0)
+
+    data, other = toy.People(16), others(toy, listed=2)
+    if name == "surveillance":
+        data = SyntheticFootage(people=2, strangers=0, videos=1, seconds=3, training_people=2, size=16)
+        other.crop = data.crop
+        other.clips = {
+            s: Clip.from_frames(f.repeat(4, 0).repeat(4, 1) for f in c.frames())
+            for s, c in other.clips.items()
+        }
+
+    def outcome(train=None, options=None, share=None):
+        probe = Degradation(blur=1, share=share)
+        try:
+            result = evaluate(
+                Centred(), data, PROTOCOLS[name], train=train, probe=probe, train_options=options
+            )
+        except IdleSetting as refusal:
+            return refusal.args[0]
+        return result.scores[0].scores.tobytes()
+
+    with using_cache(tmp_path if name == "surveillance" else None):
+        own, cross = outcome(), outcome(other)
+        changed = [outcome(share=0.5), outcome(None, DEGRADE), outcome(other, DEGRADE), outcome(other, NAMES)]
+        assert outcome(None, NAMES) == "train.labels"
+    assert len({own, cross, *changed}) == 6
+    refused = [each for each in (own, cross, *changed) if isinstance(each, str)]
+    assert refused == (["probe.share"] if name == "surveillance" else [])
 
 
 def test_what_would_have_no_effect_is_refused(toy):

@@ -23,7 +23,6 @@ from bench.aggregators.frame_pairs import Max, Softmax
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
 
-
 MIXED = {"probe": Degradation(noise=40, share=0.5), "train_options": TrainOptions(degrade=True)}
 
 

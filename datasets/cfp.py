@@ -68,7 +68,11 @@ class CFP(Dataset):
         index = Resolver((sample.id, sample) for sample in self.samples())
         blocks = listed.blocks(index.resolve(listed.names, "image", self._images, FOR_A_PART))
         published = _digest(blocks[:3]) == _FIRST_FOLDS[self.view] and all(map(_is_regular, blocks))
-        part = [f"A part of CFP: {len(blocks)} of its {_FOLDS} folds."] if len(blocks) < _FOLDS else []
+        part = (
+            [f"This copy has only a part of CFP: {len(blocks)} of its {_FOLDS} folds."]
+            if len(blocks) < _FOLDS
+            else []
+        )
         return OfficialPairs(blocks, range(len(blocks)), str(folder), published, [*part, *listed.notes])
 
     def without_images(self, paths: Sequence[str]) -> Dataset:
@@ -97,7 +101,7 @@ class CFP(Dataset):
         root = settings.root_folder(self.root, "cfp")
         if found := next(iter([*root.glob("Protocol"), *root.glob("*/Protocol")]), None):
             return found.parent
-        raise InputError(f"{root}: it has no folder Protocol, and so is no copy of CFP")
+        raise InputError(f"{root}: it has no folder Protocol, so it is not a copy of CFP")
 
     @property
     def _images(self) -> Path:

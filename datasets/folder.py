@@ -219,11 +219,14 @@ class Folder(MediaDataset):
             )
         if self.conditions().get("scenes") == "told by their look" and self.has_videos:
             notes.append(
-                "No scenes were given, and the clips' look shows only some. If two clips of a person come "
-                "from one recording, give their scene: such a pair is too easy."
+                "No scenes were given, so vfbench guessed from the pictures which clips come from one "
+                "recording, and may have missed some. Two clips of one recording make too easy a pair, so "
+                "give such clips the same scene."
             )
         if count := sum(sample.person == "NA" for sample in self._listed):
-            notes.append(f"NA is taken as one person's name, and not as a missing one. Clips: {count:,}.")
+            notes.append(
+                f"NA is read as a person's name, not as a missing value. Clips with that name: {count:,}."
+            )
         if self.manifest is not None:
             notes += self._manifest.notes
         return notes + self._unread_files() if self.has_images else notes
@@ -236,7 +239,7 @@ class Folder(MediaDataset):
             idle["root"] = "the manifest's paths are relative to the manifest"
         if self._ready and not use.cross_trained:
             idle["margin"] = (
-                "the frames are ready crops, which are used whole (dataset.detect=true cuts them)"
+                "the frames are already cropped faces, which are used whole (dataset.detect=true cuts them)"
             )
         if all(place.is_still and place.path.is_file() for place in self._places.values()):
             idle["frame_policy"] = "every clip is a still"

@@ -152,7 +152,9 @@ class LFW(Dataset):
     def notes(self) -> Sequence[str]:
         notes = []
         if len(self._files) < _WHOLE_SET:
-            notes.append(f"A part of LFW: {len(self._files):,} of its {_WHOLE_SET:,} images.")
+            notes.append(
+                f"This copy has only a part of LFW: {len(self._files):,} of its {_WHOLE_SET:,} images."
+            )
         if self.has_images:
             images, read = self._copy[1], {f"{s.person}/{name}" for s, name in self._files.items()}
             reason = "they are not named like <Name>/<Name>_0001.jpg"
@@ -169,9 +171,11 @@ class LFW(Dataset):
     def idle_settings(self, use: Use) -> Mapping[str, str]:
         idle = settings.unread(use, pairs=("view", "pairs"), open_sets=("trials",))
         if self.pairs:
-            idle.setdefault("view", "dataset.pairs takes the place of the view's list")
+            idle.setdefault("view", "the pairs come from dataset.pairs")
         if self._ready and not use.cross_trained:
-            idle["margin"] = "the images are ready crops, which are used whole (see dataset.cropped)"
+            idle["margin"] = (
+                "the images are already cropped faces, which are used whole (see dataset.cropped)"
+            )
         return idle
 
     @cached_property

@@ -61,9 +61,11 @@ class Pack(Dataset):
             self.samples()
         )
         alone = [i for i in range(len(same)) if images[2 * i] == images[2 * i + 1]]
-        notes = [f"{self._path.name} leaves the folds open, so {how}."]
+        notes = [f"{self._path.name} does not say which fold each pair is in, so {how}."]
         if alone:
-            notes.append(f"Pairs of an image with itself: {len(alone):,}, such as pair {alone[0]}, from 0.")
+            notes.append(
+                f"Pairs of an image with itself: {len(alone):,}, such as pair {alone[0]} (counting from 0)."
+            )
         return OfficialPairs(blocks, range(len(blocks)), str(self._path), False, notes, named=False)
 
     def listed_images(self) -> int:

@@ -157,7 +157,7 @@ def read_pairs(paths: Sequence[Path], fold: bool = True) -> PairList:
         if needed > len(same):  # It was cut short.
             raise InputError(f"{paths[-1]}: has {len(same):,} pairs, but its folds need {needed:,}")
     folds, how = _folds(same, counts, numbers, halves=form is _half) if fold else (listed.folds, "")
-    notes = [f"{paths[0].name} leaves the folds open, so {how}."] if how else []
+    notes = [f"{paths[0].name} does not say which fold each pair is in, so {how}."] if how else []
     if spelt in headers and (unused := _unused_columns(headers[spelt], sample)):
         notes.append(f"Columns of {paths[0].name} that are not used: {len(unused):,}: {some_of(unused)}.")
     return replace(listed, folds=folds, notes=[*notes, *listed.notes])

@@ -77,7 +77,8 @@ class AllPairs(Protocol):
     def _fold(self, train: Sequence[Sample], test: Sequence[Sample], seed: str, same_scene: bool) -> Fold:
         if len(test) > _MOST_CLIPS:
             raise InputError(
-                f"{len(test):,} clips are over all_pairs's limit of {_MOST_CLIPS:,}. Lower protocol.people"
+                f"{len(test):,} clips are too many for protocol=all_pairs, whose limit is {_MOST_CLIPS:,}. "
+                "Lower protocol.people"
             )
         require_memory(11 * comb(len(test), 2), f"All pairs of {len(test):,} clips", "lower protocol.people")
         training = training_from_people(list(map(Entry.of, train)), Random(seed), self.training_pairs)

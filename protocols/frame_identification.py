@@ -68,7 +68,9 @@ class FrameIdentification(Protocol):
                 )
             folds.append(Fold(training_from_people(gallery, rng), probes, gallery))
         idle = max(len(fold.references) - len(fold.probes) for fold in folds)
-        notes = [f"People with too few frames for a probe, enrolled as distractors only: {idle}."]
+        notes = [
+            f"People who are in the gallery but give no probe, because they have too few frames: {idle}."
+        ]
         return Plan(folds, overlapping=True, notes=notes if idle else [])
 
 

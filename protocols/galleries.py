@@ -157,7 +157,10 @@ class GalleryProtocol(Protocol):
         if not idle:
             return []
         lack = "only one scene" if self.scenes == "different" else "no two clips of one scene"
-        return [f"People with several clips but {lack}, enrolled as distractors only: {idle}."]
+        return [
+            f"People who are in the gallery but give no probe, because they have several clips but {lack}: "
+            f"{idle}."
+        ]
 
     def _divide(self, samples: Sequence[Sample], rng: Random) -> tuple[list[Sample], list[Sample]]:
         clips = rng.sample(samples, len(samples))

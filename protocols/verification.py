@@ -53,7 +53,7 @@ class Verification(Protocol):
         if official and official.rate:
             if not self.restricted:
                 raise InputError(
-                    "protocol.restricted=false has no effect here: these lists set their own training"
+                    "protocol.restricted=false has no effect here: these lists define their own training data"
                 )
             return self._at_a_rate(official, seed)
         blocks = official.blocks if official else self._draw(dataset, seed)
@@ -119,7 +119,7 @@ class Verification(Protocol):
             raise InputError(
                 f"protocol.n_folds={self.n_folds}: too few people or clips. Each fold needs two people, one "
                 f"of them with {'two clips' if self.same_scene else 'clips from two scenes'}; the data set "
-                f"has {len(people)} people, and {matchable} such. {advice}"
+                f"has {len(people)} people, and {matchable} of them have such clips. {advice}"
             )
         rng = Random(f"{seed}/verification")
         return draw_blocks(

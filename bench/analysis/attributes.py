@@ -56,19 +56,20 @@ def read_attributes(
                 first = lines.setdefault(sample, line)
                 if found[column].setdefault(sample, value) != value:
                     raise InputError(
-                        f"{path}, line {line}: {names[line]} has another {column} in line {first}"
+                        f"{path}, line {line}: {names[line]} has a different {column} in line {first}"
                     )
     if not any(found.values()):
         example = next(iter(people.values() if key == "person" else people))
         raise InputError(
-            f"{path}: it gives no attribute of a tested sample. Its {key} column needs names like {example}"
+            f"{path}: none of its rows gives a value for a sample that the run tested. Its {key} column "
+            f"needs names like {example}"
         )
     noun = "person" if key == "person" else "sample"
     nothing = f"no {noun} of the data set" if dataset is not None else f"no tested {noun}"
     for what, rows in (
         (nothing, [name for name in names.values() if not meant[name]]),
         (
-            f"a {noun} in none of the run's pairs or probes",
+            f"a {noun} that the run did not test",
             [name for name in names.values() if meant[name] and not tested[name]],
         ),
     ):
@@ -120,7 +121,9 @@ def attribute_rows(path: Path) -> AttributeRows:
     header = list(next(iter(rows.values()), ()))
     notes, columns = [], {}
     if idle := [column for column in header if column in _KEYS and column != key]:
-        notes.append(f"{path}: its rows go by {key}, so {' and '.join(idle)} is left out.")
+        notes.append(
+            f"{path}: the column {key} says what each row is about, so {' and '.join(idle)} is left out."
+        )
     if unnamed := [name for name in csv_columns(path, [key]) if bare_name(name) not in header]:
         notes.append(f"{path}: a column with no name is left out: {some_of(unnamed, 3)}.")
     for column in header:

@@ -57,35 +57,37 @@ def operating_point(
     main = task.ranking_metric(result)
     if task.false_accept_title is None and (far, threshold) != (None, None):
         raise InputError(
-            f"--far, --threshold: protocol={result.protocol} rejects nobody, so it has no threshold"
+            f"--far and --threshold do not apply to protocol={result.protocol}, which always picks the best "
+            "match and so has no threshold"
         )
     if threshold is not None:
         return OperatingPoint([threshold] * len(result.folds), f"The threshold is {threshold:g}.")
     if far is None and main.needs_threshold:
         trained = [float(fold.threshold or 0) for fold in result.folds]
         return OperatingPoint(
-            trained, "Each fold has the threshold that its training pairs set.", trained=True
+            trained, "Each fold's threshold was chosen on its training pairs.", trained=True
         )
     far = far or main.false_rate
     if far is None and task.compares_pairs:
         far = _FAR_FOR_FEW_PAIRS
     if far is None:
         return OperatingPoint(
-            [-np.inf] * len(result.folds), "A probe is right if its own person ranks first."
+            [-np.inf] * len(result.folds),
+            "A probe counts as correct if the right person has the highest score.",
         )
     found = []
     for fold in result.scores:
         ranked = metrics.Ranked(*task.thresholded(fold))
         if 1 / ranked.impostor.size > far:
             raise InputError(
-                f"--far {far:g}: fold {fold.fold} has {ranked.impostor.size:,} impostor trials, which cannot "
-                "resolve that rate. Give a higher one"
+                f"--far {far:g}: fold {fold.fold} has {ranked.impostor.size:,} impostor trials, which is "
+                "too few to measure that rate. Give a higher one"
             )
         found.append(float(np.nextafter(np.float64(ranked.highest_rejected(far)), np.inf)))
         release(fold.scores)
     rate = metrics.false_rate_title(task.false_accept_title or "FAR", far)
     return OperatingPoint(
-        found, f"Each fold has the threshold that gives {rate} over all its trials.", rate=far
+        found, f"Each fold's threshold is set to give {rate} over all its trials.", rate=far
     )
 
 

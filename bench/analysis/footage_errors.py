@@ -30,7 +30,7 @@ def chosen_threshold(run: Finished, threshold: float | None, rate: float | None)
         )
     if (found := alarms.threshold_at(rate)) is None:
         raise InputError(
-            f"{option}: that takes {words.length(1 / rate)} of footage, and the run has "
+            f"{option}: measuring that rate needs {words.length(1 / rate)} of footage, and the run has "
             f"{words.length(alarms.hours)}"
         )
     return found, words.at_rate(alarms, rate)
@@ -51,9 +51,7 @@ def chosen_videos(run: Finished, wanted: Sequence[str]) -> list[str]:
     paths = list(alarms_of(run.result.scores[0]).watched.recordings)
     for name in wanted:
         if name and name not in paths:
-            raise InputError(
-                f"--video {name}: videos.csv of the run has no such path. {suggest(name, paths)}"
-            )
+            raise InputError(f"--video {name}: the run has no video with this path. {suggest(name, paths)}")
     return [path for path in paths if path in wanted or "" in wanted]
 
 

@@ -148,8 +148,9 @@ def _require_one_scale(run: Finished) -> None:
             within, across = min(map(_auc, genuine, impostor)), min(map(_auc, genuine, impostor[::-1]))
             if within > _LEAST_AUC and across < within - _MOST_AUC_LOST:
                 raise InputError(
-                    f"{run.folder}: the scores of fold {fold.fold} are on another scale than the others', "
-                    "on which its fusion is learned. Have the method give all folds' scores one scale"
+                    f"{run.folder}: the scores of fold {fold.fold} are on another scale than those of the "
+                    "other folds, so weights that are learned there would not fit. Make the method's "
+                    "scores use one scale in all folds"
                 )
 
 
@@ -191,8 +192,9 @@ def _require_equal_weight(run: Finished, open_set: bool) -> None:
         release(fold.scores)
     if areas and np.mean(areas) < _LEAST_AUC:
         raise InputError(
-            f"{run.folder}: its scores hardly favour a probe's own person (AUC {np.mean(areas):.0%}), and "
-            "too few people are outside a draw to learn a low weight for it. Leave it out"
+            f"{run.folder}: its scores are little better than chance (AUC {np.mean(areas):.0%}), and it "
+            "would get the same weight as the other runs, because too few people are left outside each "
+            "draw to learn weights on. Leave this run out"
         )
 
 
@@ -219,7 +221,8 @@ def fuse(runs: Sequence[Finished], name: str | None, command: str, results_dir: 
         for run in runs:
             _require_equal_weight(run, open_set)
         note = (
-            "Too few people are outside a draw to learn on, so the runs' standardised scores weigh the same."
+            "The runs' scores were standardised and given equal weights, because too few people are left "
+            "outside each draw to learn weights on."
         )
 
     def folds() -> Iterator[ScoredFold]:

@@ -74,18 +74,22 @@ def import_scores(
         )
         notes = []
     if all(map(_holds_labels, folds)):
-        raise InputError(f"{listed.path}: its scores are the trials' labels. Give the method's scores")
+        raise InputError(
+            f"{listed.path}: its scores are just the labels of the trials. Give the scores that the method "
+            "computed"
+        )
     thresholds: Sequence[float | None] = [None] * len(folds)
     if task_named(conditions.task).needs_threshold(rate):
         if len(folds) > 1:
             thresholds = [_threshold(listed.path, [*folds[:i], *folds[i + 1 :]]) for i in range(len(folds))]
             notes.append(
-                "Each fold's threshold comes from the other folds' scores, which must share its scale."
+                "Each fold's threshold was chosen on the other folds' scores. That assumes that all folds "
+                "use one scale."
             )
         else:
             rate = _RATE
             notes.append(
-                "With one fold, nothing can set a threshold, so there is no accuracy. "
+                "No accuracy is reported, because there is no second fold to choose a threshold on. "
                 f"{_equal_errors(listed.path, folds[0])}"
             )
     if look_like_distances(folds):
@@ -194,9 +198,9 @@ def _by_place(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> list[Fo
     )
     if official is None:
         raise InputError(
-            f"{listed.path}: it names no trials, so they must be a whole pair list of "
-            "the data set, and these are not. "
-            "Give a CSV file with the columns probe, reference, score and fold"
+            f"{listed.path}: it does not name its trials, so its scores can only be matched with a whole "
+            "pair list of the data set, and this run does not use one. Give a CSV file with the columns "
+            "probe, reference, score and fold"
         )
     if listed.reordered:
         raise InputError(
@@ -251,8 +255,8 @@ def _by_name(listed: ScoreList, plan: CheckedPlan, dataset: Dataset) -> list[Fol
     assert listed.names
     if plan.task.method_chooses_rows:
         raise InputError(
-            f"protocol={name_of(plan.protocol)}: its rows are the frames that a method "
-            "keeps, and cannot be imported"
+            f"protocol={name_of(plan.protocol)}: its trials depend on which frames a method keeps, so their "
+            "scores cannot be imported"
         )
     pairs = plan.task.compares_pairs
     if listed.folds is None and not pairs and len(plan.folds) > 1:

@@ -78,4 +78,7 @@ def _matlab(path: Path) -> dict[str, Any]:
         try:
             return {name: value for name, value in loadmat(file).items() if not name.startswith("__")}
         except Exception:  # SciPy fails in many ways on a damaged file
-            raise InputError(f"{path}: it is damaged, or of version 7.3. Save it with -v7") from None
+            raise InputError(
+                f"{path}: it is damaged, or in MATLAB's format 7.3, which cannot be read. Save it with the "
+                "option -v7"
+            ) from None

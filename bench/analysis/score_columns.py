@@ -51,7 +51,8 @@ def bare_roles(columns: Sequence[Sequence[str]], path: Path, lines: Sequence[int
     labels = [_labels_in(column) for column in columns]
     doubt = InputError(
         f"{path}: its columns can be read in several ways. Add a header that names them, from probe, "
-        "reference, score, label and fold. In a single column of scores, write decimal points"
+        "reference, score, label and fold. If it is a single column of scores, write them with decimal "
+        "points, not commas"
     )
 
     def score_and_label(first: int, second: int) -> dict[str, int]:

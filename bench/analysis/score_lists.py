@@ -222,8 +222,9 @@ def _refuse_numbered_header(path: Path, rows: Sequence[Row], width: int) -> None
     if is_first and (counts or stands_out):
         raise InputError(
             f"{path}, line {line}: {shown(row)} can be read in several ways: as a trial, or as a header "
-            "that numbers the columns, as pandas writes it. Name the columns in its place or, if it is a "
-            "trial, above it, from probe, reference, score, label and fold"
+            "that numbers the columns, as pandas writes it. If it is a header, replace it by the columns' "
+            "names. If it is a trial, add those names above it. Choose them from probe, reference, score, "
+            "label and fold"
         )
 
 

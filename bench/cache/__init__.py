@@ -163,7 +163,7 @@ def _fetch(
 
     code, arguments = walk.of(fn), [walk.of(call) for call in calls]
     if not code or not all(arguments):
-        store.warn(f"it rests on {walk.obstacle}, whose source or state cannot be read")
+        store.warn(f"it depends on {walk.obstacle}, and vfbench cannot tell when that changes")
     output = output_digest(name, lambda: work_out([0]))
     keys = [code and argument and walk.of((code, argument, output)) for argument in arguments]
     for i, key in enumerate(keys):

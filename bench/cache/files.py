@@ -144,8 +144,8 @@ def safe_to_store(paths: Iterable[str] = ()) -> bool:
 
 def changed_error(path: str) -> InputError:
     return InputError(
-        f"{path}: it changed during the run, which would have mixed its two versions. "
-        "Run again on a copy that stays as it is"
+        f"{path}: it changed during the run, so the results would mix its old and new contents. Run again "
+        "on a copy that does not change"
     )
 
 

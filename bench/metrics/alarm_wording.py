@@ -55,12 +55,16 @@ def at_rate(alarms: Alarms, rate: float) -> str:
     if not math.isfinite(threshold):
         return f"This footage stays within {per_hour(rate)} with no threshold: {found}."
     text = (
-        f"The threshold for {per_hour(rate)} is {threshold}. On the footage that it was chosen on: {found}."
+        f"The threshold for {per_hour(rate)} is {threshold}. It was chosen on this footage, where it gives "
+        f"{found}."
     )
     if elsewhere := held_out(alarms, rate):
-        how = f"With each of {STRETCHES} stretches at the threshold that the others set"
-        return f"{text} {how}: {errors(alarms, elsewhere)}."
-    return f"{text} The footage is too short to try it on a part that is left out."
+        how = (
+            f"As a fairer test, the footage was cut into {STRETCHES} parts, and each got its threshold from "
+            "the others. That gives"
+        )
+        return f"{text} {how} {errors(alarms, elsewhere)}."
+    return f"{text} The footage is too short to test a threshold on a part that it was not chosen on."
 
 
 def at_operating_point(alarms: Alarms) -> str:

@@ -138,7 +138,7 @@ def _miss(alarms: Alarms, miss: Miss) -> Case:
 def _false_alarms(alarms: Alarms, threshold: float, top: int) -> Iterator[Part]:
     raised = alarms.is_false & (alarms.scores >= threshold)
     annotated = alarms.boxes.on_annotated_face if alarms.boxes else np.ones_like(raised)
-    advice = " If one shows the person whom it names, the annotations lack them."
+    advice = " If a track does show the chosen person, that appearance is missing from the annotations."
     for title, flags, more in (
         ("False alarms", raised & annotated, "" if alarms.boxes else advice),
         ("False alarms on faces that are not annotated", raised & ~annotated, advice),
@@ -155,7 +155,10 @@ def _likeliest(alarms: Alarms, threshold: float, top: int) -> Iterator[Part]:
     for row in _highest_first(alarms, alarms.scores >= threshold):
         best.setdefault(alarms.candidates[row], row)
     if best:
-        lead = "Each candidate's best track, the highest score first. A stranger's track has a candidate too."
+        lead = (
+            "Each enrolled person's best-matching track, with the highest scores first. A stranger also "
+            "has a best match, so check each one by eye."
+        )
         yield _part("Candidates", lead, len(best), [_alarm(alarms, row) for row in list(best.values())[:top]])
 
 

@@ -23,9 +23,9 @@ _KINDS = {
     "stranger": "a stranger's appearance",
     "quiet": "a track under the threshold",
     "hit": "hit",
-    "alarm": "a track, under its candidate's name; darker for a higher score",
+    "alarm": "a track, in the row of its best match; darker for a higher score",
     "miss": "miss",
-    "false": "false alarm, under the name that it gave",
+    "false": "false alarm, in the row of the person it named",
 }
 """In the order of drawing."""
 

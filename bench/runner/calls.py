@@ -73,7 +73,7 @@ class Calls:
                 templates = self.method.encode_many(batch)
             if not hasattr(templates, "__len__") or len(templates) != len(batch):
                 raise self.fault(
-                    "encode_many", f"must return a list of {len(batch)} templates, one a set of clips"
+                    "encode_many", f"must return a list of {len(batch)} templates, one for each set of clips"
                 )
             for key, template in zip(chunk, templates, strict=True):
                 if template is None:
@@ -92,7 +92,9 @@ class Calls:
             templates = self.method.encode_beginnings(clips, lengths)
         count = sum(map(len, lengths))
         if not hasattr(templates, "__len__") or len(templates) != count:
-            raise self.fault("encode_many", f"must return a list of {count} templates, one a set of clips")
+            raise self.fault(
+                "encode_many", f"must return a list of {count} templates, one for each set of clips"
+            )
         self.sizes += [
             self.method.template_bytes(templates[end - 1]) for end in accumulate(map(len, lengths))
         ]

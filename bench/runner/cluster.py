@@ -122,7 +122,7 @@ class Cluster:
                 "The method crashes on them, or the workers lack memory."
             ) from None
         except CancelledError:
-            raise InputError(f"{self._key}: the scheduler went away") from None
+            raise InputError(f"{self._key}: the connection to the scheduler was lost") from None
 
     def _workers(self) -> int:
         """How many there are, once there is one."""
@@ -143,7 +143,7 @@ class Cluster:
         try:
             return len(self._client.nthreads())
         except Exception:  # Dask raises different errors, depending on when the connection broke.
-            raise InputError(f"{self._key}: the scheduler went away") from None
+            raise InputError(f"{self._key}: the connection to the scheduler was lost") from None
 
 
 @contextmanager

@@ -21,7 +21,10 @@ def check_crops(train: Crop, test: Crop, key: str = "train") -> list[str]:
             f"Make {key}.margin and {key}.size equal to dataset.margin and dataset.size."
         )
     if None in margins:
-        return ["Ready crops have no known margin, so only the sizes of the two crops were compared."]
+        return [
+            "The pictures came already cropped, with an unknown margin. vfbench checked only that the "
+            "training and test crops have the same size."
+        ]
     return []
 
 

@@ -28,7 +28,8 @@ def choose_distractors(
     notes = [f"Distractors: {note}" for note in dataset.notes()]
     if shared:
         notes.append(
-            f"Distractors who are enrolled or annotated, left out ({len(shared):,}): {some_of(shared)}."
+            f"Distractors who were left out because they are enrolled or annotated ({len(shared):,}): "
+            f"{some_of(shared)}."
         )
     if dataset.synthetic:
         notes.append("The distractors are synthetic.")

@@ -140,7 +140,8 @@ def _diagnostics(calls: Calls, probes: Sequence[Any], taken: Sequence[str]) -> D
             raise calls.fault("diagnostics", f"gave {name}={value!r}. Give a finite number, or leave it out")
         if name in taken or is_reserved(name):
             raise calls.fault(
-                "diagnostics", f"gave {name}, which is one of vfbench's own. Give it another name"
+                "diagnostics",
+                f"gave {name}, but vfbench has a figure of its own with that name. Give it another name",
             )
     return found
 

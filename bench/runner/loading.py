@@ -93,7 +93,8 @@ def load_clips(
         )
         trained, figures = Clips(train, training.entries), {"train_people_removed": float(removed)}
         notes.append(
-            f"Trained on {name_of(train.dataset)}. People shared with the test data, taken out: {removed}."
+            f"Trained on {name_of(train.dataset)}. People who are also in the test data, and were left out "
+            f"of training: {removed}."
         )
         if duplicated:
             name, other = next(iter(duplicated.values()))
@@ -103,12 +104,15 @@ def load_clips(
             )
         if "people" in source.dataset.conditions():
             notes.append(
-                "The test data name no people, so those in training can be told only by their pictures."
+                "The test data have no names, so a person who is also in the training data is noticed only "
+                "if the same picture is in both."
             )
         if train.dataset.synthetic:
             notes.append("The training data are synthetic.")
         if failures := trained.failures():
-            notes.append(f"Training clips with no face, left out: {some_of(failures)}.")
+            notes.append(
+                f"No face was found in these training clips, so they were left out: {some_of(failures)}."
+            )
     probes = tested
     if probe.settings:
         probes = DegradedClips(

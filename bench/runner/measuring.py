@@ -29,7 +29,10 @@ def measure(
     metrics, notes = task.measure(outcome), [*notes, *task.remarks(outcome)]
     for name, value in figures.items():
         if name in metrics or task.metric(name).is_rate or task.is_spread(name):
-            notes.append(f"The figure {name} is left out: it is a metric of the task. Give it another name.")
+            notes.append(
+                f"The figure {name} is left out, because the task has a metric of that name. Give it "
+                "another name."
+            )
         else:
             metrics[name] = value
     scores = keeper.keep(outcome.trials)

@@ -66,7 +66,11 @@ class Rehearsal:
         if (path := pins.named_and_changed) is None:
             return self.notes
         if self.is_unchanged is None:
-            return [*self.notes, f"{path} changed during the run, and was taken to be a plugin's output."]
+            return [
+                *self.notes,
+                f"{path} changed during the run. vfbench assumed that a plugin writes this file, and went "
+                "on.",
+            ]
         if not self.is_unchanged():
             raise changed_error(path)
         return self.notes
@@ -135,7 +139,8 @@ def rehearsing_method(method: Method[Any], source: Source) -> Iterator[Rehearsal
             if cache.folder_in_use():
                 cause = described(error)
                 rehearsal.notes.append(
-                    f"No earlier run's folds were reused, since the method failed on a few clips ({cause})."
+                    "No cached folds were reused. Before it reuses them, vfbench runs the method on a few "
+                    f"clips to check that its output has not changed, and that failed ({cause})."
                 )
         else:
             digests = outputs | {OTHERS: digests[OTHERS] + outputs[OTHERS]}

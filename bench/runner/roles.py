@@ -51,9 +51,9 @@ def training_notes(dataset: Dataset) -> list[str]:
     if roles := dataset.given_roles:
         left = len(roles) - len(for_training(dataset).samples())
         if left:
-            notes.append(f"Clips with another role than train, which are not trained on: {left:,}.")
+            notes.append(f"Clips that were left out of training because their role is not train: {left:,}.")
         elif set(roles.values()) != {"train"}:
-            notes.append("Its roles are not followed, and clips of any role are trained on.")
+            notes.append("The training set's roles are ignored, so clips of every role are trained on.")
     return [f"Training data: {note}" for note in notes]
 
 
@@ -78,7 +78,9 @@ def role_notes(dataset: Dataset, plan: Plan, task: Task, cross_trained: bool) ->
         )
     divided = sum(role in ("gallery", "probe") for role in roles.values())
     if divided and (plan.splits == "drawn" or task.compares_pairs):
-        notes.append(f"The roles gallery and probe are not followed: their {divided:,} clips are used alike.")
+        notes.append(
+            f"This protocol ignores the roles gallery and probe, so their {divided:,} clips are used alike."
+        )
     if "test" in roles.values() and not cross_trained:
         trained = {s.id for fold in plan.folds for entry in fold.training.entries for s in entry.samples}
         if count := sum(roles[name] == "test" for name in trained):

@@ -42,11 +42,13 @@ def summarise(
     notes = list(result.notes)
     if look_like_distances(result.scores):
         notes.append(
-            "Impostors score higher than genuine trials do, far more often than by chance. "
-            f"If the `score` of {blank.method} gives distances, return minus them."
+            "Impostors score higher than genuine trials do, far more often than by chance. If the `score` "
+            f"of {blank.method} gives distances, negate them."
         )
     if _is_official_benchmark(plan) and (count := _within_scenes(plan)):
-        notes.append(f"Official genuine pairs within one scene: {count:,}.")
+        notes.append(
+            f"Official genuine pairs whose two clips come from one scene, which makes them easier: {count:,}."
+        )
     return replace(
         result,
         metrics={**result.metrics, **figures, **clips.figures},

@@ -46,7 +46,7 @@ def fit_with_threshold(fresh: Callable[[], Calls], train: TrainingSet) -> tuple[
     calls.fit(subset(train, _clips_outside(train, held)))
     scores = np.full(len(train.pairs), np.nan)
     scores[held] = _score(calls, train, np.flatnonzero(held))
-    note = "One group of training people was held out of each fit, to set the threshold."
+    note = "In each fold, some training people were held out of fitting and used to set the threshold."
     return calls, _threshold(scores, train, note)
 
 
@@ -71,7 +71,7 @@ def _group_to_hold(train: TrainingSet) -> NDArray[np.bool_]:
     members = [train.groups == group for group in np.unique(train.groups) if group != NO_GROUP]
     rarer = [np.bincount(train.pairs[rows, 2], minlength=2).min() for rows in members]
     if len(members) < 2 or not max(rarer):
-        need = "it takes two groups of people, one of them with genuine and impostor pairs"
+        need = "it needs two groups of people, one of them with genuine and impostor pairs"
         raise InputError(_TOO_FEW.format(need))
     return members[int(np.argmax(rarer))]
 

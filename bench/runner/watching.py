@@ -97,11 +97,16 @@ def watch(plan: CheckedPlan, clips: ClipTable, distractors: Source | None, probe
         notes.append(f"Footage in which no face was found ({len(empty):,}): {some_of(empty)}.")
     listed = clips.source.dataset.uncut()
     if lost := sorted({s.person for s in (listed or uncut).gallery} - {s.person for s in uncut.gallery}):
-        notes.append(f"People whose photos are all excluded, and who so are strangers: {some_of(lost)}.")
+        notes.append(
+            f"These people count as strangers, because all their photos are excluded: {some_of(lost)}."
+        )
     trained = {plain_name(entry.person) for entry in fold.training.entries}
     annotated = uncut.annotations.people if uncut.annotations else ()
     if known := sorted(name for name in annotated if plain_name(name) in trained):
-        notes.append(f"Annotated strangers whom the method is trained on ({len(known):,}): {some_of(known)}.")
+        notes.append(
+            f"Annotated strangers who are also in the method's training data ({len(known):,}): "
+            f"{some_of(known)}."
+        )
     gallery = {entry: clips.tested.of(entry) for entry in fold.references}
     if distractors:
         others, remarks = _distractor_clips(plan.distractors, distractors, clips)
@@ -164,8 +169,8 @@ def _recording(sample: Sample, found: Survey, uncut: Uncut) -> Recording:
         return Recording(sample.id, found.timeline.times, width, height, key_frames=keys)
     if uncut.frame_rate is None:
         raise InputError(
-            f"{uncut.source}: the frames of {sample.id} have no time stamps that rise. Give its frames a "
-            "second as dataset.frame_rate"
+            f"{uncut.source}: the frames of {sample.id} have no usable time stamps. Set dataset.frame_rate "
+            "to its number of frames a second"
         )
     return Recording(sample.id, np.arange(len(found.numbers) + 1) / uncut.frame_rate, width, height, False)
 

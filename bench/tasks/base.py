@@ -170,7 +170,10 @@ class Task(ABC):
 
     def leeway(self, folds: Sequence[FoldScores], false_rate: float) -> Leeway:
         """The uncertainty of thresholds that these trials set for this rate of false accepts."""
-        raise InputError(f"the task {self.name} gives no intervals at a false rate. Give --threshold")
+        raise InputError(
+            f"the task {self.name} cannot give intervals when a false-accept rate sets the threshold. Use "
+            "--threshold SCORE"
+        )
 
     # What follows from the above, and is not meant to be overridden.
 

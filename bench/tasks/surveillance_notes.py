@@ -18,25 +18,26 @@ def notes(alarms: Alarms) -> list[str]:
         return found if alarms.watched.threshold is None else [*found, at_operating_point(alarms)]
     found = caveats(alarms)
     if not len(alarms.wanted):
-        found.append("Nobody who is enrolled appears, so false alarms are counted, and misses cannot be.")
+        found.append("No enrolled person appears in the footage, so only false alarms are counted.")
     elif not alarms.lowest_rate:
         found.append(
-            f"No FNIR is reported: {per_hour(RATES[-1])} takes {length(1 / RATES[-1])} of footage, and "
-            f"there are {length(alarms.hours)}."
+            f"No FNIR is reported. Measuring {per_hour(RATES[-1])} needs {length(1 / RATES[-1])} of "
+            f"footage, and this run has {length(alarms.hours)}."
         )
     found.append(at_operating_point(alarms))
     if identified := int(np.count_nonzero(~np.isnan(alarms.delays(alarms.threshold)))):
         where = (
-            f"at the threshold {alarms.threshold}" if math.isfinite(alarms.threshold) else "at no threshold"
+            f"at the threshold {alarms.threshold}" if math.isfinite(alarms.threshold) else "with no threshold"
         )
         found.append(
-            f"seconds_to_identify is the median over the {counted(identified, 'appearance')} that a track "
-            f"so far names {where}."
+            f"seconds_to_identify is the median over the {counted(identified, 'appearance')} in which the "
+            f"person was identified {where}."
         )
     if alarms.boxes and (unannotated := int(np.count_nonzero(~alarms.boxes.on_annotated_face))):
         found.append(
-            f"Tracks on no annotated face: {unannotated:,} of {len(alarms.scores):,}. Their alarms are false "
-            "and they lower idf1, even if they show an enrolled person whom the annotations leave out."
+            f"Tracks on no annotated face: {unannotated:,} of {len(alarms.scores):,}. Their alarms count as "
+            "false and they lower idf1, even if they show an enrolled person whom the annotations leave "
+            "out."
         )
     if alarms.boxes and alarms.boxes.interpolated:
         found.append(
@@ -52,8 +53,8 @@ def caveats(alarms: Alarms) -> list[str]:
         return ["There are no annotations, so no alarm is known to be true or false."]
     if alarms.boxes is None:
         return [
-            "The annotations have no boxes, so an alarm is true if its person is in view at the time, "
-            "whichever face raised it."
+            "The annotations have no boxes, so an alarm counts as true if the person it names is in view "
+            "at that time, even if another face raised it."
         ]
     found, boxes, people = [], alarms.boxes, alarms.appearances.people
     trackless = [row for row in alarms.wanted.tolist() if not alarms.track_counts[row]]

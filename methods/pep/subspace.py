@@ -34,7 +34,10 @@ class Subspace:
         if not (size := min(wanted, len(shares), most)):
             raise Skip("all training clips look the same to the PEP model")
         if size < wanted:
-            return size, [f"The training data capped the PCA size at {size}, from {wanted}."]
+            return size, [
+                f"The PCA has {size} dimensions instead of {wanted}, because there is too little training "
+                "data for more."
+            ]
         return size, []
 
     def without(self, held: Mask, size: int) -> Floats:

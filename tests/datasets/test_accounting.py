@@ -179,7 +179,7 @@ def test_a_run_counts_the_other_images_in_its_clips(name, copy_of, tmp_path):
 
 
 def test_a_part_of_lfw_is_counted(copy_of):
-    assert copy_of("lfw")().notes() == ["A part of LFW: 12 of its 13,233 images."]
+    assert copy_of("lfw")().notes() == ["This copy has only a part of LFW: 12 of its 13,233 images."]
 
 
 @pytest.mark.parametrize("start", ["face_data/", "C:\\data\\face_data\\"])

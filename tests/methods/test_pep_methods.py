@@ -92,7 +92,7 @@ def test_the_default_template_is_400_bytes():
 def test_few_clips_cap_the_pca_size_and_the_result_says_so(training, small):
     diagnostics = fitted(EigenPep(**small), training).diagnostics([])
     assert diagnostics.figures["pca_size"] == 35
-    assert "capped the PCA size at 35" in diagnostics.notes[0]
+    assert "The PCA has 35 dimensions instead of" in diagnostics.notes[0]
 
 
 def test_a_share_of_variance_keeps_just_enough_components(training, small):

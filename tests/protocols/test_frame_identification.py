@@ -17,7 +17,7 @@ def test_two_clips_of_a_scene_or_else_the_outer_thirds_of_one(labels):
 def test_clips_too_short_for_thirds_are_distractors(labels):
     plan = FrameIdentification().plan(labels([[1, 2], [1]], frames=2), 0)
     assert ([e.person for e in plan.folds[0].probes], len(plan.folds[0].references)) == (["p0"], 2)
-    assert "distractors only: 1" in plan.notes[0]
+    assert "too few frames: 1" in plan.notes[0]
 
 
 def test_stills_can_never_work_but_one_person_is_bad_input(labels):

@@ -66,7 +66,7 @@ def test_a_person_with_one_scene_is_a_distractor_unless_scenes_are_ignored(label
     data = labels([[1, 1], [4]])
     plan = Identification(draws=1).plan(data, 0)
     assert people_in(plan.folds[0].probes) == {"p0"}
-    assert "distractors only: 1" in plan.notes[0]
+    assert "only one scene: 1" in plan.notes[0]
     assert people_in(Identification(scenes="any").plan(data, 0).folds[0].probes) == {"p0", "p1"}
 
 

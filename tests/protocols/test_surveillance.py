@@ -177,7 +177,7 @@ def test_a_method_that_learns_needs_other_people(run):
     assert "dataset@train" in run(Centred()).reason
     trained = run(Centred(), train=Synthetic(people=10, clips=2, frames=1))
     assert trained.metrics["people_trained_on"] == 6  # Four are enrolled.
-    assert any("trained on (1): synthetic_s0_p009" in note for note in trained.notes)
+    assert any("training data (1): synthetic_s0_p009" in note for note in trained.notes)
 
 
 def door(folder, layouts, seconds, present):

@@ -53,7 +53,7 @@ def test_the_seed_alone_decides_the_trials(labels):
 def test_too_few_people_says_what_would_work(labels):
     with pytest.raises(InputError, match=r"n_folds=10: too few.*has 9 people.*protocol\.n_folds=4"):
         Verification().plan(labels([[1, 1]] * 9), 0)
-    with pytest.raises(InputError, match=r"and 0 such\. Add more people or clips\.$"):
+    with pytest.raises(InputError, match=r"and 0 of them have such clips\. Add more people or clips\.$"):
         Verification().plan(labels([[1]] * 40), 0)
     with pytest.raises(InputError, match=r"protocol\.same_scene=true"):
         Verification().plan(labels([[3]] * 40), 0)

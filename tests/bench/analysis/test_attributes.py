@@ -7,7 +7,7 @@ import pytest
 from bench import InputError, Sample
 from bench.analysis.attributes import read_attributes
 from bench.analysis.decisions import operating_point
-from bench.analysis.groups import group_tables, people_of, usable
+from bench.analysis.groups import breakdowns, people_of, usable
 
 
 @pytest.fixture
@@ -27,9 +27,9 @@ def groups(read, pairs):
     def groups(*values):
         result = pairs()
         text = "person;x\n" + "".join(f"p{i};{values[i % len(values)]}\n" for i in range(36))
-        (table,) = group_tables(result, operating_point(result), read(text, people_of(result))[0])
+        ((table, _),) = breakdowns(result, operating_point(result), read(text, people_of(result))[0])
         assert len({row["Group"] for row in table.rows}) == len(table.rows)
-        return {row["Group"]: row["FRR, count"].partition(" of ")[2] for row in table.rows}
+        return {row["Group"]: row["FRR, errors"].partition(" of ")[2] for row in table.rows}
 
     return groups
 
@@ -87,8 +87,8 @@ def test_rows_are_resolved_among_all_the_data_sets_paths_and_counted(read):
     found, notes = read(text, people, dataset)
     assert found == {"x": {"A1": 1, "A2": 2}}
     assert "1 of its 4 rows names no sample of the data set: /d/C/1.jpg." in notes
-    assert "1 of its 4 rows names a sample in none of the run's pairs or probes: /d/B/1.jpg." in notes
-    assert "names a person in none" in read("person,x\nA,1\nB,2\n", people, dataset)[1]
+    assert "1 of its 4 rows names a sample that the run did not test: /d/B/1.jpg." in notes
+    assert "names a person that the run did not test" in read("person,x\nA,1\nB,2\n", people, dataset)[1]
     assert "names no tested person: B." in read("person,x\nA,1\nB,2\n", people)[1]
     with pytest.raises(InputError, match=r"line 2: 1\.jpg fits 2 samples"):
         read("path,x\n1.jpg,1\n", people, dataset)

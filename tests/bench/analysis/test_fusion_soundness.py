@@ -95,7 +95,7 @@ def test_with_equal_weights_a_constant_run_does_no_harm_and_a_useless_one_is_ref
     assert found(fused(run, changed(run, lambda s: 0 * s + 0.1)).scores[0].scores, fold.labels) == found(
         fold.scores, fold.labels
     )
-    with pytest.raises(InputError, match="1: its scores hardly favour"):
+    with pytest.raises(InputError, match="1: its scores are little better than chance"):
         fused(run, search(1, 3, strangers, skill=0))
 
 

@@ -97,10 +97,10 @@ DESIGNS = {
 @pytest.mark.parametrize("name", DESIGNS)
 def test_equal_groups_are_seldom_said_to_differ(name):
     draws = SIMULATIONS or 30
-    share = partial(share_with_a_finding, draws, *DESIGNS[name])
-    false_findings = share()
+    false_findings = share_with_a_finding(draws, *DESIGNS[name])
     if SIMULATIONS:
-        print(f"\n| {name} | {false_findings:.1%} | {share(genuine=1):.0%} | {share(impostor=1):.0%} |")
+        power = partial(share_with_a_finding, draws // 5, *DESIGNS[name])
+        print(f"\n| {name} | {false_findings:.1%} | {power(genuine=1):.0%} | {power(impostor=1):.0%} |")
     assert false_findings * draws <= binom.ppf(0.99, draws, 0.05)
 
 

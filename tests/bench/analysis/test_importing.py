@@ -160,7 +160,7 @@ def test_runs_are_compared_only_if_their_names_show_the_same_trials(names, shown
 
 
 def test_labels_do_not_pass_for_scores(imported):
-    with pytest.raises(InputError, match="scores are the trials' labels"):
+    with pytest.raises(InputError, match="scores are just the labels"):
         imported(["label,score", "1,1", "0,0"])
 
 

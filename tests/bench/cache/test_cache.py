@@ -71,7 +71,7 @@ def test_a_redefined_notebook_function_is_never_served_the_old_result(tmp_path, 
         for value in (1, 2):
             exec(f"def helper(): return {value}\ndef f(): return helper()", notebook)
             assert memo(notebook["f"]) == value
-    assert caplog.text.count("it rests on __main__") == 1
+    assert caplog.text.count("it depends on __main__") == 1
 
 
 def test_the_least_recently_used_go_first_and_other_files_stay(tmp_path):

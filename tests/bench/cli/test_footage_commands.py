@@ -45,8 +45,8 @@ def test_a_run_on_footage_shows_its_errors_and_refuses_what_cannot_work(workspac
         (["fuse", run, other], "cannot be fused"),
         (["errors", run, other], "run: vfbench report"),
         (["errors", run, "--far", "0.1"], "Use --false-alarms-per-hour"),
-        (["errors", run, "--false-alarms-per-hour", "10"], "takes 6 minutes of footage"),
-        (["errors", run, "--video", "nothing.mp4"], "no such path"),
+        (["errors", run, "--false-alarms-per-hour", "10"], "needs 6 minutes of footage"),
+        (["errors", run, "--video", "nothing.mp4"], "no video with this path"),
         (["import-scores", run / "scores.csv", "name=x", *RUN[1:3]], "cannot be imported"),
     ]:
         done = workspace.vfbench(*map(str, arguments))

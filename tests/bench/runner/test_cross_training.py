@@ -53,7 +53,8 @@ def test_ready_crops_are_compared_by_size(toy):
     data = toy.People(TESTED)
     data.crop = Crop(None, 4, 4)
     assert (
-        "no known margin" in evaluate(toy.Pixels(), data, Identification(), train=toy.People(seed=1)).notes[0]
+        "an unknown margin"
+        in evaluate(toy.Pixels(), data, Identification(), train=toy.People(seed=1)).notes[0]
     )
 
 

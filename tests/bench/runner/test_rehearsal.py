@@ -179,7 +179,7 @@ def test_a_method_that_fails_the_rehearsal_reuses_no_fold(toy, monkeypatch):
     first = run()
     monkeypatch.setenv("HUB_REVISION", "2")
     changed = run()
-    assert "No earlier run's folds were reused" in changed.notes[0]
+    assert "No cached folds were reused" in changed.notes[0]
     with using_cache(None):
         assert changed.folds == run().folds != first.folds
 

@@ -50,7 +50,7 @@ def test_training_rows_are_not_tested_and_roles_not_followed_are_named(manifest,
     assert {entry.person for fold in folds for entry in fold.tested()} == set("abcd")
     assert ("train1" in {entry.person for fold in folds for entry in fold.training.entries}) == trained
     assert ("training set: 8, such as train1/0.png" in notes) != trained
-    assert ("gallery and probe are not followed: their 16 clips" in notes) != followed
+    assert ("ignores the roles gallery and probe, so their 16 clips" in notes) != followed
 
 
 def test_a_pair_list_may_not_name_a_training_row(manifest, tmp_path):
@@ -75,11 +75,16 @@ def test_one_manifest_serves_as_training_and_as_test_data(manifest):
             return frames[:, ::10, ::10].reshape(len(frames), -1) - 128.0
 
     result = bench.evaluate(Learner(), dataset, Identification(), train=dataset)
-    assert "Training data: Clips with another role than train, which are not trained on: 16." in result.notes
+    assert (
+        "Training data: Clips that were left out of training because their role is not train: 16."
+        in result.notes
+    )
 
 
 def test_na_may_be_a_persons_name(manifest):
     (other := manifest.with_name("na.csv")).write_text("path,person\na/0.png,NA\nb/0.png,Bob\n")
     dataset = Folder(manifest=other, detect=False)
     assert [sample.person for sample in dataset.samples()] == ["Bob", "NA"]
-    assert dataset.notes() == ["NA is taken as one person's name, and not as a missing one. Clips: 1."]
+    assert dataset.notes() == [
+        "NA is read as a person's name, not as a missing value. Clips with that name: 1."
+    ]

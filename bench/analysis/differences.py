@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..contracts.result import Result, flattened
+from ..contracts.scores import Shortlists
 from ..contracts.settings import shown
 from .saved import difference_in_trials
 
@@ -23,6 +24,13 @@ def difference_in_scores(old: Result, new: Result, tolerance: float = 0) -> str 
         count, most = count + len(gaps), max(most, gaps.max(initial=0))
     if count:
         return f"{count:,} of {total:,} scores differ, by at most {most:.3g}."
+    ranks = [
+        (a.ranks, b.ranks)
+        for a, b in zip(old.scores, new.scores, strict=True)
+        if isinstance(a, Shortlists) and isinstance(b, Shortlists)
+    ]
+    if not tolerance and (count := sum(int((a != b).sum()) for a, b in ranks)):
+        return f"The scores that were kept are the same, but the ranks of {count:,} mates differ."
     was, now = (np.array([fold.threshold for fold in result.folds], float) for result in (old, new))
     moved = was.shape != now.shape or not np.allclose(was, now, tolerance, tolerance, equal_nan=True)
     return "The scores are the same, but the thresholds differ." if moved else None

@@ -52,8 +52,16 @@ class Conditions:
     scores_from: Literal["method", "imported", "fused"] = "method"
     degraded: bool = False
     """Whether `probe.*` changed the probes."""
+    index: str | None = None
+    """The index that searched the gallery, unless the search was exact."""
     degraded_training: bool = False
     """Whether it changed the training clips too."""
+
+    @property
+    def distractors(self) -> int:
+        """How many were chosen for the gallery."""
+        count = self.data.get("distractors", "")
+        return int(count) if count.isdecimal() else 0
 
     @property
     def marks(self) -> list[str]:
@@ -65,6 +73,7 @@ class Conditions:
             self.scores_from: self.scores_from != "method",
             "degraded probes": self.degraded,
             "degraded training": self.degraded_training,
+            "approximate search": self.index,
             "same-scene": self.same_scene,
             "partial": self.partial,
             "synthetic": self.synthetic,

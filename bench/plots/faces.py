@@ -14,7 +14,7 @@ from ..contracts.clip import Clip, Frame
 from ..contracts.indexed import distinct
 from ..contracts.protocol import Entry, Fold
 from ..contracts.result import Result
-from ..contracts.scores import release
+from ..contracts.scores import Shortlists, release
 from ..media.kept_crops import cached
 from ..tasks.lookup import task_of
 from .canvas import RIGHT, WRONG, canvas, headed, shortened
@@ -65,10 +65,16 @@ def _clip_rows(clips: Sequence[tuple[str, Clip | None]]) -> list[list[_Tile]]:
     return rows
 
 
-def top_matches(result: Result, fold: Fold, probes_of: ClipsOf, clips_of: ClipsOf) -> Sheet:
+def top_matches(
+    result: Result,
+    fold: Fold,
+    probes_of: ClipsOf,
+    clips_of: ClipsOf,
+    distractors: Sequence[Sequence[Clip]] = (),
+) -> Sheet:
     """Probes beside their best matches: some that are right at rank 1, then some that are wrong."""
     task, trials = task_of(result), result.scores[0]
-    ranks = metrics.ranks(trials.scores, trials.labels)
+    ranks = metrics.ranks_in(trials)
     right = spread(np.flatnonzero(ranks == 1).tolist(), _ROWS)
     wrong = spread(np.flatnonzero((ranks > 1) & np.isfinite(ranks)).tolist(), _ROWS)
     turns = [row for pair in zip_longest(right, wrong) for row in pair if row is not None][:_ROWS]
@@ -81,9 +87,14 @@ def top_matches(result: Result, fold: Fold, probes_of: ClipsOf, clips_of: ClipsO
         scores, mates = trials.scores[row], trials.labels[row]
         # As in the ranks, the mate loses a tie.
         for column in np.lexsort((mates, -scores))[:_MATCHES]:
-            caption = f"{shortened(trials.reference_people[column], 16)}\n{scores[column]:.4g}"
+            place = trials.places[row, column] if isinstance(trials, Shortlists) else column
+            if place < 0:
+                break
+            enrolled = len(fold.references)
+            clips = clips_of(fold.references[place]) if place < enrolled else distractors[place - enrolled]
+            caption = f"{shortened(trials.reference_at(row, column)[1], 16)}\n{scores[column]:.4g}"
             border = RIGHT if mates[column] else WRONG if len(tiles) == 1 else None
-            tiles.append(_Tile(_picture(clips_of(fold.references[column])), caption, border))
+            tiles.append(_Tile(_picture(clips), caption, border))
         rows.append(tiles)
     release(trials.scores)
     return _sheet(

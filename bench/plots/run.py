@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..contracts.clip import Clip
 from ..contracts.protocol import Fold
 from ..contracts.result import Result
 from ..errors import InputError
@@ -27,13 +28,14 @@ def with_plots(
     clips_of: tuple[ClipsOf, ClipsOf] | None = None,
     method_plots: Mapping[str, bytes] | None = None,
     footage: Pictures | None = None,
+    distractors: Sequence[Sequence[Clip]] = (),
 ) -> Result:
     """Write the plots, and return the result. A plot that fails costs a note in it, and no score."""
     try:
         if task_of(result).tracks_footage:
             _write(_of_footage(result, footage), method_plots or {}, folder)
         else:
-            save_plots(result, first, clips_of, method_plots or {}, folder)
+            save_plots(result, first, clips_of, method_plots or {}, folder, distractors)
     except Exception as error:
         return replace(result, notes=[*result.notes, f"Some plots are missing: {error}"])
     return result
@@ -45,6 +47,7 @@ def save_plots(
     clips_of: tuple[ClipsOf, ClipsOf] | None,
     method_plots: Mapping[str, bytes],
     folder: Path,
+    distractors: Sequence[Sequence[Clip]] = (),
 ) -> None:
     """Write a finished run's plots. The sheets of faces show `first`, the first fold that ran.
 
@@ -60,7 +63,7 @@ def save_plots(
     if clips_of and first:
         sheets["faces/contact_sheet.png"] = faces.contact_sheet(result, first, *clips_of)
     if clips_of and first and not task.compares_pairs:
-        sheets["faces/top_matches.png"] = faces.top_matches(result, first, *clips_of)
+        sheets["faces/top_matches.png"] = faces.top_matches(result, first, *clips_of, distractors)
     pictures = {name: painting.png(sheet) for name, sheet in sheets.items()}
     _write(_curves(result, outcomes) | pictures, method_plots, folder)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..contracts.result import Result
-from ..contracts.scores import release
+from ..contracts.scores import Shortlists, release
 from ..metrics.curve import Curve
 from ..tasks.lookup import task_of
 from .canvas import RIGHT, WRONG, canvas, shortened
@@ -44,7 +44,8 @@ def score_distributions(result: Result) -> Sheet:
     scores, labels = fold.scores[::step], fold.labels[::step]
     edges = np.histogram_bin_edges(_span(scores), int(np.clip(np.count_nonzero(labels) ** 0.5 * 2, 10, 60)))
     entries, shares = [], []
-    for name, members, colour in (("same person", labels, RIGHT), ("different people", ~labels, WRONG)):
+    others = "each probe's best rivals" if isinstance(fold, Shortlists) else "different people"
+    for name, members, colour in (("same person", labels, RIGHT), (others, ~labels, WRONG)):
         values = scores[members]
         counts, _ = np.histogram(values[:: 1 + len(values) // 10**6], edges)
         shares.append(counts / max(1, counts.sum()))

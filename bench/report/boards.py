@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from ..contracts.result import Result
+from ..contracts.result import Conditions, Result
+from ..errors import counted
 from ..metrics import Metric
 from ..metrics.statistics import interval
 from ..tasks.base import Task
@@ -107,19 +108,34 @@ def build_boards(runs: Sequence[Run], evidence: Mapping[Path, Evidence]) -> list
     """`runs` are newest first."""
     alike = grouped((run for run in runs if run.folder in evidence), _place)
     boards = [_board(same, evidence) for place in sorted(alike) for same in same_data(alike[place])]
-    kinds = grouped(boards, lambda board: (board.kind, board.result.conditions.trials[:6]))
+    kinds = grouped(boards, lambda board: (_heading(board), board.result.conditions.trials[:6]))
     trial_sets = Counter(kind for kind, _ in kinds)
     names, titles = [], []
     for board in boards:
         trials, run = board.result.conditions.trials[:6], board.entries[0].run
-        name, title = f"{board.result.dataset}-{board.result.protocol}-{trials}", board.kind
-        if trial_sets[board.kind] > 1:
+        name, title = f"{board.result.dataset}-{board.result.protocol}-{trials}", _heading(board)
+        siblings = kinds[title, trials]
+        if trial_sets[title] > 1:
             title += f", trials {trials}"
-        data = f", data {short(run.source or run.fingerprint)}" if len(kinds[board.kind, trials]) > 1 else ""
+        data = f", data {short(run.source or run.fingerprint)}" if len(siblings) > 1 else ""
         names.append(slug(name + data))
         titles.append(title + data)
     distinct = zip(boards, numbered(names), numbered(titles), strict=True)
     return [replace(board, name=slug(name), title=title) for board, name, title in distinct]
+
+
+def _heading(board: Board) -> str:
+    conditions = board.result.conditions
+    if not conditions.distractors:
+        return board.kind
+    lost = f", less {count:,} left out" if (count := _distractors_lost(conditions)) else ""
+    return f"{board.kind}, {counted(conditions.distractors, 'distractor')}{lost}"
+
+
+def _distractors_lost(conditions: Conditions) -> int:
+    """A detector may lose a few. A run that left out more than one in a hundred had an easier gallery."""
+    count = conditions.data.get("distractors_left_out", "")
+    return int(count) if count.isdecimal() and 100 * int(count) > conditions.distractors else 0
 
 
 def _place(run: Run) -> tuple[object, ...]:
@@ -127,7 +143,16 @@ def _place(run: Run) -> tuple[object, ...]:
     result, c = run.result, run.result.conditions
     order = (c.synthetic, result.dataset, place_in_reports(task_of(result)), result.protocol, c.partial)
     trials = (-len(result.folds), c.trials, tuple(fold.fold for fold in result.folds), c.data.get("view", ""))
-    return (*order, c.splits != "official", c.splits, *trials, c.same_scene, result.main_metric)
+    return (
+        *order,
+        c.splits != "official",
+        c.splits,
+        c.distractors,
+        *trials,
+        _distractors_lost(c),
+        c.same_scene,
+        result.main_metric,
+    )
 
 
 def _board(runs: Sequence[Run], evidence: Mapping[Path, Evidence]) -> Board:

@@ -47,6 +47,7 @@ def facts(entry: RankedRun) -> dict[str, Any]:
         "supervision": entry.run.supervision,
         "outside_data": conditions.outside_data,
         "same_scene": conditions.same_scene,
+        "distractors": conditions.distractors,
     }
 
 
@@ -91,6 +92,8 @@ def _of_conditions(entry: RankedRun, theirs: Mapping[str, Any]) -> list[Differen
         found.append(Difference("partial run", "yes", "no", "ours is a partial run"))
     if conditions.degraded:
         found.append(Difference("degraded probes", "yes", "no", "our probes are degraded"))
+    if conditions.index:
+        found.append(Difference("search", "approximate", "exact", "our search is approximate"))
     if other := conditions.trained_on:
         found.append(Difference("trained on", other, "", f"ours was trained on {other}"))
     return found

@@ -86,7 +86,7 @@ def evidence_of(result: Result, rates: Sequence[float] = ()) -> Evidence:
     if task.compares_pairs:
         size = {"pairs_per_fold": rows}
     else:
-        gallery = round(fmean(len(fold.reference_ids) for fold in result.scores))
+        gallery = round(fmean(fold.gallery_size for fold in result.scores))
         size = {"gallery_people": gallery, "probes_per_fold": rows}
     curves = {curve.name: curve.averaged() for curve in task.curves(outcomes, main)}
     main_first = {main.name: estimates[main.name], **estimates}

@@ -72,7 +72,7 @@ def read_published(folder: Traversable) -> list[Published]:
 def _figure(table: dict[str, Any], entry: dict[str, Any], folder: Traversable) -> Published:
     figure = Published(**table | entry | {"conditions": table["conditions"] | entry.get("conditions", {})})
     figure.source, figure.citation = f"{figure.source}, {figure.where}", f"{figure.source}: {figure.citation}"
-    figure.size = {"same_scene": False} | figure.size
+    figure.size = {"same_scene": False, "distractors": 0} | figure.size
     figure.metrics = {key: round(rate / 100, 8) for key, rate in figure.metrics.items()} | figure.counts
     if figure.curve:
         header, *rows = (

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..plots.charts import Chart, Ruler
 from .board_charts import MAX_SERIES, bars, legend, points
@@ -23,6 +23,7 @@ _NOT_SWEPT = {
 }
 # These settings of a data set change how pictures are cut, and not which they are.
 _CUT = {"crop", "margin", "size", "aspect", "detect", "cropped", "faces", "frame_policy"}
+_DISTRACTORS = "protocol.distractors"
 _LOG_FROM_RATIO = 8
 _MAX_TICKS = 7
 
@@ -89,9 +90,16 @@ def _stems(value: object) -> set[str]:
     return set().union(*map(_stems, value)) if isinstance(value, list) else {PureWindowsPath(str(value)).stem}
 
 
+def _value(entry: RankedRun, key: str) -> Any:
+    """Where the run lies in a sweep. One over the number of distractors is drawn by the gallery's size."""
+    if key == _DISTRACTORS:
+        return entry.evidence.size.get("gallery_people", entry.run.settings[key])
+    return entry.run.settings[key]
+
+
 def _chart(board: Board, key: str, lines: Sequence[Line]) -> Chart:
     entries = [entry for line in lines for entry in line.entries]
-    values, probe = [entry.run.settings[key] for entry in entries], key.startswith("probe.")
+    values, probe = [_value(entry, key) for entry in entries], key.startswith("probe.")
     # A size may be a count or a share (100 or 0.9), and those do not lie on one scale.
     mixed = not probe and set(map(type, values)) == {int, float} and min(values) < 1 and max(values) >= 10
     numeric = all(drawable(v) and not isinstance(v, bool) for v in values) and key != "seed" and not mixed
@@ -99,7 +107,7 @@ def _chart(board: Board, key: str, lines: Sequence[Line]) -> Chart:
     places = {text: place for place, text in enumerate(categories)}
 
     def place(entry: RankedRun) -> float:
-        value = entry.run.settings[key]
+        value = _value(entry, key)
         return value if numeric else places[shown(value)]
 
     series = []
@@ -122,11 +130,15 @@ def _chart(board: Board, key: str, lines: Sequence[Line]) -> Chart:
     elif numeric and all(isinstance(value, int) for value in values):
         x_axis = Ruler(key, "count")
     caption = f"{bars(entries)}All other settings, and the plugins' versions, are equal within a series."
-    if len({entry.result.conditions.trials for entry in entries}) > 1:
+    across = key
+    if key == _DISTRACTORS:
+        across, x_axis = "gallery size", replace(x_axis, label="People in the gallery", ticks=())
+        caption += " A larger gallery has the distractors of a smaller one."
+    elif len({entry.result.conditions.trials for entry in entries}) > 1:
         caption += " The trials differ from point to point."
     if any(line.undegraded for line in lines):
         caption += f" A dotted line is the same method without {key}."
     context = board.title if set(map(id, entries)) <= set(map(id, board.entries)) else board.kind
     metric, name = board.main.title, f"{board.name}-sweep-{slug(key)}"
-    title, large = f"{metric} against {key}", probe or len(categories) > 2
+    title, large = f"{metric} against {across}", probe or len(categories) > 2
     return Chart(name, title, context, x_axis, Ruler(f"{metric} (%)"), series, caption, large)

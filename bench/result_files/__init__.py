@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from ..contracts.result import FORMAT, Result
-from ..contracts.scores import FoldScores, spill
+from ..contracts.scores import FoldScores, Shortlists, spill
 from ..errors import InputError
 from ..metrics.alarms import FootageScores
 from ..tasks.lookup import UnknownTask, task_of
@@ -38,6 +38,7 @@ def save_result(result: Result, folder: Path | str) -> None:
         _save_footage(result, folder)
         # A table without rows would not name the gallery.
         compact = not 0 < sum(fold.scores.size for fold in result.scores) <= MAX_CSV_TRIALS
+        compact |= any(isinstance(fold, Shortlists) for fold in result.scores)
         try:
             _save_scores(result, folder, compact)
         except InputError:  # The disk may have filled up meanwhile, and still have room for the small form.

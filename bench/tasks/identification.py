@@ -7,7 +7,7 @@ import numpy as np
 
 from ..contracts.protocol import Entry, Fold, Protocol
 from ..contracts.registration import register
-from ..metrics import Metric, cmc, cmc_of_ranks, insightface, thinned
+from ..metrics import Metric, cmc_of_ranks, insightface, ranks_in, thinned
 from ..metrics.curve import FOLD_POINTS, Curve, Steps
 from ..metrics.estimates import Searches, rank_1_estimate
 from ..metrics.statistics import Estimate
@@ -32,6 +32,7 @@ def size_fault(probes: int, people: int) -> str | None:
 class Identification(Task):
     definitions: Sequence[Metric] = (*RANKS.values(), *insightface.SEARCH_METRICS)
     searches_people = True
+    measures_shortlists = True
     joins_galleries = True
     run = staticmethod(score_matrix)
 
@@ -69,7 +70,10 @@ class Identification(Task):
         return "identification_unseen" if protocol.unseen_people else "identification"
 
     def metrics(self, outcome: Outcome) -> Mapping[str, float | None]:
-        curve = cmc(outcome.trials.scores, outcome.trials.labels)
+        trials = outcome.trials
+        curve = cmc_of_ranks(
+            ranks_in(trials)[trials.labels.any(axis=1)], min(trials.gallery_size, max(RANKS))
+        )
         return {metric.name: curve[rank - 1] for rank, metric in RANKS.items() if rank <= len(curve)}
 
     def table_metrics(self, main: Metric, means: Mapping[str, float]) -> list[str]:
@@ -82,7 +86,7 @@ class Identification(Task):
         return {RANKS[1].name: rank_1_estimate(outcomes)}
 
     def curves(self, outcomes: Sequence[Searches], main: Metric) -> list[Curve]:
-        last = min(len(fold.gallery) for fold in outcomes)
+        last = min(int(fold.heads.sum()) for fold in outcomes)
         ranks = np.arange(1.0, last + 1)
         folds = [thinned(ranks, cmc_of_ranks(f.ranks[f.mated], last), FOLD_POINTS) for f in outcomes]
         caption = "The mean over folds. Tied scores count against a method."

@@ -22,6 +22,7 @@ _USUAL_FPIR = 0.1
 @register("watchlist")
 class Watchlist(Identification):
     definitions = (*FNIRS, *Identification.definitions)
+    measures_shortlists = True
     false_accept_title, miss_title = "FPIR", "FNIR"
 
     def check_people(self, fold: Fold, non_mated: Sequence[Entry]) -> str | None:

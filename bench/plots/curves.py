@@ -47,17 +47,16 @@ def curve_chart(curve: Curve, series: Sequence[Series], context: str) -> Chart:
             return _probit_chart(curve, series, context, float(np.clip(start, 0.01, 5)))
         series, middle = [_cut_off(one, start) for one in series], math.sqrt(start * 100)
         x_axis = Ruler(curve.x_label, "rate", (start, 100))
-    y_axis, caption = _rate_ruler(curve, *_span_of_errors(curve, series, middle)), curve.caption
-    if y_axis.scale != "linear":
-        caption += f" The vertical axis is stretched near {0 if curve.y_is_error else 100}%."
-    return Chart(curve.name, curve.title, context, x_axis, y_axis, series, caption)
+    y_axis = _rate_ruler(curve, *_span_of_errors(curve, series, middle))
+    return Chart(curve.name, curve.title, context, x_axis, y_axis, series, curve.caption)
 
 
 def _probit_chart(curve: Curve, series: Sequence[Series], context: str, start: float) -> Chart:
     least, most = _span_of_errors(curve, [_cut_off(one, start) for one in series], math.sqrt(start * 100))
-    top = next((limit for limit in (80, 97) if most < limit), 99.95)
-    x_axis = Ruler(curve.x_label, "probit", (start, min(top, 97)))
-    y_axis = Ruler(curve.y_label, "probit", (min(start, least / 2) or start, top))
+    top = next((limit for limit in (5, 10, 20, 40, 60, 80, 97) if most < limit), 99.95)
+    bottom = max((limit for limit in ROUND_ERRORS if limit <= least / 2), default=start)
+    x_axis = Ruler(curve.x_label, "probit", (start, 80 if top <= 80 else 97))
+    y_axis = Ruler(curve.y_label, "probit", (min(start, bottom, top / 10), top))
     return Chart(curve.name, curve.title, context, x_axis, y_axis, series, curve.caption)
 
 
@@ -90,10 +89,11 @@ def _rate_ruler(curve: Curve, least: float, most: float) -> Ruler:
     reach = next((end for end in ends if end > most), 100) if most else 1
     # A little past perfect, so that the edge does not hide a line there.
     scale: Scale = "linear"
-    knee, margin = 1.0, _MARGIN * reach
+    label, knee, margin = curve.y_label, 1.0, _MARGIN * reach
     if least and most > _STRETCH_FROM * least:
         scale, knee = "errors" if curve.y_is_error else "successes", max(least, most / _MOST_STRETCH)
+        label += f", stretched near {0 if curve.y_is_error else 100}"
         margin = knee * _MARGIN * math.asinh(reach / knee)
     far = reach * (1 + _MARGIN) if most >= reach else reach
     limits = (-margin, far) if curve.y_is_error else (100 - far, 100 + margin)
-    return Ruler(curve.y_label, scale, limits, knee=knee)
+    return Ruler(label, scale, limits, knee=knee)

@@ -20,7 +20,7 @@ _PROBIT_TICKS = [0.0001, 0.001, 0.01, 0.1, 1, 5, 10, 20, 40, 60, 80, 95, 99, 99.
 ROUND_ERRORS = [step * 10.0**power for power in range(-3, 2) for step in (1, 2, 5)] + [100]
 """In percent."""
 _MAX_NAMES, _MAX_STEPS = 20, 8
-_MARGIN = 0.05
+_MARGIN, _ROOM = 0.05, 0.055
 _FAR_OUTSIDE = 100
 """In lengths of the axis."""
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -91,10 +91,11 @@ class Ruler:
             return _rate_ticks(low)
         values = list(self.ticks)
         if not values and self.scale == "probit":
-            values = _PROBIT_TICKS
+            values = self._where_there_is_room(_PROBIT_TICKS, [0.5, 2, 0.2])
         elif not values and self.scale in ("errors", "successes"):
-            errors = [0, *(error for error in ROUND_ERRORS if error >= self.knee / 2)]
-            values = errors if self.scale == "errors" else [100 - error for error in errors]
+            errors = [0, *ROUND_ERRORS, *range(90, 20, -10)]
+            rates = errors if self.scale == "errors" else [100 - error for error in errors]
+            values = self._where_there_is_room([], rates)
         elif not values and self.scale == "log" and high > 5 * low:
             powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
             steps = (1, 2, 5) if high < 100 * low else (1,)
@@ -103,6 +104,15 @@ class Ruler:
             locator = MaxNLocator(_MAX_STEPS, steps=[1, 2, 5, 10], integer=self.scale == "count")
             values = list(locator.tick_values(low, high))
         return {value: _number(value, max(abs(low), abs(high))) for value in values}
+
+    def _where_there_is_room(self, ticks: Sequence[float], more: Sequence[float]) -> list[float]:
+        """`ticks` and, in turn, each of `more` that lies on the axis and far enough from the others."""
+        kept = list(ticks)
+        for value in more:
+            place = self.shares(value)
+            if abs(place - 0.5) < 0.5 + 1e-6 and np.all(np.abs(self.shares(kept) - place) > _ROOM):
+                kept.append(value)
+        return sorted(kept)
 
 
 def _number(value: float, largest: float) -> str:

@@ -31,6 +31,7 @@ from .unfinished import unfinished
 _log = logging.getLogger(__name__)
 _MAX_REASON = 400
 _NO_RATE = "No enrolled person is annotated in its footage. See timeline.html in its folder."
+_WITHHELD = "In place of …/, fill in the folder. This page withholds it, but the run's result.json has it."
 # The most boards of one kind that get charts, which are slow. A sweep over seeds makes a board for each run.
 _MAX_DRAWN = 20
 
@@ -189,4 +190,5 @@ def _missing(runs: Sequence[Run], damaged: Mapping[Path, str]) -> Table:
     title = "Skipped, failed and unreadable runs"
     if any(run.result.status == "finished" for run in runs):
         title = "Runs with no rate"
-    return Table("missing", title, rows, records, prose)
+    hints = [_WITHHELD] if any("…/" in row["Reason"] for row in rows) else []
+    return Table("missing", title, rows, records, prose, hints=hints)

@@ -57,7 +57,8 @@ def benchmarks_table(boards: Sequence[Board], choice: Choice, headings: Mapping[
         members = [method.members.get(one.board.name) for method in chosen]
         board = replace(one.board, entries=[member for member in members if isinstance(member, RankedRun)])
         shown = [{one.title(key): row[one.column(key)].strip(_ABSENT) for key in one.keys} for row in rows]
-        notes.append(f"{one.heading} is {' '.join([f'{board.title}.', *ranking.caveats(board)])}")
+        title = board.title.removeprefix(f"{one.heading.lower()}, ")
+        notes.append(" ".join([f"{one.heading}: {title}.", *ranking.caveats(board)]))
         units.append(ranking.units(board, shown))
         figures = [member for member in members if isinstance(member, Published)]
         appendices += condition_tables(board.entries, figures, f" on {one.heading}")

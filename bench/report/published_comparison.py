@@ -107,7 +107,6 @@ def _line(board: Board, figure: Published, entry: RankedRun | None) -> tuple[dic
     later = [metric for metric in figure.metrics if metric.startswith("rank_") and metric != board.metric]
     row = {
         "Published method": figure.name,
-        "Source": figure.source,
         board.main.title: w.with_spread(figure.metrics, board.metric),
         **{
             board.task.metric(metric).title: w.percent(figure.metrics.get(metric))
@@ -120,6 +119,7 @@ def _line(board: Board, figure: Published, entry: RankedRun | None) -> tuple[dic
             for metric in [*later, SHARE]
         },
         "Differences": str(len(found) or "none known"),
+        "Source": figure.source,
     }
     record: Record = {"published_method": figure.name, "source": figure.source, "our_run": row["Our run"]}
     for metric, value in figure.metrics.items():

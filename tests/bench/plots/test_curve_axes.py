@@ -40,7 +40,7 @@ def test_two_good_networks_lie_apart_and_the_published_curves_stay_in_sight():
     assert first - second > 0.08
     assert len(theirs) == 4
     assert min(theirs) > 0
-    assert "stretched" in roc.caption
+    assert "stretched" in roc.y.label
     det = chart_of([(x, 1 - y) for x, y in ours + published], "probit", True)
     assert all(0 < det.y.shares(series.y[series.x <= 1][-1]) < 1 for series in det.series)
 

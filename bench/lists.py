@@ -169,8 +169,8 @@ def _fields(path: Path, number: int, line: str, separator: str) -> list[str]:
         bare = [cell.strip(_PADDING) for cell in part.split(separator)]
         if '"' in part and any(cell.startswith('"') for cell in bare):
             raise InputError(
-                f"{path}, line {number}: a quotation mark is left open. A name cannot hold a line break, and "
-                "a quotation mark in it is written twice"
+                f"{path}, line {number}: a quotation mark is left open. A name cannot hold a line break, "
+                "and a quotation mark inside a name must be doubled"
             )
         fields += bare
     return list(filter(None, fields))
@@ -187,7 +187,7 @@ def read_mat(path: Path, *names: str) -> dict[str, Any]:
         variables = loadmat(io.BytesIO(data), variable_names=names)
         return {name: variables[name] for name in names}
     except Exception as error:  # SciPy fails in many ways on a damaged file
-        raise InputError(f"{path}: not a whole MATLAB file with {' and '.join(names)} ({error})") from None
+        raise InputError(f"{path}: not a complete MATLAB file with {' and '.join(names)} ({error})") from None
 
 
 def integer(field: str) -> int | None:

@@ -27,7 +27,10 @@ def is_placeholder(name: str) -> bool:
 def name_fault(name: str) -> str | None:
     """Why this name may stand for several people; `None` if it is sound."""
     if is_placeholder(name):
-        return "it names nobody, so several people would count as one. Name each, or take them out"
+        return (
+            "this is a placeholder and not a name, so several people would count as one. Give each a name, "
+            "or take them out"
+        )
     if "?" in name or "\ufffd" in name:
         return "an encoding has lost some of its letters, so people may have merged. Save the names as UTF-8"
     if re.fullmatch(r"[0-9][.,][0-9]+E\+[0-9]+", name):

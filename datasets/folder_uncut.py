@@ -41,7 +41,7 @@ def read_uncut(
             "dataset.annotations, or take protocol=watchlist for clips of one person"
         )
     if not gallery:
-        raise InputError(f"{path}: enrols nobody. List each person's photos with role=gallery")
+        raise InputError(f"{path}: no person is enrolled. List each person's photos with role=gallery")
     footage = {sample.id: media(sample) for sample in probes}
     stated, extents = map_threads(lambda one: memo(stated_extent, one, frame_rate), footage.values()), {}
     for (name, one), extent in zip(footage.items(), stated, strict=True):
@@ -72,7 +72,10 @@ def uncut_notes(clips: Mapping[Sample, Place]) -> list[str]:
         )
     names = {sample.id for sample in clips}
     if given := sum(sample.scene not in names for sample in clips):
-        notes.append(f"Rows of the manifest whose scene is not used, since no split is drawn: {given:,}.")
+        notes.append(
+            "Rows of the manifest whose scene is not used, since this protocol does not split clips by "
+            f"scene: {given:,}."
+        )
     return notes
 
 

@@ -113,13 +113,13 @@ def _check_place(where: str, place: Place, frame: str) -> None:
         raise InputError(f"{where}: {name} is a still, so its start and end must be empty")
     if stretch and place.is_folder and not stretch.in_frames:
         raise InputError(
-            f"{where}: start and end are seconds, and the folder {name} has no clock. Give start_frame and "
-            "end_frame instead"
+            f"{where}: start and end are seconds, and {name} is a folder of frames, which have no time "
+            "stamps. Give start_frame and end_frame instead"
         )
     if place.landmarks and not place.is_still:
         raise InputError(
-            f"{where}: five landmarks are of one picture, and {name} has many. List its frames as stills, or "
-            "give a face box instead"
+            f"{where}: five landmarks describe one picture, but {name} has many frames. List its frames as "
+            "stills, or give a face box instead"
         )
     box = place.box
     if place.landmarks and box and math.dist(box_around(place.landmarks)[:2], box[:2]) > box.side / 2:

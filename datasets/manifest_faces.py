@@ -76,8 +76,8 @@ def read_landmarks(rows: Sequence[tuple[str, Row]], columns: Sequence[str]) -> l
     given, mirrored = (np.median(abs(s @ template.conj()) / lengths) for s in (shapes, shapes[:, _MIRRORED]))
     if max(given, mirrored) < _LEAST_LIKENESS:
         raise InputError(
-            f"{rows[0][0]}: the landmarks do not lie as a face's do. Their order is the two eyes, the nose, "
-            "and the mouth's two corners"
+            f"{rows[0][0]}: the landmarks are not arranged like a face. Their order must be the two eyes, "
+            "the nose, and the mouth's two corners"
         )
     if mirrored > given:
         points = points[:, _MIRRORED]

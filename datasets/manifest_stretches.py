@@ -85,10 +85,13 @@ def check_overlaps(manifest: Path, rows: Sequence[tuple[int, str, Place]]) -> No
             if units.keys() == {True}:
                 fault += " (end_frame is included)"
             if person == other_person:
-                raise InputError(f"{fault}, so they could be matched with themselves. Join or part the two")
+                raise InputError(
+                    f"{fault}, so they could be matched with themselves. Merge the two rows, or make them "
+                    "not overlap"
+                )
             if not (place.box and other.box):
                 raise InputError(
-                    f"{fault}, so one face could be taken for both people. Part the two, or give each a "
-                    "face box"
+                    f"{fault}, so one face could be taken for both people. Make the two rows not overlap, "
+                    "or give each a face box"
                 )
         running.append((line, person, place))

@@ -64,7 +64,9 @@ class _Call:
 class _Reader(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> _Call:
         if module.partition(".")[0] not in _MODULES or name not in _NAMES:
-            raise ValueError(f"it asks to run {module[:40]!a}.{name[:40]!a}, which was not done")
+            raise ValueError(
+                f"it asks to run {module[:40]!a}.{name[:40]!a}, and vfbench never runs code from a file"
+            )
         return _Call(name)
 
 
@@ -92,7 +94,9 @@ def read_pack(path: Path) -> tuple[list[bytes], NDArray[np.bool_]]:
             else np.array([_label(v) for v in labels[: len(images)]])
         )
         if len(images) != 2 * len(same) or not np.isin(same, (0, 1)).all():
-            raise ValueError(f"it has {len(images):,} images, and not half as many labels of true or false")
+            raise ValueError(
+                f"it has {len(images):,} images, and needs one label of true or false for every two of them"
+            )
     except Exception as error:  # A damaged pickle fails in many ways.
         raise InputError(f"{path}: not a pack of (images, same): {str(error)[:200]}") from None
     return [unpacked[id(image)] for image in images], same == 1

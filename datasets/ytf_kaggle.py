@@ -80,7 +80,7 @@ class KaggleCopy:
         )
 
     def notes(self) -> list[str]:
-        notes = ["This is Kaggle's copy of YouTube Faces, with other frames and boxes than the makers'."]
+        notes = ["This is Kaggle's copy of YouTube Faces, whose frames and boxes differ from the original's."]
         if self._absent:
             notes.append(f"Listed clips with no archive: {len(self._absent):,}: {some_of(self._absent, 3)}.")
         read = set(self._paths.values())
@@ -144,4 +144,4 @@ def _array(path: Path, name: str) -> NDArray[Any]:
             with archive.open(f"{name}.npy") as file:
                 return np.asarray(np.lib.format.read_array(file, allow_pickle=False))
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, MemoryError):
-        raise InputError(f"{path}: it is damaged, or {name} is no plain array of numbers") from None
+        raise InputError(f"{path}: it is damaged, or {name} is not a plain array of numbers") from None

@@ -49,4 +49,4 @@ class Features(EmbeddingMethod):
         return FeatureFile(self.files()[0], self.euclidean, self.mirror_halves)
 
     def embed(self, frames: NDArray[np.uint8]) -> Any:
-        raise InputError("method=features reads no pictures, so it takes no preprocess= but its own")
+        raise InputError("method=features reads no pictures, so preprocess= has no effect. Leave it out")

@@ -70,10 +70,10 @@ class Onnx(EmbeddingMethod):
             raise Unavailable("method=onnx needs method.model=FILE and method.pixels=NAME")
         if self.pixels is None:
             raise InputError(
-                "method.pixels is not set, and the file does not tell it. It is rgb_255 for InsightFace's "
-                "MXNet exports, rgb_signed for its PyTorch exports and for CVLface's models, AdaFace "
-                "included, bgr_signed for AdaFace from its original repository, bgr_unit for MagFace and "
-                "grey_unit for Light CNN"
+                "method.pixels is not set, and the model file does not say how to scale pixels. It is "
+                "rgb_255 for InsightFace's MXNet exports, rgb_signed for its PyTorch exports and for "
+                "CVLface's models, AdaFace included, bgr_signed for AdaFace from its original repository, "
+                "bgr_unit for MagFace and grey_unit for Light CNN"
             )
         self.runtimes()
         path = model_path(self.model)

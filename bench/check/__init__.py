@@ -38,7 +38,9 @@ def findings(
 ) -> Iterator[Finding]:
     """Try each rule in turn. If the first fails, there is nothing to try the others on."""
     if pictures is not None and (dataset is not None or not isinstance(method, Detector)):
-        raise InputError("Pictures are for checking a detector, and take the place of a data set.")
+        raise InputError(
+            "Pictures can only be given when checking a detector, and not together with a data set."
+        )
     if dataset is not None and isinstance(method, Tracker):
         raise InputError("A tracker is checked on a scene whose boxes are known, so it takes no data set.")
     # A cached answer would always equal itself.
@@ -64,7 +66,9 @@ def _tried(rules: Mapping[str, Callable[[T], str | None]], trial: T) -> Iterator
         except InputError as error:
             problem = str(error)
         except Skip as skip:
-            problem = f"It skipped ({skip}), so {NOTHING_PROVED}. Give it settings that let it run."
+            problem = (
+                f"The plugin raised Skip ({skip}), so {NOTHING_PROVED}. Give it settings that let it run."
+            )
         except Exception as error:
             problem = f"It raised {described(error)}."
         yield Finding(name, problem)

@@ -55,9 +55,10 @@ def finds_faces(trial: Trial) -> str | None:
     if any(map(len, trial.detector.detect(pictures))):
         return f"Every box lies outside its picture. {_IN_PIXELS}"
     return (
-        f"It found no face in {len(pictures)} pictures, so {NOTHING_PROVED}. A network may not take a "
-        "drawing for a face. Give it photographs: `--pictures FILE ...` or `dataset=NAME dataset.root=PATH`; "
-        "in Python, `check_method(detector, pictures=...)` or `check_method(detector, dataset)`."
+        f"It found no face in {len(pictures)} pictures, so {NOTHING_PROVED}. A network may fail to see a "
+        "face in a drawing. Give it photographs: `--pictures FILE ...` or `dataset=NAME "
+        "dataset.root=PATH`; in Python, `check_method(detector, pictures=...)` or `check_method(detector, "
+        "dataset)`."
     )
 
 
@@ -149,7 +150,7 @@ def shortcuts_agree(trial: Trial) -> str | None:
         return not found or _is_among(face, found)
 
     if not trial.mostly(quickly):
-        return f"`detect_quickly` puts faces elsewhere than `detect`. {_IN_PIXELS}"
+        return f"`detect_quickly` and `detect` put the faces in different places. {_IN_PIXELS}"
     if not trial.mostly(
         lambda picture, face: _has_box(face.box, trial.checked.detect_near(picture, face.box))
     ):

@@ -42,7 +42,7 @@ def points_the_right_way(fixture: Fixture) -> str | None:
     itself = scores_of(fixture.model, fixture.references[:PROBES], fixture.references)
     # A weak method may be at chance on other clips, but none finds a clip less like itself than like others.
     if auc(itself.ravel(), same.ravel()) <= 0.5 or auc(fixture.scores.ravel(), same.ravel()) < 0.3:
-        return "One person's clips score lower than two people's. If `score` is a distance, return minus it."
+        return "One person's clips score lower than two people's. If `score` is a distance, negate it."
     validation, labels = fixture.model.method.validation_scores(), fixture.train.pairs[:, 2] == 1
     grouped = fixture.train.groups != NO_GROUP
     if validation is not None and auc(np.asarray(validation)[grouped], labels[grouped]) < 0.3:
@@ -170,7 +170,7 @@ RULES: dict[str, Callable[[Fixture], str | None]] = {
     "a score depends on its two templates alone": ignores_the_batch,
     "inputs are left unchanged": leaves_inputs_unchanged,
     "one-frame, blank and many-clip templates work": takes_any_clips,
-    "it survives the trip to a worker": works_in_a_worker,
+    "it gives the same scores in another process": works_in_a_worker,
 }
 SAVING_RULES = {"what it learned can be saved, and gives the same scores": survives_saving}
 """For a plugin that learns, and says what."""

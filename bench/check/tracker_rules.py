@@ -14,7 +14,10 @@ from ..faces.finder import Finder
 from .scene import WALKS, BorderDetector, Scene, Walk
 
 _EVERY = 4
-_NUMBER_THEM = "Key each face by its frame's position among those given, and give it in that frame's pixels."
+_NUMBER_THEM = (
+    "Store each face under the position of its frame among the frames that were given, with its box in "
+    "that frame's pixels."
+)
 
 
 @dataclass

@@ -18,16 +18,20 @@ _KINDS = ("method", "aggregate", *FINDERS)
 def main(arguments: list[str]) -> int:
     parser = Parser("check")
     parser.add_argument(
-        "name", help="the method, aggregator, detector or tracker; if in doubt, detector=NAME"
+        "name", help="the plugin's name. If two kinds of plugin share it, add the kind, as in detector=NAME"
     )
     parser.add_argument(
         "settings",
         nargs="*",
         metavar="KEY=VALUE",
-        help="its settings, as in a run; for a detector, a data set too",
+        help="the plugin's settings, as in a run. For a detector, you can also name a data set to try it on",
     )
     parser.add_argument(
-        "--pictures", type=real_path, nargs="+", metavar="FILE", help="try a detector on these upright faces"
+        "--pictures",
+        type=real_path,
+        nargs="+",
+        metavar="FILE",
+        help="try a detector on these photos, which must show upright faces",
     )
     options = parser.parse_intermixed_args(arguments)
     catalog = load_catalog()

@@ -70,7 +70,10 @@ def _values(composer: Composer, override: str) -> list[str]:
     if not parsed.is_sweep_override():
         return [override]
     if not parsed.is_discrete_sweep():
-        raise InputError(f"{override}: an interval needs an optimising sweeper. For a grid, use range(...).")
+        raise InputError(
+            f"{override}: interval(...) needs an optimising sweeper, such as hydra/sweeper=optuna. For a "
+            "grid, use range(...)."
+        )
     values = list(itertools.islice(composer.values(parsed), MAX_CELLS + 1))
     _check_size(len(values))
     if not values:

@@ -50,7 +50,9 @@ def placement_of(launcher: DictConfig, cells: int | None, n_jobs: int) -> Placem
         return Placement(kind, launcher.array_parallelism, launcher.cpus_per_task or -1)
     if kind == "joblib":
         if launcher.n_jobs == 0:
-            raise InputError("hydra.launcher.n_jobs=0: give the number of cells to run at once, or -1")
+            raise InputError(
+                "hydra.launcher.n_jobs=0: give the number of runs to do at once, or -1 for one on each core"
+            )
         at_once = effective_n_jobs(launcher.n_jobs)
         if launcher.n_jobs == -1 and n_jobs > 1:
             at_once = usable_cores() // n_jobs

@@ -52,7 +52,7 @@ def main(arguments: Sequence[str]) -> int:
         print("\n\n".join(blocks))
     if unknown := wanted - known:
         name = min(unknown)
-        raise InputError(f"{name}: nothing has this name. {suggest(name, known)}")
+        raise InputError(f"{name}: no plugin, preset or kind of plugin has this name. {suggest(name, known)}")
     return 0
 
 

@@ -25,7 +25,9 @@ def sweeper_overrides(config: DictConfig, task: str) -> list[str]:
     direction = "minimize" if task_named(task).definitions[0].lower_is_better else "maximize"
     for typed in config.hydra.overrides.hydra:
         if "hydra.sweeper.direction=" in typed and not typed.endswith(f"={direction}"):
-            raise InputError(f"{typed}: leave it out. The main metric of {task} is one to {direction}.")
+            raise InputError(
+                f"{typed}: leave it out. The main metric of {task} sets the direction, which is {direction}."
+            )
     rate = sweeper.max_failure_rate or 1
     return [f"hydra.sweeper.direction={direction}", f"hydra.sweeper.max_failure_rate={rate}"]
 

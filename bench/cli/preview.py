@@ -19,14 +19,18 @@ _CLIPS = 32
 
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("preview")
-    parser.add_argument("keys", nargs="*", metavar="KEY=VALUE", help="as in a run")
-    parser.add_argument("--out", type=real_path, help="the picture (default: RESULTS_DIR/faces/preview.png)")
+    parser.add_argument(
+        "keys", nargs="*", metavar="KEY=VALUE", help="the data set, method and other settings, as in a run"
+    )
+    parser.add_argument(
+        "--out", type=real_path, help="the picture file to write (default: RESULTS_DIR/faces/preview.png)"
+    )
     options = parser.parse_intermixed_args(arguments)
     cell, plugins = typed_cell(options.keys)
     with using_threads(cell.keys["n_jobs"]), using_cache(*cell.cache):
         source = degraded(source_of(plugins), cell.probe, cell.keys["seed"])
         if not source.crop.height:
-            raise InputError(f"method={cell.names[0]} gets no pictures, so there is nothing to show")
+            raise InputError(f"method={cell.names[0]} does not use pictures, so there is nothing to show")
         samples = spread(source.faces.dataset.listed_samples(), _CLIPS)
         clips = dict(zip((sample.id for sample in samples), map_threads(source.clip, samples), strict=True))
         picture = png(preview_sheet(cell.label, clips))

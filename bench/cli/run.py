@@ -38,7 +38,9 @@ def main(arguments: Sequence[str]) -> int:
         check_hydra_keys(master)
         if options.cfg or options.info:
             if swept:
-                raise InputError(f"{swept[0]}: --cfg and --info show one cell. Give one value.")
+                raise InputError(
+                    f"{swept[0]}: --cfg and --info show the settings of a single run. Give one value."
+                )
             return _show(composer, typed, options)
         logs = _verbose_logs(master)
         if options.multirun or sweeps_by_itself(master):
@@ -136,7 +138,7 @@ def _run_one(composer: Composer, catalog: Catalog, overrides: list[str]) -> int:
     if cell.keys["isolate"] and "isolate" in map(key_of, overrides):
         sweep_only.append("isolate")
     if sweep_only:
-        raise InputError(f"{sweep_only[0]}: it has an effect only in a sweep. Add -m, even for one cell.")
+        raise InputError(f"{sweep_only[0]}: it has an effect only in a sweep. Add -m, even for a single run.")
     check_settings(cell, catalog)
     check_effects([cell])
     check_writable(cell.results_dir)

@@ -68,7 +68,7 @@ class Sweep:
         self.results_dir = self._first.results_dir
         for key in ("results_dir", "tracking.enabled", "tracking.upload_faces"):
             if any(cell.keys[key] != self._first.keys[key] for cell in self._cells):
-                raise InputError(f"{key}: it must be the same for every cell of a sweep")
+                raise InputError(f"{key}: it must be the same for every run of a sweep")
         check_effects(self._cells)
         count = len(self._cells) if self._is_grid else None
         self._placement = placement_of(
@@ -123,7 +123,7 @@ class Sweep:
             if is_finders or not {*CHOICES, "experiment"} & set(self._varied or ()):
                 raise
             raise InputError(
-                f"{error} A setting applies to every cell of a sweep. To give each its own, write a preset "
+                f"{error} A setting applies to every run of a sweep. To give each its own, write a preset "
                 "for each and sweep over those: -m experiment=first,second"
             ) from None
 
@@ -150,7 +150,11 @@ class Sweep:
                 for started, cell in job.started_cells():
                     record_interrupted(cell, started)
             else:
-                print("vfbench: the jobs that were submitted go on, and save their results", file=sys.stderr)
+                print(
+                    "vfbench: the jobs that were already submitted will keep running, and will save their "
+                    "results",
+                    file=sys.stderr,
+                )
             self._conclude(job, record, "interrupted")
             raise
         except InputError:

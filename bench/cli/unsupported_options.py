@@ -13,7 +13,10 @@ _OPTIONS = {
     "experiment=NAME",
     ("--config-path", "-cp"): "put presets in DIR/experiment/, and write --config-dir DIR experiment=NAME",
     ("--hydra-help",): "see `vfbench --help`. --cfg hydra and --info show Hydra's own settings",
-    ("--shell-completion", "-sc"): "there is no completion. `vfbench list` shows every name and setting",
+    (
+        "--shell-completion",
+        "-sc",
+    ): "vfbench has no shell completion. `vfbench list` shows every name and setting",
     ("--experimental-rerun",): "type the same command again. It goes on from the last finished fold",
 }
 _FOLDERS = "vfbench names each run's folder itself. Choose where they go with results_dir=PATH"
@@ -21,12 +24,12 @@ _UNSET = {
     "run.dir": _FOLDERS,
     "sweep.dir": _FOLDERS,
     "sweep.subdir": _FOLDERS,
-    "job.chdir": "a cell stays in the current folder, so that relative paths hold. Its files go to "
-    "results_dir=PATH",
+    "job.chdir": "a run always works in the current folder, so that relative paths keep their meaning. "
+    "Its files go to results_dir=PATH",
     "output_subdir": "leave it out. Each run's folder under results_dir has its config.yaml",
     "searchpath": "put presets in DIR/experiment/, and write --config-dir DIR",
-    "sweeper.max_batch_size": "the launcher decides how many cells run at once: write hydra.launcher.n_jobs "
-    "(joblib) or hydra.launcher.array_parallelism (SLURM)",
+    "sweeper.max_batch_size": "the launcher decides how many runs are done at once: "
+    "write hydra.launcher.n_jobs (joblib) or hydra.launcher.array_parallelism (SLURM)",
 }
 """Keys under `hydra` that must stay empty, as config.yaml leaves them."""
 _UNUSED = re.compile(r"[+~]*hydra\.(help|hydra_help|runtime|overrides|job\.(config|override_dirname|id|num))")

@@ -82,7 +82,9 @@ class Extractor:
 
 def checked_numbers(answer: Any, name: str, rows: tuple[int, ...]) -> NDArray[Any]:
     """The answer as an array, if it has the shape (*rows, d) and finite values."""
-    wanted = f"It must return ({rows[0]}, d): one row a frame." if rows else "It must return one vector."
+    wanted = (
+        f"It must return ({rows[0]}, d): one row for each frame." if rows else "It must return one vector."
+    )
     try:
         values = np.asarray(answer)
         if values.dtype.kind not in "fiub":
@@ -90,7 +92,7 @@ def checked_numbers(answer: Any, name: str, rows: tuple[int, ...]) -> NDArray[An
     except (TypeError, ValueError, RuntimeError) as error:
         detail = "its parts differ in shape" if isinstance(error, ValueError) else str(error).rstrip(".")
         raise InputError(
-            f"{name} returned a {type(answer).__name__} that is no array of numbers: {detail}. {wanted}"
+            f"{name} returned a {type(answer).__name__} that is not an array of numbers: {detail}. {wanted}"
         ) from None
     if values.shape[:-1] != rows or not values.ndim or not values.size:
         raise InputError(

@@ -112,7 +112,10 @@ class Pipeline:
         """For uncut footage: every face's track, in the order in which they begin."""
         footage = self.media(sample)
         if not isinstance(footage, Footage):
-            raise InputError(f"{sample.id}: the data set lists its faces, so it is no uncut footage")
+            raise InputError(
+                f"{sample.id}: the data set already says where its face is, so it cannot be used as uncut "
+                "footage"
+            )
         found, crop = self.surveyor.survey(footage, self._change(0)), self.dataset.crop
         times = found.timeline.times
         if times is None:  # With no rate either, the runner refuses it.
@@ -272,11 +275,13 @@ def with_clips(dataset: Dataset, clip: Callable[[Sample], Clip | None]) -> Datas
 def idle_parts(dataset: Dataset, needs: Needs) -> dict[str, str]:
     """Why the `detector` or the `tracker` has nothing to do on this data set, if so."""
     if needs in ("nothing", "picture"):
-        return dict.fromkeys(("detector", "tracker"), "the preprocessor seeks no faces")
+        return dict.fromkeys(("detector", "tracker"), "the preprocessor does not look for faces")
     if isinstance(dataset, MediaDataset) and dataset.has_unlisted_faces:
         return {} if dataset.has_videos else {"tracker": "every clip is a still"}
     reason = (
-        "the pictures are ready crops" if _has_crops(dataset) else "the data set says where its faces are"
+        "the pictures are already cropped faces"
+        if _has_crops(dataset)
+        else "the data set says where its faces are"
     )
     idle = dict.fromkeys(("detector", "tracker"), reason)
     if _lacks_landmarks(dataset, needs):

@@ -95,7 +95,9 @@ def _pixels(path: str | Path, data: bytes, header: Header) -> NDArray[Any]:
         # Not imread, which fills the rest of a truncated JPEG with grey.
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags | cv2.IMREAD_IGNORE_ORIENTATION)
     if header.only_8_bits and (pixels is None or pixels.max() < 64):
-        raise InputError(f"{path}: the bit depth cannot be told in a TIFF of this layout; save it as PNG")
+        raise InputError(
+            f"{path}: vfbench cannot work out the bit depth of this kind of TIFF; save it as PNG"
+        )
     if pixels is None:
         raise InputError(f"{path}: truncated, damaged, or stored in a way that cannot be decoded")
     return pixels if plain else np.atleast_3d(pixels)[..., [2, 1, 0] if pixels.ndim == 3 else [0, 0, 0]]

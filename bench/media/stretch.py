@@ -50,8 +50,8 @@ class Stretch:
         """The numbers of its frames, given each frame's time and then the video's length."""
         if times is None:
             raise InputError(
-                f"{self.where}: start and end are seconds, but the frames of {path.name} have no time stamps "
-                "that rise. Give start_frame and end_frame instead"
+                f"{self.where}: start and end are seconds, but the frames of {path.name} have no time "
+                "stamps that increase from frame to frame. Give start_frame and end_frame instead"
             )
         start, end = self.bounds
         if start >= times[-1] or (self.end is not None and end > times[-1] + _ROUNDING):

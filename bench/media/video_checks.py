@@ -80,7 +80,8 @@ def checked_frames(
         raise InputError(f"{path}: truncated: it breaks off after {frames} frames")
     if kind == "mpegts" and _pictures_after(path, reached) > 4 * len(container.streams.video):
         raise InputError(
-            f"{path}: after {frames} frames, a video of another kind is joined on; keep them apart"
+            f"{path}: after {frames} frames, a second video in another format begins; save the two as "
+            "separate files"
         )
 
 

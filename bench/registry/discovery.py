@@ -117,7 +117,10 @@ class Catalog:
         elif inspect.isabstract(cls):
             problem = f"it must define {', '.join(sorted(cls.__abstractmethods__))}"  # type: ignore[attr-defined]
         elif "name" in settings_in(cls):
-            problem = f"its argument `name` needs another name, since {kind}.name is the plugin's own"
+            problem = (
+                f"its constructor has an argument called `name`, but {kind}.name is reserved for the "
+                "plugin's name. Rename the argument"
+            )
         elif name in self.plugins[kind]:
             problem = f"the {kind} name {name} is in use ({self.plugins[kind][name].origin})"
         else:

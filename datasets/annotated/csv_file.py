@@ -47,7 +47,7 @@ def read_csv(path: Path, header: Header) -> tuple[Rows, Remarks]:
     if left := [name or f"number {place + 1}" for place, name in unused.items() if name or place in filled]:
         notes["Columns that are not used"] = f"{len(left):,} ({some_of(left, 30)})"
     if empty:
-        notes["Rows that have no person, box or time, and are passed over"] = f"{empty:,}"
+        notes["Rows that have no person, box or time, and are skipped"] = f"{empty:,}"
     return Rows.joined(parts), notes
 
 

@@ -62,7 +62,9 @@ class CvatFile:
                 parser.ParseFile(file)
         except expat.ExpatError as error:
             cause = expat.ErrorString(error.code)
-            raise InputError(f"{path}, line {error.lineno}: not whole, valid XML: {cause}") from None
+            raise InputError(
+                f"{path}, line {error.lineno}: the XML is incomplete or invalid: {cause}"
+            ) from None
         except (ValueError, LookupError):
             raise InputError(f"{path}: its encoding cannot be read; save the file as UTF-8") from None
         del self._parser
@@ -104,7 +106,10 @@ class CvatFile:
                 "made on another cut of it, or at another frame rate?"
             )
         if last is not None and (first > 0 or (last + self._step) * extent.slack < extent.frames):
-            what = "Annotations of a part of their video. Where no file covers it, every alarm is false"
+            what = (
+                "Annotation files that cover only a part of their video (outside those parts, every alarm "
+                "counts as false)"
+            )
             notes[what] = f"frames {first:,} to {last:,} of {extent.frames:,}"
         if self._step > 1:
             notes["The step between annotated frames"] = f"{self._step:,}"
@@ -137,7 +142,10 @@ class CvatFile:
         elif (depth == 0 and tag != "annotations") or depth > _DEEPEST:
             self._refuse(f"<{tag[:100]}> does not belong here in CVAT's XML")
         elif (parent, tag) == ("meta", "project"):
-            self._refuse("is a project's export, whose frames run on through its videos. Export each task")
+            self._refuse(
+                "is the export of a whole project, which numbers frames across all its videos. Export each "
+                "task by itself"
+            )
         elif (depth, tag) == (1, "image"):
             self._refuse('is "CVAT for images". Export it as "CVAT for video"')
         elif depth == 1 and tag not in ("version", "meta", "track"):
@@ -163,7 +171,7 @@ class CvatFile:
         if frame is None or frame >= 2**31 or outside not in ("0", "1") or not sum(map(abs, corners)) < 2**31:
             self._refuse("a box needs a frame, numbers in xtl, ytl, xbr and ybr, and 0 or 1 in outside")
         if is_turned and outside == "0":
-            self._counts["Boxes that are rotated, and are taken upright"] += 1
+            self._counts["Boxes that are rotated, and are used without their rotation"] += 1
         if attributes.get("occluded") == "1" and outside == "0":
             self._counts["Boxes that are marked as occluded, and count like any other"] += 1
         label = name_in_label(self._open[1][1].get("label", ""))

@@ -98,7 +98,8 @@ def read_annotations(path: Path, cameras: Cameras, enrolled: Collection[str]) ->
             rows, said = _read(file, path, cameras)
         if parts and rows.has_boxes != parts[0].has_boxes:
             raise InputError(
-                f"{file}: one of it and {files[0]} has boxes, and the other times. Give one kind"
+                f"{file}: of this file and {files[0]}, one gives boxes and the other gives start and end "
+                "times. Use the same kind in all files"
             )
         parts.append(rows)
         for what, case in said.items():
@@ -144,7 +145,7 @@ def _read(file: Path, root: Path, cameras: Cameras) -> tuple[Rows, Remarks]:
         video = cameras.shown_in(file, root)
         return replace(rows, paths=repeated(video, len(rows))), notes
     raise InputError(
-        f"{file}: found no header row with the columns {FORMS}; nor is it MOTChallenge's or CVAT's"
+        f"{file}: found no header row with the columns {FORMS}; nor is it in MOTChallenge's or CVAT's format"
     )
 
 

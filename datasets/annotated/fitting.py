@@ -43,7 +43,7 @@ def _check_boxes(rows: Rows) -> None:
     if (small := rows.numbers[:, 2:].min(axis=1) <= 1).any():
         row = rows.first(small)
         width, height = rows.numbers[row, 2:]
-        cause = "Give pixels, and not shares from 0 to 1" if min(width, height) > 0 else "It has no area"
+        cause = "Give pixels, not fractions from 0 to 1" if min(width, height) > 0 else "It has no area"
         raise InputError(f"{rows.where(row)}: the box is {width:g}×{height:g}. {cause}")
     same = _repeats(rows.paths.codes, rows.frames, rows.people.codes)
     _refuse_repeat(rows, same & _repeats(*rows.numbers.T), "is a duplicate of")
@@ -65,8 +65,8 @@ def _check_spans(rows: Rows) -> None:
         )
     if len(rows) and (end - start).max() < _SHORTEST_SECONDS:
         raise InputError(
-            f"{rows.where(0)}: nobody is in view for as much as {_SHORTEST_SECONDS} seconds. A spreadsheet "
-            "may have saved the times as parts of a day; give seconds, or h:mm:ss"
+            f"{rows.where(0)}: nobody is in view for even {_SHORTEST_SECONDS} seconds. A spreadsheet may "
+            "have saved the times as parts of a day; give seconds, or h:mm:ss"
         )
     same = _repeats(rows.paths.codes, rows.people.codes) & rows.people.is_filled()
     _refuse_repeat(rows, same & _repeats(start, end), "is a duplicate of")
@@ -140,7 +140,7 @@ def _fitted_spans(rows: Rows, seconds: NDArray[np.float64]) -> tuple[Rows, list[
             "Give seconds from its first frame, and not frames or the time of day"
         )
     notes = rows.counted(
-        "Annotated times that end just after their footage, and are cut", end > seconds + 1e-3
+        "Annotated times that end just after their video does, and are shortened to fit", end > seconds + 1e-3
     )
     cut = rows.at(np.arange(len(rows)))
     cut.numbers[:, 1] = np.minimum(end, seconds)

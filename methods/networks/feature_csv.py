@@ -109,7 +109,9 @@ def _text_columns(cells: Sequence[str]) -> list[int]:
 
 def _plain_columns(where: str, first: Sequence[str]) -> _Columns:
     if len(texts := _text_columns(first)) > 1:
-        raise InputError(f"{where}: {len(texts):,} of its cells are no numbers, and one is the path. {_FORM}")
+        raise InputError(
+            f"{where}: {len(texts):,} of its cells are not numbers, and only the path may be text. {_FORM}"
+        )
     filled = [i for i, cell in enumerate(first) if cell]
     return _Columns(texts[0] if texts else None, [i for i in range(filled[0], len(first)) if i not in texts])
 

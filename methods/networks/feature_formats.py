@@ -87,7 +87,7 @@ def _read(path: Path) -> tuple[Arrays, list[str]]:
         try:
             return _read_npz(path) if start.startswith(b"PK") else _read_npy(path)
         except (ValueError, EOFError, TypeError, zipfile.BadZipFile, zlib.error) as error:
-            raise InputError(f"{path}: it is not a whole .npz or .npy file: {error}") from None
+            raise InputError(f"{path}: it is not a complete .npz or .npy file: {error}") from None
     if start.startswith(b"MATLAB 7.3"):
         raise InputError(
             f"{path}: MATLAB's version 7.3 files cannot be read. "
@@ -151,7 +151,7 @@ def _read_mat(path: Path) -> tuple[Arrays, list[str]]:
         names = [name for name, _, _ in whosmat(str(path), appendmat=False)]
         loaded = loadmat(str(path), variable_names=_NAMES, appendmat=False)
     except Exception as error:  # SciPy fails in many ways on a damaged file
-        raise InputError(f"{path}: it is not a whole MATLAB file: {error}") from None
+        raise InputError(f"{path}: it is not a complete MATLAB file: {error}") from None
     if "None" in names:  # SciPy's name for any object
         raise InputError(f"{path}: MATLAB's strings and tables cannot be read. Save paths = cellstr(paths)")
     arrays = {name: np.asarray(loaded[name]) for name in _NAMES if name in loaded}

@@ -18,11 +18,15 @@ def adds_halves(
 ) -> tuple[bool, list[str]]:
     """Whether to add each row's halves, and any note on that. `usual` says if the benchmark's scripts do."""
     if setting and vectors.shape[1] % 2:
-        raise InputError(f"{file}: method.mirror_halves=true, and rows of {vectors.shape[1]} have no halves")
+        raise InputError(
+            f"{file}: method.mirror_halves=true, but rows of {vectors.shape[1]} numbers cannot be split "
+            "into two equal halves"
+        )
     agreement = _agreement(vectors) if setting is None else 0
     if setting or (usual and agreement > _MIRRORED):
         return True, [
-            f"Each row of {file.name} is a vector beside its mirror image's, and the two were added."
+            f"Each row of {file.name} holds two vectors, for the picture and for its mirror image. The two "
+            "were added."
         ]
     if usual and agreement > _UNRELATED:
         raise InputError(
@@ -31,8 +35,8 @@ def adds_halves(
         )
     if agreement > _MIRRORED:
         return False, [
-            f"The rows of {file.name} look like a vector beside its mirror image's, and were compared whole. "
-            "method.mirror_halves=true adds the halves."
+            f"The rows of {file.name} seem to hold two vectors each, for the picture and for its mirror "
+            "image, but were compared whole. To add the two halves, set method.mirror_halves=true."
         ]
     return False, []
 

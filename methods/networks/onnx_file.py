@@ -77,8 +77,8 @@ def _external_tensors(path: Path, model: Any) -> dict[str, list[Any]]:
             place = PureWindowsPath(location)  # It knows both separators, and drives.
             if place.anchor or not place.parts or ".." in place.parts:
                 raise InputError(
-                    f"{path}: it takes {tensor.name} from {location!r}, which is no file within the model's "
-                    "folder. Export it again, with its weights beside it"
+                    f"{path}: it takes {tensor.name} from {location!r}, which is not a file within the "
+                    "model's folder. Export it again, with its weights beside it"
                 )
             found[place.as_posix()].append(tensor)
     return found
@@ -110,7 +110,7 @@ def _fill(tensors: list[Any], weights: Path, graph: Path, room: int) -> int:
                 length = int(entries.get("length", size - offset))
             if not 0 <= offset <= offset + length <= size:
                 raise InputError(
-                    f"{weights}: it is cut short, or another model's: it has {size:,} bytes, and "
+                    f"{weights}: it is cut short, or belongs to another model: it has {size:,} bytes, and "
                     f"{graph.name} takes {tensor.name} from bytes {offset:,} to {offset + length:,}"
                 )
             if (room := room - length) < 0:

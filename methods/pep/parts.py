@@ -38,7 +38,9 @@ class PartRecipe:
 
     def __post_init__(self) -> None:
         if self.em_descriptors < 2 * self.parts:
-            raise InputError(f"method.em_descriptors={self.em_descriptors}: must be twice the parts, or more")
+            raise InputError(
+                f"method.em_descriptors={self.em_descriptors}: must be at least twice method.parts"
+            )
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def retire(template: Template, removed: Template) -> Template:
     """Equation 5: the Eigen-PEP without the frames of `removed`, which must have been part of it."""
     if removed.frames >= template.frames:
         raise InputError(
-            f"cannot retire {removed.frames} of a template's {template.frames} frames: one must stay"
+            f"cannot retire {removed.frames} of a template's {template.frames} frames: at least one must stay"
         )
     return _reweigh(template, removed, -removed.frames)
 

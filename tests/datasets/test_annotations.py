@@ -258,7 +258,7 @@ def test_the_digest_follows_every_cell_and_not_the_order(read):
         ("videos/door.mp4,2,Bob,nan,1,9,9", "the x is 'nan'"),
         ("videos/door.mp4,2,Bob,1,1,9", "the height is empty"),
         ("videos/door.mp4,2,Bob,1,1,9,9,9", "has more cells"),
-        ("videos/door.mp4,2,Bob,0.1,0.1,0.3,0.3", "not shares from 0 to 1"),
+        ("videos/door.mp4,2,Bob,0.1,0.1,0.3,0.3", "not fractions from 0 to 1"),
         ("videos/door.mp4,2,Bob,1,1,-9,9", "no area"),
         ("videos/door.mp4,2,Bob,200,1,9,9", "outside the 96×96 pixels .* another resolution"),
         ("videos/door.mp4,2,ann_lee,1,1,9,9", "is 'ann_lee' the enrolled 'Ann Lee'"),
@@ -305,7 +305,7 @@ def test_what_is_not_refused_is_counted(read, any_length):
     assert [len(boxes.frames) for boxes in truth.values()] == [121, 0]
     for part in (
         "not used: 1 (pose) in faces.csv",
-        "passed over: 1 in faces.csv",
+        "skipped: 1 in faces.csv",
         "misspelt: 2 (Ann Lea and Ann Lee, Lee Ann and Ann Lee)",
         "nobody who is enrolled, so every alarm is false",
         "outside the picture, and are left out: 1, the first in faces.csv, line 122",
@@ -335,7 +335,7 @@ def test_times_are_seconds_or_clock_times(read):
     assert not annotations.has_boxes
     assert truth["videos/door.mp4"][1:] == [Span("", 0, 0.5), Span("Ann Lee", 0, 0.5), Span("Bob", 0.4, 0.8)]
     assert truth["videos/hall.mp4"] == []
-    assert "end just after their footage, and are cut: 1" in notes[0]
+    assert "end just after their video does, and are shortened to fit: 1" in notes[0]
 
 
 @pytest.mark.parametrize(
@@ -394,7 +394,7 @@ MOT = "1,1,1,1,9,9,1,1,1"
             {"a.csv": [HEADER, *BOXES], "b.csv": [HEADER, BOXES[0]]},
             "b.csv, line 2: is a duplicate of .*a.csv",
         ),
-        ({"a.csv": [HEADER], "b.csv": ["path,person,start,end"]}, "Give one kind"),
+        ({"a.csv": [HEADER], "b.csv": ["path,person,start,end"]}, "Use the same kind"),
         ({"a.csv": [HEADER], "b.zip": "PK"}, "b.zip: is an archive"),
         ({"door.txt": MOT}, "does not say who each track is. Write door.names.csv"),
         ({"gate.txt": MOT, "labels.txt": "Bob"}, "gate fits nothing"),
@@ -412,7 +412,7 @@ MOT = "1,1,1,1,9,9,1,1,1"
             {"door.txt": [MOT, "1,1,5,5,9,9,1,1,1"], "labels.txt": "unknown"},
             "line 2: its track is in two places",
         ),
-        ({"a.xml": cvat(BOB)[:-5]}, "line 7: not whole, valid XML"),
+        ({"a.xml": cvat(BOB)[:-5]}, "line 7: the XML is incomplete"),
         ({"a.xml": '<!DOCTYPE a [<!ENTITY b "c">]><annotations>&b;</annotations>'}, "line 1: has a DOCTYPE"),
         ({"a.xml": "<annotation/>"}, "does not belong"),
         ({"a.xml": cvat('<image id="0"/>')}, "line 4: .*CVAT for video"),

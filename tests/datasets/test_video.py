@@ -186,7 +186,7 @@ def test_transport_streams_may_be_joined_but_not_lose_packets(layouts, frames, t
     path.write_bytes(
         first + part(frames, mpegts_start_pid="300", mpegts_pmt_start_pid="99", mpegts_service_id="7")
     )
-    with pytest.raises(InputError, match=r"a\.ts: after 9 frames, a video of another kind"):
+    with pytest.raises(InputError, match=r"a\.ts: after 9 frames, a second video in another format"):
         read_timeline(path)
 
 

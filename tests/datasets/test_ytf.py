@@ -154,7 +154,7 @@ def test_bad_splits(folds, edit, change, message):
 def test_a_truncated_mat_file(folds):
     path = folds / "meta_data/meta_and_splits.mat"
     path.write_bytes(path.read_bytes()[:900])
-    with pytest.raises(InputError, match=r"\.mat: not a whole MATLAB file"):
+    with pytest.raises(InputError, match=r"\.mat: not a complete MATLAB file"):
         blocks(folds, pairs_file=path)
 
 

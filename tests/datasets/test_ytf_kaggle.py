@@ -77,7 +77,7 @@ def test_the_key_follows_the_pixels(root):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"colorImages": FRAMES.astype(object)}, "no plain array"),
+        ({"colorImages": FRAMES.astype(object)}, "not a plain array"),
         ({"colorImages": FRAMES / 255}, "must be uint8"),
         ({"colorImages": FRAMES[..., :2]}, "3 frames as in boundingBox"),
         ({"boundingBox": CORNERS[0]}, "4 × 2 × frames"),

@@ -277,7 +277,7 @@ def test_new_weights_beside_an_old_graph_give_new_scores(tmp_path):
 )
 def test_weights_outside_the_folder_are_refused(tmp_path, location):
     with pytest.raises(
-        bench.InputError, match=r"m\.onnx: it takes w from .* no file within the model's folder"
+        bench.InputError, match=r"m\.onnx: it takes w from .* not a file within the model's folder"
     ):
         with_weights_beside(tmp_path, location.format(tmp_path)).files()
 

@@ -32,7 +32,7 @@ BROKEN = {
     "transposed": (SCORE + "return s.T", "returned shape (8, 6)"),
     "nan": (SCORE + "return s * np.nan", "NaN or infinity"),
     "constant": (SCORE + "return s * 0", "Every score is the same"),
-    "distance": (SCORE + "return -s", "return minus it"),
+    "distance": (SCORE + "return -s", "negate it"),
     "normalised over the batch": (SCORE + "return s - s.mean(axis=0)", "statistics learned in `fit`"),
     "unseeded": (
         ENCODE + "return self.plain(clips) + np.random.normal(0, 9, 432)",

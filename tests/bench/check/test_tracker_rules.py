@@ -83,7 +83,7 @@ BROKEN = {
     "one face": (changed(lambda tracks, every: tracks[:1]), EVERYONE, "every face"),
     "pieces": (changed(in_pieces), EVERYONE, "more than 1"),
     "joined": (changed(joined), APART, "two people"),
-    "every frame": (SkipsAgain(), EVERY, "among those given"),
+    "every frame": (SkipsAgain(), EVERY, "among the frames that were given"),
     "all frames": (renumbered(lambda position, every: position * every), EVERY, "by their positions"),
     "state": (Remembers(), FORGETS, "after another video"),
     "empty": (NeedsAFrame(), ANY_VIDEO, "IndexError"),

@@ -233,4 +233,4 @@ def test_check_tries_a_detector_on_the_users_pictures_or_data_set(space, layouts
             False,
         )
     assert "overlap keeps the contract" in space.vfbench("check", "overlap", "tracker.iou=0.2").out
-    assert "for checking a detector" in space.vfbench("check", "overlap", "--pictures", "face.png").err
+    assert "when checking a detector" in space.vfbench("check", "overlap", "--pictures", "face.png").err

@@ -68,7 +68,7 @@ def test_help_loads_no_heavy_library():
         ("-m seed=range(0,1000000000)", "more than 10,000 cells"),
         ("-m results_dir=a method.step=1,x", "method.step=x"),
         ("-m method=toy,toy_plain method.step=2", "-m experiment=first,second"),
-        ("-m tracking.upload_faces=true,false", "the same for every cell"),
+        ("-m tracking.upload_faces=true,false", "the same for every run"),
         ("lsit", "Did you mean list?"),
         ("--multi", "unrecognized arguments"),
     ],

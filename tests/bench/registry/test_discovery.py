@@ -41,7 +41,7 @@ def test_files_are_found_with_their_helpers_even_if_named_like_a_library(tmp_pat
         (METHOD.format(name="good"), "good is in use"),
         (METHOD.format(name="half").replace("def score", "def scores"), "it must define score"),
         (METHOD.format(name="half").replace("(Method)", ""), "not a subclass"),
-        (METHOD.format(name="half") + "    def __init__(self, name=''): ...", "its argument `name`"),
+        (METHOD.format(name="half") + "    def __init__(self, name=''): ...", "an argument called `name`"),
     ],
 )
 def test_a_bad_plugin_is_named_and_the_others_work(tmp_path, text, problem):

@@ -95,9 +95,13 @@ def labels(runs: Sequence[Run]) -> list[str]:
 def _telling(run: Run, keys: list[str]) -> list[str]:
     """Of many settings, those that are not at their defaults: a run's command has no others."""
     command = run.result.provenance.command
-    if len(keys) <= _KEYS_IN_A_LABEL or not command:
+    if not command:
         return keys
     chosen = keys_in(command)
+    if "aggregate" in keys:  # Its name stands for its defaults.
+        keys = [key for key in keys if key in chosen or not key.startswith("aggregate.")]
+    if len(keys) <= _KEYS_IN_A_LABEL:
+        return keys
     return [key for key in keys if key in chosen]
 
 

@@ -35,6 +35,8 @@ def test_a_sweep_leaves_it_out_where_it_has_no_effect(workspace, run):
     protocol = "protocol=identification_unseen protocol.draws=1"
     assert run(f"-m {protocol} aggregate=max,attention probe.blur=2 train.degrade=true").code == 0
     assert [result.conditions.degraded_training for result in workspace.results()] == [False, True]
+    report = (workspace.folder / "results/report/leaderboard.md").read_text("utf-8")
+    assert "flat (aggregate=attention, train.degrade=true, probe.blur=2" in report
 
 
 def test_spelling_out_the_defaults_makes_no_other_run(workspace, run):

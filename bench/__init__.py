@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from .contracts.protocol import Plan as Plan
     from .contracts.protocol import Protocol as Protocol
     from .contracts.protocol import Training as Training
+    from .contracts.quality import Faces as Faces
+    from .contracts.quality import Quality as Quality
     from .contracts.registration import register as register
     from .contracts.result import Result as Result
     from .contracts.set_matcher import SetMatcher as SetMatcher

@@ -5,6 +5,7 @@ defaults:
   - dataset: synthetic # The data set to test on. Its settings are `dataset.KEY`.
   - protocol: verification # What to train on, and what to compare. Its settings are `protocol.KEY`.
   - preprocess: auto # How faces are cropped; by default, as the method asks. Its settings are `preprocess.KEY`.
+  - quality: null # What scores each face, for `dataset.frame_policy=best:N` or `aggregate=weighted`. Its settings are `quality.KEY`.
   - aggregate: mean # How the vectors of a clip's frames are pooled. Its settings are `aggregate.KEY`.
   - dataset@train: null # Another data set to train on. Its settings are `train.KEY`.
   - dataset@distractors: null # Another data set, whose people enlarge the gallery. Its settings are `distractors.KEY`.

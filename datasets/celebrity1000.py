@@ -36,7 +36,8 @@ class Celebrity1000(MediaDataset):
         aspect: The crop's width over its height; the defaults give 80×64.
         closed_list: A CSV file of gallery and probe sequences for `identification`; by default drawn.
         open_list: The same with training sequences, for `identification_unseen`; by default drawn.
-        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
+        frame_policy: `all`, `spread:N` (N frames, evenly spread), `first:N`, or `best:N` (by
+            `quality=NAME`).
     """
 
     def __init__(

@@ -56,7 +56,8 @@ class Folder(MediaDataset):
         margin: The crop's side over the face box's; by default 1.32. For ready crops it states the margin
             that they have, to be compared with that of dataset@train.
         size: The crop's side in pixels.
-        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`. `auto` is `all`, and
+        frame_policy: `all`, `spread:N` (N frames, evenly spread), `first:N`, or `best:N` (by
+            `quality=NAME`). `auto` is `all`, and
             `spread:8` under surveillance.
         pairs: A pair list, for `verification`. `root` may then have any layout, and is by default the list's
             own folder.

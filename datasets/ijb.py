@@ -42,7 +42,8 @@ class IJB(MediaDataset):
             under VFBENCH_DATA.
         margin: The crop's side over the face box's.
         size: The crop's side in pixels.
-        frame_policy: `all`, `spread:N` (N of a template's images, evenly spread) or `first:N`.
+        frame_policy: `all`, `spread:N` (N of a template's images, evenly spread), `first:N`, or `best:N` (by
+            `quality=NAME`).
     """
 
     def __init__(

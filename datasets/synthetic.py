@@ -37,7 +37,8 @@ class Synthetic(MediaDataset):
         size: The crop's side in pixels.
         variation: Scales all that varies within a person: 0 is trivial, and 2 is the hardest.
         seed: Chooses the people. The run's own seed leaves them as they are.
-        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
+        frame_policy: `all`, `spread:N` (N frames, evenly spread), `first:N`, or `best:N` (by
+            `quality=NAME`).
     """
 
     synthetic = has_landmarks = True

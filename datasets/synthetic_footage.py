@@ -39,7 +39,8 @@ class SyntheticFootage(MediaDataset):
         size: The crop's side in pixels.
         variation: Scales all that varies within a person: 0 is trivial, and 2 is the hardest.
         seed: Chooses the people. The run's own seed leaves them as they are.
-        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`. `auto` is `spread:8`.
+        frame_policy: `all`, `spread:N` (N frames, evenly spread), `first:N`, or `best:N` (by
+            `quality=NAME`). `auto` is `spread:8`.
     """
 
     synthetic = has_unlisted_faces = True

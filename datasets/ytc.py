@@ -29,7 +29,8 @@ class YTC(MediaDataset):
         root: The folder with the AVI files, or with `ytcelebrity/`; by default `ytc` under VFBENCH_DATA.
         margin: The crop's side over the face box's.
         size: The crop's side in pixels.
-        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
+        frame_policy: `all`, `spread:N` (N frames, evenly spread), `first:N`, or `best:N` (by
+            `quality=NAME`).
     """
 
     has_unlisted_faces = True

@@ -61,7 +61,8 @@ class YTF(MediaDataset):
         size: The crop's side in pixels; by default 100 for `aligned` and 64 for the others.
         labels: The pairs' labels: `original`, or `corrected` from `splits_corrected.txt`.
         pairs_file: The splits, as text or `.mat`; by default looked for in `root` and `root/meta_data`.
-        frame_policy: `all`, `spread:N` (N frames, evenly spread) or `first:N`.
+        frame_policy: `all`, `spread:N` (N frames, evenly spread), `first:N`, or `best:N` (by
+            `quality=NAME`).
         trials: REP-YTF's `rep_ytf_config.mat`, for `all_pairs` and `watchlist`: a path, or a name in root.
         openness: Which of REP-YTF's three galleries a watchlist has.
         gallery: Whether it enrols each `video`, or one listed `still` of it.

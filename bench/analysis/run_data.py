@@ -35,14 +35,19 @@ def source_of(plugins: Mapping[str, Any]) -> Source:
     chosen = chosen_preprocessor(method, plugins.get("preprocess"), protocol)
     preprocessor = chosen or declared_preprocessor(method)
     finder = Finder.of(face_search(preprocessor, protocol), plugins.get("detector"), plugins.get("tracker"))
-    return Source.of(dataset, preprocessor, method, finder=finder, frame_policy=protocol.frame_policy)
+    return Source.of(
+        dataset, preprocessor, method, "dataset", finder, protocol.frame_policy, plugins.get("quality")
+    )
 
 
-def _part_of(clip: Clip, entry: Entry) -> Clip:
+def _part_of(clip: Clip, entry: Entry, source: Source) -> Clip:
     if isinstance(entry.part, int):
         whole = whole_of(clip)
         return whole.select([whole.numbers.index(entry.part)]) if entry.part in whole.numbers else clip
-    return clip if entry.part == "whole" or len(clip) < 3 else third_of(clip, entry.part)
+    offered = whole_of(clip) if source.faces.policy.kind == "best" else clip
+    return (
+        clip if entry.part == "whole" or len(offered) < 3 else source.best_of(third_of(offered, entry.part))
+    )
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,14 @@ class RunData:
     """Of a run on uncut footage."""
 
     @classmethod
-    def of(cls, result: Result, plugins: Mapping[str, Any], exclude: Path | str | None) -> "RunData":
+    def of(
+        cls,
+        result: Result,
+        plugins: Mapping[str, Any],
+        exclude: Path | str | None,
+        same_pictures: bool = False,
+    ) -> "RunData":
+        """With `same_pictures`, data that have changed since the run are refused. Uncut footage always is."""
         source, seed = source_of(plugins), result.provenance.seed
         train, distractors = (
             plugins.get(key) and replace(source, faces=replace(source.faces, dataset=plugins[key]))
@@ -65,9 +77,14 @@ class RunData:
         if trials_of(plan) != result.conditions.trials:
             raise InputError("the data set no longer gives the run's trials")
         probe, footage = Degradation(**result.provenance.config.get("probe", {})), None
+        is_known = result.conditions.source and result.conditions.scores_from == "method"
+        must_match = plan.task.tracks_footage or (same_pictures and is_known)
+        if (
+            must_match
+            and plan_conditions(plan, source.dataset, result.conditions).source != result.conditions.source
+        ):
+            raise InputError("the footage or a photo has changed since the run")
         if plan.task.tracks_footage:
-            if plan_conditions(plan, source.dataset, result.conditions).source != result.conditions.source:
-                raise InputError("the footage or a photo has changed since the run")
             recordings = alarms_of(result.scores[0]).watched.recordings
             footage = pictures_of(recordings, plan, source, distractors, {})
         return cls(source, plan.folds, probe, seed, footage)
@@ -77,12 +94,12 @@ class RunData:
         return {s.id: s for entries in self._entries.values() for e in entries.values() for s in e.samples}
 
     def samples_of(self, fold: int, name: str, probe: bool) -> list[Sample]:
-        return list(self._entry(fold, name, probe).samples)
+        return list(self.entry(fold, name, probe).samples)
 
     def clip(self, sample: Sample, degrade: bool = False) -> Clip | None:
         """The frames that show its face. In boxes that the data set lists, no landmarks are sought."""
         source = degraded(self.source, self.probe, self.seed) if degrade else self.source
-        if not source.dataset.has_images:
+        if not source.dataset.has_images or source.faces.policy.kind == "best":
             return source.clip(sample)
         faces = source.faces
         if faces.only_adds_landmarks:
@@ -93,16 +110,16 @@ class RunData:
         """A few of the frames that a template was made from, as JPEGs in base 64."""
         if not self.source.dataset.has_images:
             return []
-        entry, found = self._entry(fold, name, probe), list[str]()
+        entry, found = self.entry(fold, name, probe), list[str]()
         samples = spread(entry.samples, MOST_PICTURES)
         for sample in samples:
             if clip := self.clip(sample, degrade) or self.source.faces.all_frames(sample):
-                clip = _part_of(clip, entry)
+                clip = _part_of(clip, entry, self.source)
                 shown = clip.select(spread(range(len(clip)), MOST_PICTURES // len(samples)))
                 found += map(face_thumbnail, originals(shown))
         return found
 
-    def _entry(self, fold: int, name: str, probe: bool) -> Entry:
+    def entry(self, fold: int, name: str, probe: bool) -> Entry:
         entries = self._entries[fold, probe]
         if name in entries:
             return entries[name]

@@ -319,7 +319,7 @@ def _reopened(run: Finished, keys: Sequence[str], again: str) -> Iterator[tuple[
     only_keys(keys, "dataset", *OTHER_DATA, "method", *FINDERS, "cache_dir")
     catalog, result, nodes = load_catalog(), run.result, ["dataset", "protocol", *OTHER_DATA]
     if result.method in catalog.plugins["method"]:
-        nodes += ["method", "preprocess", *FINDERS]
+        nodes += ["method", "preprocess", "quality", *FINDERS]
     with ExitStack() as stack:
         try:
             if result.dataset not in catalog.plugins["dataset"]:

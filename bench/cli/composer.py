@@ -142,11 +142,13 @@ def _check_key(override: str, config: Any) -> None:
             node = node[part]
         elif depth == 0 and part in OTHER_DATA:
             raise InputError(f"{override}: choose that data set first, as in dataset@{part}=lfw")
+        elif depth == 0 and part == "quality":
+            raise InputError(f"{override}: choose the measure first, as in quality=NAME")
         elif depth == 1 and parts[0] in AXES:
             settings = suggest(part, node.keys() - {"name"})
             raise NoSuchSetting(f"{override}: {node['name']} has no setting {part}. {settings}")
         else:
-            owners = [name for name in KINDS if part in (config[name] or ())] if depth == 0 else []
+            owners = [name for name in KINDS if part in (config.get(name) or ())] if depth == 0 else []
             known = {*node, *(GROUPS if depth == 0 else ())}
             advice = f"Did you mean {owners[0]}.{part}?" if owners else suggest(part, known)
             raise InputError(f"{override}: there is no key {'.'.join(parts[: depth + 1])}. {advice}")

@@ -75,8 +75,10 @@ def _without(cell: Cell, idle: str, varied: Collection[str]) -> Cell | None:
     cells_differ = any(not key.startswith(("method", "seed")) for key in varied)
     if idle in TRAIN_OPTIONS:  # Whether these have an effect depends on the method too.
         cells_differ = any(key != "seed" for key in varied)
+    if idle == "quality":
+        dependent = [idle]
     is_varied = any(key == idle or key.partition(".")[0] in dependent for key in varied)
-    if is_varied or not cells_differ or name not in cell.plugins.get(node, ()):
+    if is_varied or not cells_differ or (name or "name") not in cell.plugins.get(node, ()):
         return None
     plugins = cell.plugins | {node: {key: value for key, value in cell.plugins[node].items() if key != name}}
     kept = {key: settings for key, settings in plugins.items() if settings and key not in dependent}

@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import register
+from bench import Faces, Quality, register
 from bench.contracts.clip import ARCFACE
-from bench.contracts.quality import Faces, Quality
 
 Doubles = NDArray[np.float64]
 _NOSE, _EYES_AND_MOUTH = 2, [0, 1, 3, 4]

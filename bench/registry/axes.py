@@ -31,6 +31,7 @@ AXES = {
     "aggregate": Axis("aggregate", "Aggregator", "bench.aggregators", "aggregate", default="mean"),
     "detector": Axis("detector", "Detector", "bench.detectors", "preprocess.detector", optional=True),
     "tracker": Axis("tracker", "Tracker", "bench.trackers", "preprocess.tracker", optional=True),
+    "quality": Axis("quality", "Quality", "bench.qualities", "quality", optional=True),
     "train": Axis("dataset", "Dataset", "bench.datasets", "dataset@train", optional=True),
     "distractors": Axis("dataset", "Dataset", "bench.datasets", "dataset@distractors", optional=True),
 }

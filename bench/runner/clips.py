@@ -51,6 +51,13 @@ class Clips:
 
     def of(self, entry: Entry) -> ClipSet:
         """The entry's clips that show a face."""
+        found = self.before_the_best(entry)
+        if entry.part in ("first_third", "last_third"):
+            return tuple(map(self._source.best_of, found))
+        return found
+
+    def before_the_best(self, entry: Entry) -> ClipSet:
+        """As `of`, but under `best:N` a third still has all its frames, since the best may lie anywhere."""
         found = tuple(clip for sample in entry.samples if (clip := self._clips[sample.id]) is not None)
         if entry.part == "whole":
             return found
@@ -60,6 +67,8 @@ class Clips:
         has_lost_none = not any(sample.id in self.frames_without_face for sample in entry.samples)
         if has_lost_none and any(len(whole_of(clip)) < 3 for clip in found):
             raise InputError(f"{entry.id}: a clip needs three frames to be cut into thirds")
+        if self._source.faces.policy.kind == "best":
+            found = tuple(map(whole_of, found))
         return tuple(third_of(clip, entry.part) for clip in found if len(clip) >= 3)
 
     def lost_frames(self, entry: Entry) -> tuple[list[int], float]:
@@ -75,10 +84,12 @@ class Clips:
 
     def _frames_used(self, entry: Entry, total: int) -> float:
         """How many of a clip's frames the entry uses, if the frame policy is offered this many."""
-        chosen = self._source.faces.policy.count_of(total)
+        policy = self._source.faces.policy
         if entry.part == "whole":
-            return chosen
-        return 0 if isinstance(entry.part, int) else chosen / 3
+            return policy.count_of(total)
+        if isinstance(entry.part, int):
+            return 0
+        return min(total / 3, policy.count) if policy.kind == "best" else policy.count_of(total) / 3
 
     def failures(self) -> list[str]:
         """The ids of the failures to acquire: the clips in which no face was found."""

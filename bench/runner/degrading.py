@@ -30,7 +30,10 @@ class DegradedClips(Clips):
         super().__init__(degraded(source, degradation, seed), entries)
         self.fingerprint = clean.fingerprint  # Runs that differ in how they degrade still have the same data.
         self._clean, self._frames, self._seed = clean, degradation.frames, seed
-        if self._frames and all(len(clip) == 1 for clip in clean.acquired().values()):
+        offered: Iterable[Clip] = clean.acquired().values()
+        if source.faces.policy.kind == "best":
+            offered = map(whole_of, offered)
+        if self._frames and all(len(clip) == 1 for clip in offered):
             raise InputError(f"probe.frames={self._frames} has no effect here: every clip has one frame")
 
     def of(self, entry: Entry) -> ClipSet:
@@ -50,9 +53,8 @@ class DegradedClips(Clips):
             clip = whole_of(clip)
         kept: Sequence[int] = range(len(clip))
         if entry.part != "whole":  # By the clean clip, or lost frames could move it into the gallery's part.
-            numbers = {n for part in self._clean.of(Entry.of(sample, part=entry.part)) for n in part.numbers}
-            if not self._frames:
-                policy = replace(policy, count=len(numbers))
+            parts = self._clean.before_the_best(Entry.of(sample, part=entry.part))
+            numbers = {number for part in parts for number in part.numbers}
             if chooses_later and numbers:
                 numbers = set(range(min(numbers), max(numbers) + 1))
             kept = [i for i in kept if clip.numbers[i] in numbers]
@@ -62,4 +64,4 @@ class DegradedClips(Clips):
         if not kept:
             return None
         clip = clip.select(kept)
-        return self._source.facts.chosen(policy.apply(clip), policy) if chooses_later else clip
+        return self._source.best_of(policy.apply(clip)) if chooses_later else clip

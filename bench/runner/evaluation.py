@@ -16,6 +16,7 @@ from ..contracts.detector import Detector
 from ..contracts.method import Method, Supervision
 from ..contracts.preprocessor import Preprocessor
 from ..contracts.protocol import Protocol
+from ..contracts.quality import Quality
 from ..contracts.registration import name_of
 from ..contracts.result import Result
 from ..contracts.tracker import Tracker
@@ -42,6 +43,7 @@ from .meter import Meter
 from .planning import plan_folds
 from .preparing import Source, chosen_preprocessor, declared_preprocessor, face_search, pooling
 from .provenance import blank_result, with_choices, with_files_read, with_runtimes
+from .quality import refuse_ineffective, refuse_unused
 from .rehearsal import rehearsing_data, rehearsing_finder, rehearsing_method
 from .scoring import Scorer
 from .summary import summarise
@@ -57,6 +59,7 @@ def evaluate(
     preprocess: Preprocessor | None = None,
     detector: Detector | None = None,
     tracker: Tracker | None = None,
+    quality: Quality | None = None,
     aggregate: Aggregator | None = None,
     train: Dataset | None = None,
     distractors: Dataset | None = None,
@@ -79,6 +82,7 @@ def evaluate(
         preprocess: How faces are cropped; by default as the method declares.
         detector: What finds the faces; by default the one that the preprocessor names.
         tracker: What follows them; likewise.
+        quality: What scores each face, for the frame policy `best:N` or an aggregator that needs it.
         aggregate: How an `EmbeddingMethod` pools its frames; by default their mean.
         train: Another data set to train on instead. People of `dataset` are taken out of it.
         distractors: Another data set, whose people enlarge a surveillance gallery.
@@ -102,6 +106,8 @@ def evaluate(
     plugins |= {"preprocess": preprocess, "aggregate": aggregate, "detector": detector, "tracker": tracker}
     if distractors is not None:
         plugins["distractors"] = distractors
+    if quality is not None:
+        plugins["quality"] = quality
     _check_arguments(plugins, seed)
     seed, folder = int(seed), None if folder is None else Path(folder)
     plugins["preprocess"] = chosen_preprocessor(method, preprocess, protocol)
@@ -122,11 +128,16 @@ def evaluate(
                 method.files()  # It may skip, and should before any data are read.
                 _check_task(method, protocol)
                 method = pooling(method, aggregate)
-                source = Source.of(dataset, preprocessor, method, "dataset", finder, protocol.frame_policy)
+                source = Source.of(
+                    dataset, preprocessor, method, "dataset", finder, protocol.frame_policy, quality
+                )
                 trained, others = (
-                    plugins.get(key) and Source.of(plugins[key], preprocessor, method, key, finder)
+                    plugins.get(key)
+                    and Source.of(plugins[key], preprocessor, method, key, finder, quality=quality)
                     for key in OTHER_DATA
                 )
+                facts = [one.facts for one in (source, trained, others) if one]
+                refuse_unused(quality, facts)
                 stack.enter_context(rehearsing_finder(source, trained, others))
                 stack.enter_context(rehearsing_data(source, trained, others))
                 plan = plan_folds(protocol, source, trained, seed, exclude, others)
@@ -143,6 +154,7 @@ def evaluate(
                     trials = sum(fold.size for fold in plan.folds.values())
                 if options.degrade:
                     clips = with_degraded_training(clips, trained or source, probe)
+                refuse_ineffective(quality, facts, method, plan.task, clips)
                 keeper = stack.enter_context(ScoreKeeper(folder, trials))
                 rehearsal = stack.enter_context(rehearsing_method(method, source))
             scorer = Scorer(method, plan, clips, meter, rehearsal.covers_folds)

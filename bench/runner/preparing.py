@@ -116,8 +116,11 @@ class Source:
             clip = self.preprocessor.clip(self.faces.as_dataset, sample, self.crop)
             if clip is None:
                 return None
-            clip = self.facts.chosen(clip, self.faces.policy)
-            return self.facts.attached(self._kept.keeping([clip], self.crop)[0])
+            return self.facts.attached(self._kept.keeping([self.best_of(clip)], self.crop)[0])
+
+    def best_of(self, clip: Clip) -> Clip:
+        """Under `best:N`, its best frames; under any other frame policy, the clip itself."""
+        return self.facts.chosen(clip, self.faces.policy)
 
     def tracks(self, sample: Sample) -> tuple[Survey, list[Tracked]]:
         """The tracks of uncut footage, each with the crops that the method gets."""
@@ -127,12 +130,12 @@ class Source:
             dataset = with_clips(self.faces.dataset, lambda one: samples[one].clip)
             cut = [(track, self.preprocessor.clip(dataset, one, self.crop)) for one, track in samples.items()]
             kept = self._kept_of_long_videos if found.timeline.segment_starts else self._kept
-            clips = kept.keeping(self._best_of([clip for _, clip in cut if clip]), self.crop)
+            clips = kept.keeping(self._best_of_tracks([clip for _, clip in cut if clip]), self.crop)
             clips = list(map(self.facts.attached, clips))
         tracks = [track for track, clip in cut if clip]
         return found, [_with_clip(track, clip) for track, clip in zip(tracks, clips, strict=True)]
 
-    def _best_of(self, tracks: list[Clip]) -> list[Clip]:
+    def _best_of_tracks(self, tracks: list[Clip]) -> list[Clip]:
         """Under `best:N`, each track's best frames. Their video is decoded once for all the measuring."""
         measured = tracks
         if self.faces.policy.kind == "best" and self.facts.reads_crops:

@@ -9,8 +9,8 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -28,16 +28,19 @@ from ..contracts.detector import shrunk
 from ..contracts.embedding import EmbeddingMethod
 from ..contracts.method import Method, overrides
 from ..contracts.named_files import named_files
+from ..contracts.quality import Quality
 from ..contracts.registration import settings_of
 from ..errors import InputError, described
 from ..faces.finder import Finder
 from ..faces.main_face import most_prominent
+from ..faces.quality import measured_anew
 from ..faces.survey import searched_anew
 from ..media.footage import Footage
 from ..media.kept_crops import cached
 from ..parallel import using_cluster
 from .calls import fresh_copy
 from .preparing import Source
+from .quality import FrameFacts
 
 _CLIPS = 3
 _FRAMES = (4, 32)
@@ -78,7 +81,7 @@ class Rehearsal:
 
 @contextmanager
 def rehearsing_finder(*sources: Source | None) -> Iterator[None]:
-    """A context whose keys follow an outside detector and tracker, and the faces that they find."""
+    """A context whose keys follow an outside detector, tracker and measure of quality, and their output."""
     pipelines = [source.faces for source in sources if source and source.faces.conditions()]
     plugins = _outside(pipelines[0].finder.detector, pipelines[0].finder.tracker) if pipelines else []
     digests: Digests = {}
@@ -88,6 +91,21 @@ def rehearsing_finder(*sources: Source | None) -> Iterator[None]:
         videos = [cache.memo(_first_pictures, media) for media in found if media is not None]
         digests = rehearse(lambda: [_faces_in(faces.finder, pictures) for pictures in videos])
         digests = {name: _made_of(plugins) + digest for name, digest in digests.items()}
+    _count_earlier_reads(plugins)
+    with with_output_digests(digests), ExitStack() as stack:
+        if measured := next((source for source in sources if source and source.facts.quality), None):
+            stack.enter_context(rehearsing_quality(measured.facts.quality, measured))
+        yield
+
+
+@contextmanager
+def rehearsing_quality(quality: Quality | None, source: Source) -> Iterator[None]:
+    """A context in which the keys of an outside measure's qualities follow what it makes of a few faces."""
+    plugins, digests = _outside(quality), {}
+    if quality and plugins and cache.folder_in_use():
+        clips = list(map(cached, _first_clips(replace(source, facts=FrameFacts()), _FRAMES[0])))
+        output = cache.digest(measured_anew(quality, (), clips))
+        digests = {measured_anew.__qualname__: _made_of(plugins) + output}
     _count_earlier_reads(plugins)
     with with_output_digests(digests):
         yield

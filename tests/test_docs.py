@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from bench import TrainOptions
 from bench.cli import COMMANDS, main
 from bench.cli.overrides import SHARED
 from bench.cli.reference import top_level_keys
@@ -89,6 +90,7 @@ def test_the_listed_keys_are_those_of_the_config():
     choices = [entry for entry in config.pop("defaults") if isinstance(entry, dict)]
     expected = {key: value for entry in choices for key, value in entry.items() if "hydra" not in key}
     expected |= {f"dataset.{key}": None for key in SHARED}
+    expected |= {f"train.{key}": value for key, value in vars(TrainOptions()).items()}
     for key, value in config.items():
         if key != "hydra":
             is_group = isinstance(value, dict) and value

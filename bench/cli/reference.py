@@ -31,6 +31,18 @@ _OF_EVERY_DATASET = [
     Key("dataset.exclude", "null", "A file of samples to leave out. Every data set takes it."),
     Key("dataset.attributes", "null", "A CSV file of attributes to break results down by, on any data set."),
 ]
+_OF_TRAINING = [
+    Key(
+        "train.degrade",
+        "false",
+        "Whether `probe.*` degrades the training clips too. It needs no `dataset@train`.",
+    ),
+    Key(
+        "train.labels",
+        "auto",
+        "With `identities`, `dataset@train` gives its people's names, and not only pairs.",
+    ),
+]
 
 
 def top_level_keys() -> list[Key]:
@@ -46,7 +58,7 @@ def top_level_keys() -> list[Key]:
             group = "" if default or name == "defaults" else f"{name}."
         if default:
             keys.append(Key(group + name, default, doc))
-    return keys + _OF_EVERY_DATASET
+    return keys + _OF_EVERY_DATASET + _OF_TRAINING
 
 
 def summary_of(plugin: Plugin) -> str:

@@ -13,6 +13,8 @@ from .runs import Run, grouped
 
 _OF_THE_BENCHMARK = ("dataset", "protocol", "distractors", "train", "train_seed", "experiment")
 """The parts of a config that one method is free to change from one benchmark to the next."""
+_WAYS_OF_TRAINING = ("degrade", "labels")
+"""These lie beside the training set's settings, but make another method."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ def _identity(member: RankedRun | Published) -> str:
 def _without_benchmark(run: Run) -> Run:
     provenance = run.result.provenance
     config = {node: value for node, value in provenance.config.items() if node not in _OF_THE_BENCHMARK}
+    train = provenance.config.get("train") or {}
+    config["train"] = {key: train[key] for key in _WAYS_OF_TRAINING if key in train}
     result = replace(run.result, name=run.name, provenance=replace(provenance, config=config, seed=0))
     return replace(run, result=result, repeats=())
 

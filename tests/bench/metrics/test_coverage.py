@@ -1,4 +1,4 @@
-"""Simulations on the trials that the real protocols draw. They print the table in docs/report.md."""
+"""Simulations on the trials that the real protocols draw. They print the table in docs/statistics.md."""
 
 import os
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from bench import InputError
@@ -83,6 +85,16 @@ def test_degraded_probes_never_share_a_row_with_clean_ones(results):
     on_stills(results, "a", name="Ours")
     on_clips(results, "a", name="Ours", probe={"blur": 2})
     assert [where for _, where in filled(results.report(columns=COLUMNS))] == [["stills"], ["clips"]]
+
+
+def test_another_training_set_shares_a_row_and_another_way_of_training_does_not(results):
+    on_stills(results, "a")
+    file = on_clips(results, "a") / "result.json"
+    for degrade, rows in (({}, 1), ({"degrade": True}, 2)):
+        fields = json.loads(file.read_text())
+        fields["provenance"]["config"]["train"] = {"name": "stills", **degrade}
+        file.write_text(json.dumps(fields))
+        assert len(results.report(columns=COLUMNS).table("paper")) == rows
 
 
 def test_a_published_row_keeps_its_source_and_its_differences(results):

@@ -24,7 +24,9 @@ def forecast(method: Method[Any], clips: ClipTable) -> None:
 class Ahead:
     def __init__(self, method: Method[Any], clips: ClipTable, meter: Meter) -> None:
         self._method, self._clips, self._meter = method, clips, meter
-        self._waiting = list(clips.folds) if overrides(method, "work_ahead") else []
+        self._waiting = (
+            list(clips.folds) if overrides(method, "work_ahead") and not method.is_restored else []
+        )
 
     def before(self, number: int) -> None:
         """Call this for each fold that the cache does not have."""
@@ -34,7 +36,7 @@ class Ahead:
         labels = dict.fromkeys(table.folds[fold].training for fold in coming)
         done = len(coming)
         if len(labels) == len(coming) > 1:
-            trainings = [table.trained.training_set(training, table.seed).clips for training in labels]
+            trainings = [table.trained.training_set(training, table.method_seed).clips for training in labels]
             every = [clip for training in trainings for clip in training]
             for fold in coming:
                 for side in table.sides(table.folds[fold]):
@@ -42,5 +44,5 @@ class Ahead:
             # Sorted by key, so that the order tells the method nothing about the labels.
             clips = [clip for _, clip in sorted({clip.key: clip for clip in every}.items())]
             with self._meter.stage("fit"):
-                done = fresh_copy(self._method).work_ahead(trainings, clips, table.seed)
+                done = fresh_copy(self._method).work_ahead(trainings, clips, table.method_seed)
         self._waiting = coming[max(done, 1) :]

@@ -33,6 +33,7 @@ from ..result_files import ScoreKeeper, save_result
 from ..tasks.base import Outcome
 from ..tasks.lookup import task_named
 from .ahead import forecast
+from .fit_choices import FitChoices
 from .footage_pictures import pictures_of
 from .joining import joined_fold
 from .labels import label
@@ -45,6 +46,9 @@ from .preparing import Source, chosen_preprocessor, declared_preprocessor, face_
 from .provenance import blank_result, with_choices, with_files_read, with_runtimes
 from .quality import refuse_ineffective, refuse_unused
 from .rehearsal import rehearsing_data, rehearsing_finder, rehearsing_method
+from .reusing import Reuse
+from .saved_model import OpenedModel
+from .saving import ModelKeeper
 from .scoring import Scorer
 from .summary import summarise
 from .train_options import TrainOptions, check_options, with_degraded_training
@@ -67,6 +71,10 @@ def evaluate(
     train_options: TrainOptions | None = None,
     exclude: Path | str | None = None,
     seed: int = 0,
+    train_seed: int | None = None,
+    save_model: bool | None = None,
+    fitted: Path | str | None = None,
+    fitted_fold: int | None = None,
     n_jobs: int = -1,
     folder: Path | str | None = None,
     config: Mapping[str, Any] | None = None,
@@ -90,6 +98,10 @@ def evaluate(
         train_options: Whether to degrade the training clips likewise, and which labels `train` gives.
         exclude: A file that lists samples to leave out.
         seed: Fixes the drawn splits, the degrading and the method's `train.seed`.
+        train_seed: Takes the place of `seed` as the method's `train.seed`, and leaves the trials alone.
+        save_model: Whether to save what is learned in `folder`; by default if that takes up to 64 MB.
+        fitted: The folder of an earlier run, whose model takes the place of a fit.
+        fitted_fold: The fold whose model that is, if the run fitted several.
         n_jobs: Threads to use; -1 for all cores. The result does not depend on it.
         folder: Where to write `result.json`, the scores and the plots. By default nothing is written.
         config: What to record as the run's config, beside the plugins' own settings.
@@ -117,17 +129,23 @@ def evaluate(
         if plugins[part] is not None or is_outside(type(getattr(finder, part)).__module__):
             plugins[part] = getattr(finder, part)
     probe, options = probe or Degradation(), train_options or TrainOptions()
+    choices = FitChoices(train_seed, save_model, fitted, fitted_fold)
     in_use = (*plugins.values(), preprocessor, task_named(protocol.task))
     modules = {name for plugin in in_use if plugin is not None for name in outside_modules(type(plugin))}
     meter = Meter(started=time.perf_counter())
     try:
         with using_threads(n_jobs), new_run(modules), meter.watching_memory(), ExitStack() as stack:
-            blank = blank_result(plugins, config or {}, seed, n_jobs, command)
+            blank = blank_result(plugins, {**(config or {}), **choices.settings}, seed, n_jobs, command)
             blank = with_choices(replace(blank, name=name), probe.settings, exclude, options.settings)
             with meter.stage("data"):
                 method.files()  # It may skip, and should before any data are read.
                 _check_task(method, protocol)
                 method = pooling(method, aggregate)
+                choices.check(method, train, options, folder)
+                opened = (
+                    None if fitted is None else OpenedModel.of(fitted, choices.fitted_fold, blank, plugins)
+                )
+                method = opened.load_into(method) if opened else method
                 source = Source.of(
                     dataset, preprocessor, method, "dataset", finder, protocol.frame_policy, quality
                 )
@@ -141,6 +159,8 @@ def evaluate(
                 stack.enter_context(rehearsing_finder(source, trained, others))
                 stack.enter_context(rehearsing_data(source, trained, others))
                 plan = plan_folds(protocol, source, trained, seed, exclude, others)
+                reuse = Reuse(opened, plan) if opened else None
+                plan = reuse.plan if reuse else plan
                 check_options(options, plan, method, trained, probe)
                 if plan.task.tracks_footage:
                     clips = load_enrolment(plan, source, trained, method, seed, options.labels)
@@ -152,17 +172,26 @@ def evaluate(
                         None,
                     )
                     trials = sum(fold.size for fold in plan.folds.values())
+                if reuse:
+                    reuse.check(clips)
+                clips = replace(clips, train_seed=opened.model.seed if opened else choices.train_seed)
+                models = stack.enter_context(ModelKeeper(folder, save_model, clips, trained))
                 if options.degrade:
                     clips = with_degraded_training(clips, trained or source, probe)
                 refuse_ineffective(quality, facts, method, plan.task, clips)
                 keeper = stack.enter_context(ScoreKeeper(folder, trials))
-                rehearsal = stack.enter_context(rehearsing_method(method, source))
-            scorer = Scorer(method, plan, clips, meter, rehearsal.covers_folds)
+                scoring = stack.enter_context(ExitStack())
+                rehearsal = scoring.enter_context(rehearsing_method(method, source))
+            threshold = reuse.threshold if reuse else None
+            scorer = Scorer(method, plan, clips, meter, rehearsal.covers_folds, models, threshold)
             if found:
                 folds, figures, plots = _run_footage(scorer, found, keeper)
             else:
                 folds, figures, plots = _run_folds(scorer, keeper)
-            result = summarise(blank, plan, clips, folds, figures, rehearsal.closing_notes())
+            notes = rehearsal.closing_notes()
+            scoring.close()  # What is saved of the training clips rests on no method, and is cached for all.
+            result = summarise(blank, plan, clips, folds, figures, notes)
+            result = models.save(reuse.marked(result) if reuse else result)
             result = with_files_read(result, plugins)
             result = with_runtimes(result, {"method": method.runs_on(), "detector": source.faces.runs_on()})
             if folder is not None:  # Before the plots, since none is worth losing the scores.

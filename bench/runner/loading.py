@@ -35,14 +35,20 @@ class ClipTable:
     seed: int
     notes: list[str]
     figures: dict[str, float]
+    train_seed: int | None = None
+    """If the method is to have another seed than the run's."""
     _latest: dict[Training, TrainingSet] = field(default_factory=dict)
+
+    @property
+    def method_seed(self) -> int:
+        return self.seed if self.train_seed is None else self.train_seed
 
     def training_set(self, number: int) -> TrainingSet:
         """Successive folds that share their labels get one object, and so share a fit."""
         training = self.folds[number].training
         if training not in self._latest:
             self._latest.clear()
-            self._latest[training] = self.trained.training_set(training, self.seed)
+            self._latest[training] = self.trained.training_set(training, self.method_seed)
         return self._latest[training]
 
     def sides(self, fold: Fold) -> tuple[Sequence[ClipSet], Sequence[ClipSet]]:

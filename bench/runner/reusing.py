@@ -1,6 +1,5 @@
 """A run with the model of an earlier one: whom it may test, and what its result must then say."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from ..contracts.protocol import Entry, Fold, Training
@@ -23,8 +22,8 @@ class Reuse:
     has passed the protocol's checks. Every other fold must have strangers only.
     """
 
-    def __init__(self, opened: OpenedModel, plan: CheckedPlan, notes: Sequence[str]) -> None:
-        self._opened, self._plan, self._notes = opened, plan, list(notes)
+    def __init__(self, opened: OpenedModel, plan: CheckedPlan) -> None:
+        self._opened, self._plan, self._notes = opened, plan, list(opened.notes)
         model, needs_threshold = opened.model, plan.task.needs_threshold(plan.whole.rate)
         self.threshold = None
         """The model's own, if this run needs one and it has one."""
@@ -83,6 +82,7 @@ class Reuse:
             supervision=then.supervision,
             outside_data=then.outside_data or result.conditions.outside_data or trained_on is not None,
             trained_on=trained_on,
+            degraded_training=then.degraded_training,
         )
         fold = f"fold {opened.model.folds[0]} of " if len(opened.models) > 1 else ""
         notes = [
@@ -94,7 +94,7 @@ class Reuse:
             notes.append("The model has no threshold, so each fold's was set on its training pairs here.")
         if opened.given.synthetic and trained_on:
             notes.append("The training data are synthetic.")
-        config = result.provenance.config | opened.config
+        config = {k: v for k, v in result.provenance.config.items() if k != "fitted_fold"} | opened.config
         provenance = replace(result.provenance, config=config)
         notes = [*notes, *self._notes, *result.notes]
         return replace(result, conditions=conditions, provenance=provenance, notes=notes)

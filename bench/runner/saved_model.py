@@ -1,7 +1,7 @@
 """Opening the model that `fitted=RUN` names, and refusing one of another kind than this run needs."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +40,13 @@ class OpenedModel:
     """Of the chosen one among `models`."""
     given: Input
     trainees: Trainees
+    notes: list[str]
 
     @classmethod
-    def of(cls, run: Path | str, fold: int | None) -> "OpenedModel":
+    def of(
+        cls, run: Path | str, fold: int | None, blank: Result, plugins: Mapping[str, Any]
+    ) -> "OpenedModel":
+        """`blank` and `plugins` are those of the run that is to use it."""
         folder = find_run(run)
         result = load_result(folder, scores=False)
         if result.status != "finished" or not (folder / FOLDER / INDEX).exists():
@@ -59,7 +63,8 @@ class OpenedModel:
                 f"fitted={folder.name}: that run fitted {len(models)} models, one for each training set. "
                 f"Name one by its fold, such as fitted_fold={folds[0]}."
             )
-        return cls(folder, result, models, places[0], given, trainees)
+        opened = cls(folder, result, models, places[0], given, trainees, [])
+        return replace(opened, notes=opened._check_plugins(blank, plugins))
 
     @property
     def model(self) -> SavedModel:
@@ -89,7 +94,7 @@ class OpenedModel:
             vars(loaded)["supervision"] = "none"
         return loaded
 
-    def check_plugins(self, blank: Result, plugins: Mapping[str, Any]) -> list[str]:
+    def _check_plugins(self, blank: Result, plugins: Mapping[str, Any]) -> list[str]:
         """Refuse another method, aggregator, setting or file of weights. What may pass gives notes."""
         ours, theirs, notes = blank.provenance, self.run.provenance, []
         wrong = [

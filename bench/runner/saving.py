@@ -3,7 +3,7 @@
 import secrets
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from .. import cache
 from ..cache.sources import is_outside
 from ..contracts.method import Method, TrainingSet
 from ..contracts.protocol import Training
+from ..contracts.result import Result
 from ..contracts.state import Arrays
 from ..errors import InputError, described
 from ..result_files.model_files import FOLDER, INDEX, NOT_SAVED, SavedModel, write_index, write_model
@@ -41,7 +42,7 @@ class ModelKeeper:
     def __init__(
         self, folder: Path | None, wanted: bool | None, clips: ClipTable, train: Source | None
     ) -> None:
-        """`wanted` is `save_model`."""
+        """`wanted` is `save_model`. The training clips must not be degraded yet."""
         self._folder, self._wanted, self._clips, self._train = folder, wanted, clips, train
         self._draft = (folder or Path()) / f".{FOLDER}.{secrets.token_hex(4)}"
         self._models: dict[Training, SavedModel] = {}
@@ -54,7 +55,8 @@ class ModelKeeper:
             return
         training = self._clips.folds[job.number].training
         if training in self._models:
-            self._models[training].folds.append(job.number)
+            if job.number not in self._models[training].folds:
+                self._models[training].folds.append(job.number)
             return
 
         def fetched(work: Callable[[Fitted, FoldJob], R]) -> R:
@@ -73,10 +75,10 @@ class ModelKeeper:
         except Exception as error:
             self._refusal = _cause(error)
 
-    def save(self) -> list[str]:
-        """Put the models in their place, and return any note for the result."""
+    def save(self, result: Result) -> Result:
+        """Put the models in their place, or else say in the result why not."""
         if self._folder is None:
-            return []
+            return result
         try:
             if (self._folder / FOLDER / INDEX).exists():  # Of an earlier run, whose result is replaced too.
                 shutil.rmtree(self._folder / FOLDER)
@@ -87,7 +89,8 @@ class ModelKeeper:
                 self._draft.rename(self._folder / FOLDER)
         except (InputError, OSError) as error:
             self._refusal = _cause(error)
-        return [f"{NOT_SAVED}: {self._refusal}."] if self._refusal else []
+        notes = [f"{NOT_SAVED}: {self._refusal}."] if self._refusal else []
+        return replace(result, notes=[*result.notes, *notes])
 
     def __enter__(self) -> "ModelKeeper":
         return self

@@ -1,6 +1,7 @@
 """A run's folds on their way through the cache."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from .. import cache
@@ -11,13 +12,23 @@ from .fold import Fitter, FoldJob, RawScores, run_fold
 from .loading import ClipTable
 from .meter import Meter
 from .planning import CheckedPlan
+from .saving import ModelKeeper
+from .threshold import Threshold
 
 
 class Scorer:
     def __init__(
-        self, method: Method[Any], plan: CheckedPlan, clips: ClipTable, meter: Meter, reuse: bool
+        self,
+        method: Method[Any],
+        plan: CheckedPlan,
+        clips: ClipTable,
+        meter: Meter,
+        reuse: bool,
+        models: ModelKeeper,
+        threshold: Threshold | None,
     ) -> None:
-        """`reuse` is whether an earlier run's folds can be shown to be fresh."""
+        """`reuse` is whether earlier folds can be shown to be fresh. `threshold` is a saved model's."""
+        self._models, self._threshold = models, threshold
         self.method, self.plan, self.clips, self.meter, self._reuse = method, plan, clips, meter, reuse
         trainings = len({fold.training for fold in clips.folds.values()}) if method.learns else 1
         self._fitter, self._ahead = Fitter(shared=trainings < len(clips.folds)), Ahead(method, clips, meter)
@@ -28,7 +39,7 @@ class Scorer:
         """Fit, encode and score these probes and references, and say whether the cache had it all."""
         task, train = self.plan.task, self.clips.training_set(number)
         illustrate = illustrate and overrides(self.method, "plots")
-        needs_threshold = task.needs_threshold(self.plan.whole.rate)
+        needs_threshold = task.needs_threshold(self.plan.whole.rate) and self._threshold is None
         job = FoldJob(self.method, task.run, train, *sides, number, illustrate, needs_threshold)
 
         def compute() -> RawScores:
@@ -37,4 +48,8 @@ class Scorer:
 
         raw, replayed = cache.fetch((run_fold, job), compute) if self._reuse else (compute(), False)
         self.meter.add(raw.meter, replayed=replayed)
+        self._models.keep(job, lambda: self._fitter.fit(job, Meter()), self._reuse)
+        if saved := self._threshold:
+            figures, notes = saved.figures | raw.figures, [*saved.notes, *raw.notes]
+            raw = replace(raw, threshold=saved.value, figures=figures, notes=notes)
         return raw, replayed

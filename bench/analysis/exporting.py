@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ _OWN_WAYS = {
 class Exported:
     arrays: dict[str, NDArray[Any]]
     is_cut: bool
-    """Whether it holds only the frames that the frame policy chose."""
+    """Whether it gives only the frames that the frame policy chose."""
     has_listing: bool
     """Whether the data set has a list of images, which the rows stand for."""
 
@@ -51,7 +51,8 @@ class _Wanted:
     clip: Clip | None
     paths: list[str]
     """Of the clip's frames."""
-    faceless: list[str] = field(default_factory=list)
+    faceless: list[str]
+    passed_over: list[str]
 
 
 def refuse_what_no_file_can_hold(result: Result) -> None:
@@ -87,15 +88,12 @@ def feature_arrays(result: Result, plugins: Mapping[str, Any], exclude: Path | s
         if train is None:
             trainings = dict.fromkeys(fold.training for fold in data.folds.values())
             entries += [entry for training in trainings for entry in training.entries]
-        clips = Clips(data.source, entries)
-        every_frame = _needs_every_frame(result, data, entries, clips)
-        wanted = list(_wanted(data.source, clips, entries, every_frame))
+        wanted = list(_wanted(data.source, entries, bool(data.probe.frames)))
         if train is not None:
-            trainees = list(map(Entry.of, train.dataset.samples()))
-            wanted += _wanted(train, Clips(train, trainees), trainees, every_frame)
+            wanted += _wanted(train, list(map(Entry.of, train.dataset.samples())), bool(data.probe.frames))
         stack.enter_context(rehearsing_method(method, data.source))
         arrays = _arrays(method, wanted)
-    is_cut = any(one.clip and len(one.clip) < len(whole_of(one.clip)) for one in wanted)
+    is_cut = any(one.passed_over or (one.clip and len(one.clip) < len(whole_of(one.clip))) for one in wanted)
     return Exported(arrays, is_cut, data.source.dataset.listed_images() > 0)
 
 
@@ -114,29 +112,34 @@ def _plain_network(method: Any) -> EmbeddingMethod:
     return method
 
 
-def _needs_every_frame(result: Result, data: RunData, entries: list[Entry], clips: Clips) -> bool:
-    """Whether the scores also rest on frames that the frame policy passes over."""
-    counts_lost_frames = task_of(result).method_chooses_rows and bool(clips.frames_without_face)
-    return counts_lost_frames or bool(data.probe.frames) or any(isinstance(e.part, int) for e in entries)
-
-
-def _wanted(source: Source, clips: Clips, entries: list[Entry], every_frame: bool) -> Iterator[_Wanted]:
+def _wanted(source: Source, entries: list[Entry], every_frame: bool) -> Iterator[_Wanted]:
+    """`every_frame` is for a run that draws frames from whole clips, whatever the frame policy chooses."""
+    dataset, clips = source.faces.dataset, Clips(source, entries)
     samples, acquired = {s.id: s for entry in entries for s in entry.samples}, clips.acquired()
-    for name in sorted(samples):
-        clip, lost = acquired.get(name), clips.frames_without_face.get(name, [])
-        if clip and every_frame:
-            clip = whole_of(clip)
-        elif clip and len(clip) < len(whole_of(clip)):
-            lost = []  # Beside only the chosen frames, they would seem to be a larger share than they are.
-        numbers = clip.numbers if clip else ()
-        paths = _paths(source.faces.dataset, samples[name], [*numbers, *lost] or [0])
-        yield _Wanted(clip, paths[: len(numbers)], paths[len(numbers) :])
+    named = {(s.id, entry.part) for entry in entries if isinstance(entry.part, int) for s in entry.samples}
+    is_listed = dataset.listed_images() > 0  # Then one row may serve several samples, which choose apart.
+    # Otherwise the other frames change no score or figure, and naming them would only swell the file.
+    others_matter = (every_frame or named or clips.frames_without_face) and not is_listed
+    for name, sample in sorted(samples.items()):
+        lost = clips.frames_without_face.get(name, [])
+        if (clip := acquired.get(name)) is None:
+            yield _Wanted(None, [], _paths(dataset, sample, lost or [0]), [])
+            continue
+        whole, chosen = whole_of(clip), set(clip.numbers)
+        if every_frame or is_listed:
+            clip = whole
+        elif named:
+            clip = whole.select(i for i, n in enumerate(whole.numbers) if n in chosen or (name, n) in named)
+        others = [number for number in whole.numbers if others_matter and number not in chosen]
+        paths = _paths(dataset, sample, [*clip.numbers, *others, *lost])
+        end = len(clip) + len(others)
+        yield _Wanted(clip, paths[: len(clip)], paths[end:], paths[len(clip) : end])
 
 
 def _paths(dataset: Dataset, sample: Sample, numbers: list[int]) -> list[str]:
     if listing := dataset.listing(sample):
         used = [listing.paths[number] for number in numbers]
-        return [*used, *sorted(set(listing.paths) - set(used))]  # Each image of a listing needs a row.
+        return [*used, *sorted(set(listing.paths) - set(used))]  # Each listed image needs a row.
     names = dataset.paths(sample)
     still = next((name for name in names if name.lower().endswith(IMAGE_SUFFIXES)), None)
     if still and numbers == [0]:
@@ -171,6 +174,8 @@ def _arrays(method: EmbeddingMethod, wanted: list[_Wanted]) -> dict[str, NDArray
         arrays["mirror_features"] = table[1]
     if media.any():
         arrays["media"] = media
+    if passed_over := [path.encode() for one in wanted for path in one.passed_over]:
+        arrays["passed_over"] = np.array(passed_over)
     return arrays
 
 

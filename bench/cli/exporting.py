@@ -17,8 +17,8 @@ from ..errors import IdleSetting, InputError, Skip, counted
 from ..parallel import using_threads
 from ..registry.axes import FINDERS, OTHER_DATA
 from ..registry.discovery import Catalog
-from ..tasks.base import FRAMES_WITHOUT_FACE
 from .arguments import Parser, real_path
+from .cell import Cell
 from .command_line import keys_of
 from .execute import evaluate_cell
 from .finished_runs import beside, finished_runs, only_keys
@@ -72,19 +72,22 @@ def _export(run: Finished, changes: Sequence[str], scratch: Path, out: Path) -> 
     except OSError as error:
         raise InputError(f"{out}: cannot write it: {error.strerror}") from None
     keys = _reading_keys(keys, plugins["method"].euclidean, plugins["method"].outside_data, exported)
-    replayed, keys = _read_back(keys, draft, catalog)
+    replayed, keys = _read_back(keys, draft, cell, catalog)
     if difference := difference_in_scores(run.result, replayed, _TOLERANCE):
-        raise InputError(f"method=features would not give its scores. {difference} {_likely_cause(run)}")
+        raise InputError(
+            f"method=features would not give its scores. {difference} To see whether its code, weights or "
+            f"data have changed: {shlex.join(['vfbench', 'rerun', str(near(run.folder))])}"
+        )
     draft.replace(out)
     rows, width = exported.arrays["features"].shape
     mirrored = ", each with its mirror image's" if "mirror_features" in exported.arrays else ""
     lines = [f"Wrote {counted(rows, 'vector')} of {width:,} numbers{mirrored}, to {near(out)}"]
     if exported.is_cut:
-        lines.append("The file has only the frames that the run's frame policy chose.")
-        if run.result.metrics.get(FRAMES_WITHOUT_FACE.name):
-            lines.append(f"So it does not give the run's {FRAMES_WITHOUT_FACE.name}.")
+        lines.append("The file gives only the frames that the run's frame policy chose.")
     exactly = "" if difference_in_scores(run.result, replayed) is None else f" to within {_TOLERANCE:g}"
     command = ["vfbench", "method=features", f"method.path={typed(str(near(out)), True)}", *keys]
+    if cell.results_dir != real_path("results"):
+        command.append(f"results_dir={typed(str(near(cell.results_dir)), True)}")
     return [*lines, f"This command reads it back, and gave the same scores{exactly}:", shlex.join(command)]
 
 
@@ -98,31 +101,27 @@ def _reading_keys(keys: Sequence[str], euclidean: bool, outside_data: bool, expo
     dropped = {*_BEFORE_THE_VECTORS, "name", "results_dir", "cache", "cache_dir", "cache_gb", "n_jobs"}
     for word in keys:
         node, _, setting = key_of(word).partition(".")
-        if node not in dropped and word != "seed=0" and not (exported.is_cut and setting == "frame_policy"):
+        # The file has no pictures to choose the best of, and holds the chosen frames already.
+        is_done = exported.is_cut and setting == "frame_policy" and "=best:" in word
+        if node not in dropped and word != "seed=0" and not is_done:
             words.append(word)
     return words
 
 
-def _read_back(keys: list[str], file: Path, catalog: Catalog) -> tuple[Result, list[str]]:
+def _read_back(keys: list[str], file: Path, exporting: Cell, catalog: Catalog) -> tuple[Result, list[str]]:
     """The result of the file, and the keys less those that only shaped the crops."""
     own = ["method=features", f"method.path={typed(str(file))}", f"results_dir={typed(str(file.parent))}"]
-    cell, plugins = typed_cell([*own, "cache=false", *keys], catalog)
+    cell, plugins = typed_cell([*own, *keys], catalog)
+    # With the run's cache, which spares the search of footage for its scenes.
+    shared = {key: exporting.keys[key] for key in ("cache", "cache_gb", "n_jobs")}
+    cell = cell.with_keys(**shared, cache_dir=exporting.cache[0])
     try:
         result = evaluate_cell(cell, catalog, plugins)
     except IdleSetting as idle:
         kept = [key for key in keys if key_of(key) != idle.args[0]]
         if kept == keys:
             raise
-        return _read_back(kept, file, catalog)
+        return _read_back(kept, file, exporting, catalog)
     if result.status != "finished":
         raise InputError(f"method=features cannot run it. {result.reason}")
     return result, keys
-
-
-def _likely_cause(run: Finished) -> str:
-    policy = run.result.conditions.data.get("frame_policy", "all")
-    command = shlex.join(["vfbench", "rerun", str(near(run.folder))])
-    advice = f"To see whether its code, weights or data have changed: {command}"
-    if policy == "all":
-        return advice
-    return f"A file cannot show why frame_policy={policy} chose its frames, so try a run on all. {advice}"

@@ -176,4 +176,11 @@ def stored_vectors(clips: Sequence[Clip]) -> Iterator[NDArray[Any]]:
         table, rows = stored_rows(clip)
         if count % 256 == 0:
             table.release()
-        yield table.views(rows)
+        try:
+            vectors = table.views(rows)
+        except IndexError:
+            raise InputError(
+                "This run needs frames that the file of features passes over. "
+                "Export it from a run with dataset.frame_policy=all."
+            ) from None
+        yield vectors

@@ -41,6 +41,8 @@ class _Frames:
         chosen = []
         for clip in clips:
             table, rows = stored_rows(whole_of(clip))
+            if len(rows) > 1:
+                rows = rows[rows < len(table.array)]  # A file needs no row for a frame that it passes over.
             steps = min(count, len(rows))
             chosen.append(rows[np.arange(steps) * (len(rows) - 1) // max(steps - 1, 1)])
         return cls(table, np.concatenate(chosen), np.repeat(np.arange(len(clips)), list(map(len, chosen))))

@@ -13,7 +13,7 @@ from bench.cache.files import file_digest
 from bench.contracts.preprocessor import FaceSearch, Size
 from bench.contracts.registration import name_of
 from bench.contracts.scores import release
-from bench.contracts.sources import FeatureTable, Stored
+from bench.contracts.sources import FeatureTable, Stored, stored_rows
 from bench.errors import some_of
 from bench.faces import vectors
 
@@ -57,7 +57,7 @@ class FeatureFile(Preprocessor):
             self._frames[dataset] = {}
             return dataset
         self._refuse("are repeated", [path for path, count in Counter(paths).items() if count > 1])
-        dataset, start = without_images(dataset, paths)
+        dataset, start = without_images(dataset, paths := self._frame_paths)
         if start:
             self._notes.append(f"{start} in the paths of {self._path.name} is taken as the images' folder.")
         self._frames[dataset], matched = rows_by_sample(dataset, paths, self._path)
@@ -71,6 +71,11 @@ class FeatureFile(Preprocessor):
 
     def clip(self, dataset: Dataset, sample: Sample, crop: Crop) -> Clip | None:
         clip = self._whole_clip(dataset, sample)
+        if clip and self._arrays.passed_over:
+            chosen = np.flatnonzero(~self._is_passed_over[stored_rows(clip)[1]])
+            if not len(chosen):
+                raise InputError(f"{self._path}: `passed_over` names every frame of {sample.id}")
+            clip = clip.select(chosen)
         return dataset.policy.apply(clip) if clip and isinstance(dataset, MediaDataset) else clip
 
     def notes(self) -> Sequence[str]:
@@ -78,6 +83,7 @@ class FeatureFile(Preprocessor):
         counted = {
             "Rows of zeros in {}, left out as frames with no face": self._names(~self._scanned[1]),
             "Rows of {} that fit no sample": [p for row, p in enumerate(paths) if row not in self._matched],
+            "Frames that {} passes over": self._arrays.passed_over,
             "Parts of {} that were not read": self._arrays.unread,
         }
         notes = [
@@ -103,10 +109,11 @@ class FeatureFile(Preprocessor):
             )
         confidences, media = (listing.confidences, listing.media) if listing else (None, None)
         if self._arrays.confidences is not None:
-            confidences = self._arrays.confidences[rows]
+            confidences = self._arrays.confidences.take(rows, mode="clip")
         if self._arrays.media is not None and media is None:
-            media = self._arrays.media[rows]
-        with_face = numbers[self._scanned[1][rows]].tolist()
+            media = self._arrays.media.take(rows, mode="clip")
+        has_face = self._scanned[1]
+        with_face = numbers[has_face.take(rows, mode="clip") | (rows >= len(has_face))].tolist()
         return Clip(Stored(self._table, numbers, rows, confidences, media), with_face) if with_face else None
 
     def _with_recordings(self, dataset: Dataset) -> Dataset:
@@ -129,6 +136,16 @@ class FeatureFile(Preprocessor):
     @cached_property
     def _arrays(self) -> FeatureArrays:
         return read_features(self._path)
+
+    @cached_property
+    def _frame_paths(self) -> list[str]:
+        """Those of the rows, and then those of passed-over frames, whose rows lie beyond the table."""
+        return list(dict.fromkeys([*(self._arrays.paths or ()), *self._arrays.passed_over]))
+
+    @cached_property
+    def _is_passed_over(self) -> NDArray[np.bool_]:
+        passed_over = set(self._arrays.passed_over)
+        return np.array([path in passed_over for path in self._frame_paths])
 
     @cached_property
     def _table(self) -> FeatureTable:

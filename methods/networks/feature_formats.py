@@ -3,6 +3,7 @@
 import unicodedata
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from .feature_csv import read_csv
 
 Arrays = dict[str, NDArray[Any]]
 
-_NAMES = ("paths", "features", "confidences", "mirror_features", "media")
+_NAMES = ("paths", "features", "confidences", "mirror_features", "media", "passed_over")
 _VECTORS = ("features", "mirror_features")
 _SAVE = "np.savez('features.npz', paths=np.array(paths, dtype=str), features=np.array(vectors, dtype=float))"
 _OTHER_FORMS = {
@@ -41,6 +42,8 @@ class FeatureArrays:
     """The file's other arrays, columns or lines."""
     mirrored: NDArray[Any] | None = None
     media: NDArray[Any] | None = None
+    passed_over: Sequence[str] = ()
+    """The paths of frames that show a face, but that a frame policy did not choose. They need no row."""
 
 
 def read_features(path: Path) -> FeatureArrays:
@@ -70,9 +73,11 @@ def read_features(path: Path) -> FeatureArrays:
     if confidences is not None and not ((confidences >= 0) & (confidences <= 1)).all():
         raise InputError(f"{path}: `confidences` must lie from 0 to 1")
     media = np.unique(arrays["media"], return_inverse=True)[1] if "media" in arrays else None
-    return FeatureArrays(
-        vectors, None if paths is None else _texts(paths), confidences, unread, mirrored, media
-    )
+    passed_over = arrays.get("passed_over", np.empty(0, str)).ravel()
+    if passed_over.size and (passed_over.dtype.kind not in "US" or paths is None):
+        raise InputError(f"{path}: `passed_over` must hold text, and needs `paths` beside it")
+    names = None if paths is None else _texts(paths)
+    return FeatureArrays(vectors, names, confidences, unread, mirrored, media, _texts(passed_over))
 
 
 def _texts(paths: NDArray[Any]) -> list[str]:

@@ -91,7 +91,8 @@ def test_the_printed_command_gives_the_same_scores(space, keys):
     first, second = space.results()
     assert second.method == "features"
     assert first.faceless == second.faceless == ["p3/2"]
-    assert first.metrics[first.main_metric] == second.metrics[first.main_metric]
+    for metric in (first.main_metric, "frames_without_face"):
+        assert first.metrics[metric] == second.metrics[metric]
     for ours, theirs in zip(first.scores, second.scores, strict=True):
         np.testing.assert_array_equal(ours.scores, theirs.scores)
 

@@ -79,11 +79,16 @@ def feature_arrays(result: Result, plugins: Mapping[str, Any], exclude: Path | s
         stack.enter_context(new_run({name for one in in_use for name in outside_modules(type(one))}))
         source = source_of(plugins)
         train = plugins.get("train") and Source.of(
-            plugins["train"], source.preprocessor, method, "train", source.faces.finder
+            plugins["train"],
+            source.preprocessor,
+            method,
+            "train",
+            source.faces.finder,
+            quality=plugins.get("quality"),
         )
         stack.enter_context(rehearsing_finder(source, train))
         stack.enter_context(rehearsing_data(source, train))
-        data = RunData.of(result, plugins, exclude)
+        data = RunData.of(result, plugins, exclude, same_pictures=True)
         entries = [entry for fold in data.folds.values() for entry in fold.tested()]
         if train is None:
             trainings = dict.fromkeys(fold.training for fold in data.folds.values())
@@ -114,6 +119,10 @@ def _plain_network(method: Any) -> EmbeddingMethod:
 
 def _wanted(source: Source, entries: list[Entry], every_frame: bool) -> Iterator[_Wanted]:
     """`every_frame` is for a run that draws frames from whole clips, whatever the frame policy chooses."""
+    if source.faces.policy.kind == "best" and (every_frame or any(e.part != "whole" for e in entries)):
+        raise InputError(
+            "it chose the best frames within parts of clips, and a file has no pictures to choose by."
+        )
     dataset, clips = source.faces.dataset, Clips(source, entries)
     samples, acquired = {s.id: s for entry in entries for s in entry.samples}, clips.acquired()
     named = {(s.id, entry.part) for entry in entries if isinstance(entry.part, int) for s in entry.samples}

@@ -3,8 +3,9 @@
 import os
 import shlex
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from .overrides import key_of, typed
 from .run import load_catalog, typed_cell
 from .tables import near
 
-_BEFORE_THE_VECTORS = ("method", "preprocess", "quality", *FINDERS)
+_BEFORE_THE_VECTORS = ("method", "preprocess", *FINDERS)
 """The config nodes whose work a file of features has done."""
 _TOLERANCE = 1e-6
 """A network's last digit may depend on the batch, once the cache has lost the run's own vectors."""
@@ -71,7 +72,7 @@ def _export(run: Finished, changes: Sequence[str], scratch: Path, out: Path) -> 
             np.savez(file, allow_pickle=False, **exported.arrays)
     except OSError as error:
         raise InputError(f"{out}: cannot write it: {error.strerror}") from None
-    keys = _reading_keys(keys, plugins["method"].euclidean, plugins["method"].outside_data, exported)
+    keys = _reading_keys(keys, plugins, exported)
     replayed, keys = _read_back(keys, draft, cell, catalog)
     if difference := difference_in_scores(run.result, replayed, _TOLERANCE):
         raise InputError(
@@ -91,14 +92,16 @@ def _export(run: Finished, changes: Sequence[str], scratch: Path, out: Path) -> 
     return [*lines, f"This command reads it back, and gave the same scores{exactly}:", shlex.join(command)]
 
 
-def _reading_keys(keys: Sequence[str], euclidean: bool, outside_data: bool, exported: Exported) -> list[str]:
+def _reading_keys(keys: Sequence[str], plugins: Mapping[str, Any], exported: Exported) -> list[str]:
     """The run's keys for `method=features`, less its name and path."""
-    words = ["method.euclidean=true"] if euclidean else []
-    if not outside_data:
+    words = ["method.euclidean=true"] if plugins["method"].euclidean else []
+    if not plugins["method"].outside_data:
         words.append("method.outside_data=false")
     if exported.has_listing:
         words.append("method.mirror_halves=false")
     dropped = {*_BEFORE_THE_VECTORS, "name", "results_dir", "cache", "cache_dir", "cache_gb", "n_jobs"}
+    if "qualities" not in plugins["aggregate"].needs:
+        dropped.add("quality")
     for word in keys:
         node, _, setting = key_of(word).partition(".")
         # The file has no pictures to choose the best of, and holds the chosen frames already.

@@ -63,6 +63,10 @@ class Preprocessor(ABC):
         """If it hands out features: a file of more, one for each distractor. It is asked after `adapt`."""
         return None
 
+    def faceless_frames(self, dataset: Dataset, sample: Sample) -> Sequence[int]:
+        """The numbers of the frames of a sample that got no clip, if only the preprocessor knows them."""
+        return ()
+
     def files(self) -> Sequence[Path]:
         """The files that results depend on besides source code, such as weights. They go into cache keys."""
         return ()

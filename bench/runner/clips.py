@@ -48,6 +48,9 @@ class Clips:
         for name, clip in self.acquired().items():
             if is_stored(clip) and (zeros := rows_of_zeros(clip)):
                 self.frames_without_face[name] = zeros
+        for name in self.failures():
+            if numbers := source.preprocessor.faceless_frames(source.faces.dataset, by_id[name]):
+                self.frames_without_face[name] = list(numbers)
 
     def of(self, entry: Entry) -> ClipSet:
         """The entry's clips that show a face."""

@@ -78,6 +78,10 @@ class FeatureFile(Preprocessor):
             clip = clip.select(chosen)
         return dataset.policy.apply(clip) if clip and isinstance(dataset, MediaDataset) else clip
 
+    def faceless_frames(self, dataset: Dataset, sample: Sample) -> Sequence[int]:
+        listing = dataset.listing(sample)
+        return range(len(listing.rows)) if listing else self._frames[dataset][sample.id][0].tolist()
+
     def notes(self) -> Sequence[str]:
         paths = self._arrays.paths or ()
         counted = {

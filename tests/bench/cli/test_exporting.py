@@ -77,7 +77,7 @@ def space(workspace):
     "keys",
     [
         f"{PAIRS} aggregate=quality seed=3",
-        f"{PAIRS} method.euclidean=true dataset.frame_policy=spread:3",
+        f"{PAIRS} method.euclidean=true dataset.frame_policy=best:3 quality=sharpness",
         "protocol=identification protocol.draws=2 aggregate=max probe.frames=2 dataset.frame_policy=spread:3",
         "protocol=frame_identification protocol.draws=1 method.mirror=false dataset.frame_policy=first:4",
     ],
@@ -102,6 +102,7 @@ def test_the_printed_command_gives_the_same_scores(space, keys):
     [
         ("method=own_score", [], "compares its templates in its own way"),
         ("method=toy", [], "does not make one vector for each frame"),
+        ("aggregate=weighted quality=sharpness", [], "no pictures"),
         ("probe.blur=1", [], "degraded"),
         ("", ["dataset.salt=1"], "scores differ"),
     ],

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from .contracts.detector import FaceBox as FaceBox
     from .contracts.detector import Picture as Picture
     from .contracts.embedding import EmbeddingMethod as EmbeddingMethod
+    from .contracts.index import Index as Index
+    from .contracts.index import InnerProduct as InnerProduct
     from .contracts.method import NO_GROUP as NO_GROUP
     from .contracts.method import Diagnostics as Diagnostics
     from .contracts.method import FrameTemplates as FrameTemplates

@@ -9,6 +9,7 @@ defaults:
   - aggregate: mean # How the vectors of a clip's frames are pooled. Its settings are `aggregate.KEY`.
   - dataset@train: null # Another data set to train on. Its settings are `train.KEY`.
   - dataset@distractors: null # Another data set, whose people enlarge the gallery. Its settings are `distractors.KEY`.
+  - index: exact # How a gallery is searched. Its settings are `index.KEY`.
   - _self_
   # The preset comes last, so that it can set anything.
   - experiment: null # A preset. Keys on the command line win over it.

@@ -7,7 +7,7 @@ frames (equations 4 and 5).
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
-from bench import Clip, Diagnostics, Skip, TrainingSet, memo, register
+from bench import Clip, Diagnostics, InnerProduct, Skip, TrainingSet, memo, register
 
 from .common.arrays import Doubles, Floats
 from .pep.ahead import select_ahead
@@ -28,7 +28,7 @@ __all__ = ["EigenPep", "Gallery", "Match", "Model", "Template", "merge", "retire
 
 
 @register("eigen_pep")
-class EigenPep(ReducedMethod[Template]):
+class EigenPep(ReducedMethod[Template], InnerProduct):
     """Eigen-PEP with a joint Bayesian classifier: parts averaged over frames, then PCA."""
 
     pooling: ClassVar[PoolingName] = "mean"
@@ -90,6 +90,12 @@ class EigenPep(ReducedMethod[Template]):
 
     def score_pairs(self, probes: Sequence[Template], references: Sequence[Template]) -> Floats:
         return self.model.score_pairs(probes, references)
+
+    def probe_vectors(self, probes: Sequence[Template]) -> Doubles:
+        return self.model.probe_vectors(probes)
+
+    def reference_vectors(self, references: Sequence[Template]) -> tuple[Doubles, Doubles]:
+        return self.model.reference_vectors(references)
 
     def validation_scores(self) -> Doubles | None:
         """Refit the PCA and the classifier without each group in turn. The parts stay."""

@@ -11,7 +11,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from bench import NO_GROUP, Clip, Diagnostics, Skip, TrainingSet, register
+from bench import NO_GROUP, Clip, Diagnostics, InnerProduct, Skip, TrainingSet, register
 
 from .common.arrays import Doubles, Indices
 from .eigen_pep import EigenPep
@@ -29,7 +29,7 @@ Templates = tuple[Template, ...]
 
 @register("eigen_pep_fusion")
 @dataclass(eq=False, kw_only=True)
-class EigenPepFusion(ReducedMethod[Templates]):
+class EigenPepFusion(ReducedMethod[Templates], InnerProduct):
     """SIFT and LBP Eigen-PEP scores joined by a linear SVM.
 
     Args:
@@ -99,6 +99,20 @@ class EigenPepFusion(ReducedMethod[Templates]):
             for i, member in enumerate(self._members)
         ]
         return _fused(np.array(each), self._weights)
+
+    def probe_vectors(self, probes: Sequence[Templates]) -> Doubles:
+        """The members' side by side. Each side of the product takes the root of a member's weight."""
+        each = [member.probe_vectors([t[i] for t in probes]) for i, member in enumerate(self._members)]
+        weights = self._weights[:-1]
+        return np.hstack([np.sign(w) * abs(w) ** 0.5 * own for w, own in zip(weights, each, strict=True)])
+
+    def reference_vectors(self, references: Sequence[Templates]) -> tuple[Doubles, Doubles]:
+        each = [
+            member.reference_vectors([t[i] for t in references]) for i, member in enumerate(self._members)
+        ]
+        (vectors, offsets), weights = zip(*each, strict=True), self._weights[:-1]
+        scaled = [abs(w) ** 0.5 * own for w, own in zip(weights, vectors, strict=True)]
+        return np.hstack(scaled), weights @ np.array(offsets)
 
     def validation_scores(self) -> Doubles | None:
         return self._validation

@@ -18,7 +18,18 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from pydantic import Field
 
-from bench import Clip, Diagnostics, InputError, Method, Skip, TrainingSet, map_threads, memo, register
+from bench import (
+    Clip,
+    Diagnostics,
+    InnerProduct,
+    InputError,
+    Method,
+    Skip,
+    TrainingSet,
+    map_threads,
+    memo,
+    register,
+)
 from bench.memory import require_memory
 
 from .common.arrays import Doubles, Floats
@@ -43,7 +54,7 @@ CHANNEL_WINDOW, COLOUR_WINDOW = 24, 32
 
 @register("eigen_pep_plus")
 @dataclass(eq=False, kw_only=True)
-class EigenPepPlus(Method[Floats]):
+class EigenPepPlus(Method[Floats], InnerProduct):
     """Eigen-PEP with several channels, whitened parts, a learned cosine and a cohort.
 
     Args:
@@ -160,6 +171,13 @@ class EigenPepPlus(Method[Floats]):
 
     def score_pairs(self, probes: Sequence[Floats], references: Sequence[Floats]) -> Floats:
         return cohort_metric.score_pairs(np.array(probes), np.array(references))
+
+    def probe_vectors(self, probes: Sequence[Floats]) -> Floats:
+        return np.array(probes)[:, :-1]
+
+    def reference_vectors(self, references: Sequence[Floats]) -> tuple[Floats, Floats]:
+        templates = np.array(references)
+        return templates[:, :-1], -templates[:, -1]
 
     def validation_scores(self) -> Doubles | None:
         """Refit the PCA, the metric and the cohort without each group in turn."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, zip_longest
 from random import Random
@@ -56,6 +56,8 @@ class GalleryProtocol(Protocol):
         probe_clips: The most probe clips a person; null for all that may be compared with the gallery.
         scenes: Gallery and probe clips come from `different` scenes, from `any`, or from the `same` one.
             A result in which they share a scene is labelled same-scene.
+        distractors: How many people of dataset@distractors, or vectors of method.distractors, join the
+            gallery; null for all. A larger number has those of a smaller one.
         training_pairs: The most pairs to draw from the training clips.
         folds: The draws to run, such as [0,1]; null for all. The result is then marked partial.
     """
@@ -67,6 +69,7 @@ class GalleryProtocol(Protocol):
     gallery_share: Annotated[float, Field(gt=0, lt=1)] | None = None
     probe_clips: Annotated[int, Field(ge=1)] | None = None
     scenes: Literal["different", "any", "same"] = "different"
+    distractors: settings.Distractors = None
     training_pairs: settings.PairCount = TRAINING_PAIRS
     folds: Folds = None
 
@@ -94,7 +97,12 @@ class GalleryProtocol(Protocol):
         )
         read = partial(dataset.official_galleries, kind) if kind else dataset.official_open_sets
         splits = settings.official_splits(self, read, *drawing)
-        return None if splits is None else _official_plan(splits, seed, self.training_pairs)
+        if splits is None:
+            return None
+        return replace(_official_plan(splits, seed, self.training_pairs), distractors=self.distractors)
+
+    def drawn_plan(self, folds: Sequence[Fold], everyone: Sequence[Person]) -> Plan:
+        return Plan(folds, overlapping=True, notes=self.notes(everyone), distractors=self.distractors)
 
     def gives_probe(self, person: Person) -> bool:
         """Whether the person can be both enrolled and searched for."""

@@ -37,4 +37,4 @@ class Identification(GalleryProtocol):
             self.check_size(split, draw)
             training = training_from_people(split.gallery_clips, rng, self.training_pairs)
             folds.append(Fold(training, split.probes, split.references))
-        return Plan(folds, overlapping=True, notes=self.notes(everyone))
+        return self.drawn_plan(folds, everyone)

@@ -54,4 +54,4 @@ class IdentificationUnseen(GalleryProtocol):
                 others[len(others) - trained :], Random(f"{seed}/training/{draw}"), self.training_pairs
             )
             folds.append(Fold(training, split.probes, split.references))
-        return Plan(folds, overlapping=True, notes=self.notes(everyone))
+        return self.drawn_plan(folds, everyone)

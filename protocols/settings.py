@@ -14,6 +14,7 @@ NO_TRAINING = "the lists have no training part. Train it on other people with da
 Splits = Literal["auto", "official", "drawn"]
 Draws = Annotated[int, Field(ge=1, le=1000)]
 PairCount = Annotated[int, Field(ge=0, le=MAX_PAIRS)]
+Distractors = Annotated[int, Field(ge=0)] | None
 People = Annotated[int, Field(ge=2)] | None
 
 

@@ -31,7 +31,7 @@ class Surveillance(Protocol):
     """
 
     threshold: Annotated[float, Field(allow_inf_nan=False)] | None = None
-    distractors: Annotated[int, Field(ge=0)] | None = None
+    distractors: settings.Distractors = None
     training_pairs: settings.PairCount = TRAINING_PAIRS
     folds: Folds = None
 

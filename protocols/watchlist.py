@@ -53,4 +53,4 @@ class Watchlist(GalleryProtocol):
             self.check_size(split, draw)
             training = training_on(others[non_mated:], Random(f"{seed}/training/{draw}"), self.training_pairs)
             folds.append(Fold(training, split.probes, split.references))
-        return Plan(folds, overlapping=True, notes=self.notes(everyone))
+        return self.drawn_plan(folds, everyone)

@@ -14,7 +14,7 @@ from .. import metrics
 from ..contracts.indexed import Indexed, distinct
 from ..contracts.method import Supervision
 from ..contracts.result import Result
-from ..contracts.scores import FoldScores, release
+from ..contracts.scores import FoldScores, Shortlists, release
 from ..errors import InputError
 from ..runner.provenance import provenance_now
 from ..tasks.lookup import task_of
@@ -200,6 +200,12 @@ def _require_equal_weight(run: Finished, open_set: bool) -> None:
 
 def fuse(runs: Sequence[Finished], name: str | None, command: str, results_dir: Path) -> Finished:
     require_same_trials(runs)
+    for run in runs:
+        if isinstance(run.result.scores[0], Shortlists):
+            raise InputError(
+                f"{run.folder}: a run with distractors or an index keeps only each probe's best candidates, "
+                "and fusion needs every run's score for every trial"
+            )
     results = [run.result for run in runs]
     first, learnt = results[0], fusers(results)
     task = task_of(first)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..contracts.clip import Clip, originals, whole_of
-from ..contracts.dataset import Sample
+from ..contracts.dataset import Dataset, Sample
 from ..contracts.indexed import distinct
-from ..contracts.protocol import Entry, Fold
+from ..contracts.protocol import Entry, Fold, Training
 from ..contracts.result import Result
 from ..errors import InputError
 from ..faces.finder import Finder
@@ -20,6 +20,7 @@ from ..plots.pages import MOST_PICTURES, face_thumbnail
 from ..registry.axes import OTHER_DATA
 from ..runner.clips import third_of
 from ..runner.degrading import Degradation, degraded
+from ..runner.distractors import PREFIX
 from ..runner.footage_pictures import pictures_of
 from ..runner.planning import plan_folds
 from ..runner.preparing import Source, chosen_preprocessor, declared_preprocessor, face_search
@@ -40,6 +41,12 @@ def source_of(plugins: Mapping[str, Any]) -> Source:
     )
 
 
+def _beside(source: Source, dataset: Dataset) -> Source:
+    """Another data set of the run. A file of features says which samples it has, if its images are gone."""
+    adapted = dataset if source.crop.height else source.preprocessor.adapt(dataset, None)
+    return replace(source, faces=replace(source.faces, dataset=adapted))
+
+
 def _part_of(clip: Clip, entry: Entry, source: Source) -> Clip:
     if isinstance(entry.part, int):
         whole = whole_of(clip)
@@ -58,6 +65,8 @@ class RunData:
     seed: int
     footage: Pictures | None = None
     """Of a run on uncut footage."""
+    distractors: "RunData | None" = None
+    """Those of another data set, as the references of its fold 0."""
 
     @classmethod
     def of(
@@ -69,10 +78,7 @@ class RunData:
     ) -> "RunData":
         """With `same_pictures`, data that have changed since the run are refused. Uncut footage always is."""
         source, seed = source_of(plugins), result.provenance.seed
-        train, distractors = (
-            plugins.get(key) and replace(source, faces=replace(source.faces, dataset=plugins[key]))
-            for key in OTHER_DATA
-        )
+        train, distractors = (plugins.get(key) and _beside(source, plugins[key]) for key in OTHER_DATA)
         plan = plan_folds(plugins["protocol"], source, train, seed, exclude, distractors)
         if trials_of(plan) != result.conditions.trials:
             raise InputError("the data set no longer gives the run's trials")
@@ -86,14 +92,19 @@ class RunData:
             raise InputError("the footage or a photo has changed since the run")
         if plan.task.tracks_footage:
             recordings = alarms_of(result.scores[0]).watched.recordings
-            footage = pictures_of(recordings, plan, source, distractors, {})
-        return cls(source, plan.folds, probe, seed, footage)
+            footage = pictures_of(recordings, plan, source, {})
+        entries = [replace(entry, id=PREFIX + entry.id) for entry in plan.distractors.entries]
+        gallery = {0: Fold(Training.empty(), [], entries)}
+        others = cls(distractors, gallery, Degradation(), seed) if distractors else None
+        return cls(source, plan.folds, probe, seed, footage, others)
 
     @cached_property
     def samples(self) -> dict[str, Sample]:
         return {s.id: s for entries in self._entries.values() for e in entries.values() for s in e.samples}
 
     def samples_of(self, fold: int, name: str, probe: bool) -> list[Sample]:
+        if self._is_distractor(fold, name, probe):
+            return [Sample(name, name, name)]
         return list(self.entry(fold, name, probe).samples)
 
     def clip(self, sample: Sample, degrade: bool = False) -> Clip | None:
@@ -108,6 +119,8 @@ class RunData:
 
     def pictures(self, fold: int, name: str, probe: bool, degrade: bool) -> list[str]:
         """A few of the frames that a template was made from, as JPEGs in base 64."""
+        if self._is_distractor(fold, name, probe):
+            return self.distractors.pictures(0, name, probe, degrade) if self.distractors else []
         if not self.source.dataset.has_images:
             return []
         entry, found = self.entry(fold, name, probe), list[str]()
@@ -118,6 +131,9 @@ class RunData:
                 shown = clip.select(spread(range(len(clip)), MOST_PICTURES // len(samples)))
                 found += map(face_thumbnail, originals(shown))
         return found
+
+    def _is_distractor(self, fold: int, name: str, probe: bool) -> bool:
+        return name.startswith(PREFIX) and name not in self._entries[fold, probe]
 
     def entry(self, fold: int, name: str, probe: bool) -> Entry:
         entries = self._entries[fold, probe]

@@ -32,6 +32,7 @@ AXES = {
     "detector": Axis("detector", "Detector", "bench.detectors", "preprocess.detector", optional=True),
     "tracker": Axis("tracker", "Tracker", "bench.trackers", "preprocess.tracker", optional=True),
     "quality": Axis("quality", "Quality", "bench.qualities", "quality", optional=True),
+    "index": Axis("index", "Index", "bench.indexes", "index", default="exact"),
     "train": Axis("dataset", "Dataset", "bench.datasets", "dataset@train", optional=True),
     "distractors": Axis("dataset", "Dataset", "bench.datasets", "dataset@distractors", optional=True),
 }

@@ -13,6 +13,7 @@ from ..cache.sources import is_outside, outside_modules
 from ..contracts.aggregator import Aggregator
 from ..contracts.dataset import Dataset
 from ..contracts.detector import Detector
+from ..contracts.index import Index
 from ..contracts.method import Method, Supervision
 from ..contracts.preprocessor import Preprocessor
 from ..contracts.protocol import Protocol
@@ -50,6 +51,7 @@ from .reusing import Reuse
 from .saved_model import OpenedModel
 from .saving import ModelKeeper
 from .scoring import Scorer
+from .searching import checked_index, index_notes, shortlists_of
 from .summary import summarise
 from .train_options import TrainOptions, check_options, with_degraded_training
 from .watching import Watch, load_enrolment, watch, watched
@@ -67,6 +69,7 @@ def evaluate(
     aggregate: Aggregator | None = None,
     train: Dataset | None = None,
     distractors: Dataset | None = None,
+    index: Index | None = None,
     probe: Degradation | None = None,
     train_options: TrainOptions | None = None,
     exclude: Path | str | None = None,
@@ -93,7 +96,8 @@ def evaluate(
         quality: What scores each face, for the frame policy `best:N` or an aggregator that needs it.
         aggregate: How an `EmbeddingMethod` pools its frames; by default their mean.
         train: Another data set to train on instead. People of `dataset` are taken out of it.
-        distractors: Another data set, whose people enlarge a surveillance gallery.
+        distractors: Another data set, whose people enlarge the gallery.
+        index: How the gallery is searched; by default exactly.
         probe: How to degrade the probes.
         train_options: Whether to degrade the training clips likewise, and which labels `train` gives.
         exclude: A file that lists samples to leave out.
@@ -116,6 +120,7 @@ def evaluate(
     """
     plugins: dict[str, Any] = {"method": method, "dataset": dataset, "protocol": protocol, "train": train}
     plugins |= {"preprocess": preprocess, "aggregate": aggregate, "detector": detector, "tracker": tracker}
+    plugins["index"] = index
     if distractors is not None:
         plugins["distractors"] = distractors
     if quality is not None:
@@ -159,12 +164,13 @@ def evaluate(
                 stack.enter_context(rehearsing_finder(source, trained, others))
                 stack.enter_context(rehearsing_data(source, trained, others))
                 plan = plan_folds(protocol, source, trained, seed, exclude, others)
+                plan = replace(plan, index=checked_index(index, method, plan))
                 reuse = Reuse(opened, plan) if opened else None
                 plan = reuse.plan if reuse else plan
                 check_options(options, plan, method, trained, probe)
                 if plan.task.tracks_footage:
                     clips = load_enrolment(plan, source, trained, method, seed, options.labels)
-                    found = watch(plan, clips, others, probe)
+                    found = watch(plan, clips, probe)
                     trials = len(found.probes) * len(found.gallery)
                 else:
                     clips, found = (
@@ -191,6 +197,7 @@ def evaluate(
             notes = rehearsal.closing_notes()
             scoring.close()  # What is saved of the training clips rests on no method, and is cached for all.
             result = summarise(blank, plan, clips, folds, figures, notes)
+            result = replace(result, notes=[*result.notes, *index_notes(result.metrics, meter.seconds)])
             result = models.save(reuse.marked(result) if reuse else result)
             result = with_files_read(result, plugins)
             result = with_runtimes(result, {"method": method.runs_on(), "detector": source.faces.runs_on()})
@@ -203,7 +210,7 @@ def evaluate(
         return result
     if folder is None:
         return meter.timed(result)
-    footage = pictures_of(found.recordings, plan, source, others, found.gallery) if found else None
+    footage = pictures_of(found.recordings, plan, source, found.gallery) if found else None
     with using_threads(n_jobs):
         return _plot(result, clips, plots, footage, meter, folder)
 
@@ -218,12 +225,16 @@ def _run_folds(scorer: Scorer, keeper: ScoreKeeper) -> Run:
     folds, plots = list[Measured](), dict[str, bytes]()
     forecast(scorer.method, clips)
     as_insightface = insightface.applies(clips.source.dataset.conditions(), plan.whole.splits)
+    as_insightface &= not plan.keeps_shortlists
     for number, fold in progress(clips.folds.items(), "folds"):
         raw, _ = scorer.score(number, clips.sides(fold), illustrate=not folds and keeper.folder is not None)
         with meter.stage("metrics"):
-            trials, figures = with_lost_frames(
-                label(number, fold, raw, clips.probes), fold, raw, clips.probes
+            trials = (
+                shortlists_of(number, raw, plan, clips)
+                if plan.keeps_shortlists
+                else label(number, fold, raw, clips.probes)
             )
+            trials, figures = with_lost_frames(trials, fold, raw, clips.probes)
             outcome = Outcome(trials, raw.threshold, as_insightface)
             folds.append(measure(plan.task, outcome, keeper, figures, raw.notes))
         plots |= raw.plots
@@ -256,7 +267,8 @@ def _plot(
     """Add the plots to a saved result."""
     with meter.stage("plots"):
         faces = (clips.probes.of, clips.tested.of) if clips.source.crop.height else None
-        result = with_plots(result, folder, next(iter(clips.folds.values())), faces, plots, footage)
+        first = next(iter(clips.folds.values()))
+        result = with_plots(result, folder, first, faces, plots, footage, clips.distractors.clips)
     result = meter.timed(result)
     with suppress(InputError):
         save_result(replace(result, scores=[]), folder)

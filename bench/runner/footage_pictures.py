@@ -17,13 +17,13 @@ def pictures_of(
     recordings: Mapping[str, Recording],
     plan: CheckedPlan,
     source: Source,
-    distractors: Source | None,
     at_hand: Mapping[Entry, ClipSet],
 ) -> Pictures:
     """`at_hand` are the gallery's clips that have been found already."""
     (fold,) = plan.folds.values()
     footage = {sample.id: sample for entry in fold.probes for sample in entry.samples}
-    gallery = {entry.person: (entry, distractors) for entry in plan.distractors if distractors}
+    others = plan.distractors.source
+    gallery = {entry.person: (entry, others) for entry in plan.distractors.entries if others}
     gallery |= {entry.person: (entry, source) for entry in fold.references}
 
     def photo_of(person: str) -> Clip | None:

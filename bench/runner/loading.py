@@ -13,6 +13,7 @@ from ..tasks.base import FRAMES_WITHOUT_FACE
 from .clips import Clips, ClipSet
 from .cross_training import cross_training
 from .degrading import Degradation, DegradedClips
+from .distractor_clips import DistractorClips, load_distractors
 from .leaks import copies_in, people_with_duplicate_images
 from .lost_frames import lost_share
 from .planning import CheckedPlan
@@ -35,6 +36,7 @@ class ClipTable:
     seed: int
     notes: list[str]
     figures: dict[str, float]
+    distractors: DistractorClips
     train_seed: int | None = None
     """If the method is to have another seed than the run's."""
     _latest: dict[Training, TrainingSet] = field(default_factory=dict)
@@ -88,8 +90,9 @@ def load_clips(
     else:
         tested, known = Clips(source, entries), samples
         duplicated = people_with_duplicate_images(train, source, tested, samples)
+        barred = {*duplicated, *plan.distractors.trainees}
         training, removed = cross_training(
-            train.dataset, source.dataset, seed, plan.protocol.restricted, duplicated, train_labels
+            train.dataset, source.dataset, seed, plan.protocol.restricted, barred, train_labels
         )
         folds = {number: replace(fold, training=training) for number, fold in folds.items()}
         supervision = _supervision(
@@ -152,8 +155,10 @@ def load_clips(
                 f"Fold {number} cannot be measured: {lost} in which no face was found, such as "
                 f"{failures[0]}. {advice}"
             )
+    others = load_distractors(plan.distractors, folds.values(), {trained: train or source, tested: source})
+    notes += others.notes
     return ClipTable(
-        source, folds, tested, probes, trained, failures, copies, supervision, seed, notes, figures
+        source, folds, tested, probes, trained, failures, copies, supervision, seed, notes, figures, others
     )
 
 

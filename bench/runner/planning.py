@@ -1,21 +1,22 @@
 """Step 1: the protocol's folds, made from labels and scenes, and checked before any method runs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..cache.sources import is_outside
 from ..contracts.dataset import Dataset, Use
-from ..contracts.protocol import Entry, Fold, Plan, Protocol, Training
+from ..contracts.index import Index
+from ..contracts.protocol import Fold, Plan, Protocol, Training
 from ..contracts.registration import name_of
-from ..errors import IdleSetting, InputError
+from ..errors import InputError
 from ..memory import require_memory
 from ..tasks.base import Task
 from ..tasks.lookup import task_named
 from .cross_training import check_crops
-from .distractors import choose_distractors
+from .distractors import Distractors, choose_distractors
 from .excluding import read_exclusions, without
 from .leaks import group_fault, leak
 from .preparing import Source, refuse_idle_settings
@@ -31,7 +32,14 @@ class CheckedPlan:
     """Those to run, by number."""
     notes: list[str]
     excluded: int
-    distractors: Sequence[Entry] = ()
+    distractors: Distractors = field(default_factory=Distractors)
+    index: Index | None = None
+    """`None` for an exact search."""
+
+    @property
+    def keeps_shortlists(self) -> bool:
+        """Whether they take the place of each fold's matrix of scores."""
+        return self.task.takes_shortlists and (len(self.distractors) > 0 or self.index is not None)
 
 
 def plan_folds(
@@ -75,29 +83,9 @@ def plan_folds(
     )
     _refuse_idle_settings(plan, protocol, task, dataset, train.dataset if train else None)
     folds = {number: plan.folds[number] for number in numbers}
-    others, remarks = _distractors(protocol, plan, source, distractors, seed)
-    notes += [*plan.notes, *dataset.notes(), *remarks]
+    others = choose_distractors(protocol, task, plan, source, train, distractors, seed)
+    notes += [*plan.notes, *dataset.notes(), *others.notes]
     return CheckedPlan(protocol, task, plan, folds, notes, len(excluded), others)
-
-
-def _distractors(
-    protocol: Protocol, plan: Plan, source: Source, distractors: Source | None, seed: int
-) -> tuple[list[Entry], list[str]]:
-    if distractors is None:
-        if plan.distractors is not None:
-            raise IdleSetting("protocol.distractors", plan.distractors, "no dataset@distractors is given")
-        return [], []
-    other = distractors.faces.dataset
-    if plan.uncut is None:
-        raise IdleSetting("dataset@distractors", name_of(other), f"protocol={name_of(protocol)} takes none")
-    notes = []
-    if source.preprocessor.uses_dataset_crop:
-        notes = check_crops(distractors.crop, source.crop, "distractors")
-    refuse_idle_settings("distractors", other, other.idle_settings(Use(None, cross_trained=True)))
-    known = {sample.person for sample in plan.uncut.gallery}
-    known.update(plan.uncut.annotations.people if plan.uncut.annotations else ())
-    entries, remarks = choose_distractors(other, known, plan.distractors, seed)
-    return entries, notes + remarks
 
 
 def _unfairness(fold: Fold, protocol: Protocol) -> str | None:

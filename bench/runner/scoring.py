@@ -13,6 +13,7 @@ from .loading import ClipTable
 from .meter import Meter
 from .planning import CheckedPlan
 from .saving import ModelKeeper
+from .searching import search_of
 from .threshold import Threshold
 
 
@@ -40,7 +41,12 @@ class Scorer:
         task, train = self.plan.task, self.clips.training_set(number)
         illustrate = illustrate and overrides(self.method, "plots")
         needs_threshold = task.needs_threshold(self.plan.whole.rate) and self._threshold is None
-        job = FoldJob(self.method, task.run, train, *sides, number, illustrate, needs_threshold)
+        run = (
+            search_of(self.clips.folds[number], self.plan, self.clips)
+            if self.plan.keeps_shortlists
+            else task.run
+        )
+        job = FoldJob(self.method, run, train, *sides, number, illustrate, needs_threshold)
 
         def compute() -> RawScores:
             self._ahead.before(number)

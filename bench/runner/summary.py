@@ -9,8 +9,9 @@ import xxhash
 from .. import metrics
 from ..contracts.dataset import Dataset
 from ..contracts.indexed import distinct
+from ..contracts.registration import name_of
 from ..contracts.result import Conditions, Result
-from ..contracts.scores import FoldScores, release
+from ..contracts.scores import FoldScores, Shortlists, release
 from ..parallel import map_threads
 from .leaks import genuine_trials_within
 from .loading import ClipTable
@@ -35,6 +36,7 @@ def summarise(
     conditions = replace(
         known, supervision=clips.supervision, data=data | known.data | clips.source.faces.conditions()
     )
+    conditions = _with_distractors(conditions, clips)
     fingerprint = "+".join(side.fingerprint for side in dict.fromkeys([clips.tested, clips.trained]))
     # A data set may have more to say now that its clips have been read.
     notes = [*plan.notes, *clips.source.dataset.notes(), *clips.notes, *notes]
@@ -69,6 +71,9 @@ def plan_conditions(
     tested = {s.id: s for fold in plan.folds.values() for entry in fold.tested() for s in entry.samples}
     samples = map(tested.__getitem__, sorted(tested))
     origins = map_threads(dataset.origin, samples) if dataset.has_images else ["lists"]
+    if (other := plan.distractors.source) and other.faces.dataset.has_images:
+        firsts = (entry.samples[0] for entry in plan.distractors.entries)
+        origins += map_threads(other.faces.dataset.origin, firsts)
     counts = {"excluded": plan.excluded, "distractors": len(plan.distractors)}
     return replace(
         blank,
@@ -78,8 +83,22 @@ def plan_conditions(
         same_scene=bool(same_scene),
         partial=len(plan.folds) < len(whole.folds),
         overlapping_folds=whole.overlapping,
+        index=None if plan.index is None else name_of(plan.index),
         data=dataset.conditions() | {name: str(count) for name, count in counts.items() if count},
     )
+
+
+def _with_distractors(conditions: Conditions, clips: ClipTable) -> Conditions:
+    """With how many were left out and, if their footage has no digest, with that of their crops."""
+    others = clips.distractors
+    if others.left_out:
+        conditions = replace(
+            conditions, data=conditions.data | {"distractors_left_out": str(others.left_out)}
+        )
+    if conditions.source or not others.fingerprint:
+        return conditions
+    crops = clips.tested.fingerprint + others.fingerprint
+    return replace(conditions, source=xxhash.xxh3_64_hexdigest(crops.encode()))
 
 
 def _is_official_benchmark(plan: CheckedPlan) -> bool:
@@ -92,11 +111,11 @@ def _within_scenes(plan: CheckedPlan) -> int:
 
 
 def trials_of(plan: CheckedPlan) -> str:
-    """Uncut footage has its labels in the annotations, and its clock and distractors count too."""
+    """Distractors count too. Uncut footage has its labels in the annotations, and its clock counts."""
     digest, uncut = trials_digest(plan.protocol.task, plan.folds), plan.whole.uncut
+    others = plan.distractors.identity()
     if uncut is None:
-        return digest
-    others = sorted((entry.id, entry.person) for entry in plan.distractors)
+        return xxhash.xxh3_64_hexdigest(ascii((digest, others)).encode()) if others else digest
     labels = uncut.annotations and uncut.annotations.digest
     return xxhash.xxh3_64_hexdigest(ascii((digest, labels, uncut.frame_rate, others)).encode())
 
@@ -104,6 +123,8 @@ def trials_of(plan: CheckedPlan) -> str:
 def look_like_distances(folds: Sequence[FoldScores]) -> bool:
     areas, people = [], set[str]()
     for fold in folds:
+        if isinstance(fold, Shortlists):  # The best rivals may well beat the mate.
+            continue
         rows = slice(None, None, fold.scores.size // 200_000 + 1)
         scores, labels = fold.scores[rows].ravel(), fold.labels[rows].ravel()
         scored = ~np.isnan(scores)

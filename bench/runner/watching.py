@@ -20,10 +20,9 @@ from ..names import plain_name
 from ..parallel import cpu_seconds, map_threads
 from ..tasks.base import FRAMES_WITHOUT_FACE
 from ..tasks.track_matching import Growth, growing_lengths
-from .clips import Clips, ClipSet
+from .clips import ClipSet
 from .degrading import Degradation, degraded
 from .fold import RawScores
-from .leaks import copies_across
 from .loading import ClipTable, load_clips
 from .planning import CheckedPlan
 from .preparing import Source
@@ -67,7 +66,7 @@ def load_enrolment(
     return replace(clips, figures={k: v for k, v in clips.figures.items() if k != FRAMES_WITHOUT_FACE.name})
 
 
-def watch(plan: CheckedPlan, clips: ClipTable, distractors: Source | None, probe: Degradation) -> Watch:
+def watch(plan: CheckedPlan, clips: ClipTable, probe: Degradation) -> Watch:
     """`clips` are those of the enrolment and of any training."""
     uncut, (fold,) = plan.whole.uncut, clips.folds.values()
     assert uncut
@@ -108,9 +107,8 @@ def watch(plan: CheckedPlan, clips: ClipTable, distractors: Source | None, probe
             f"{some_of(known)}."
         )
     gallery = {entry: clips.tested.of(entry) for entry in fold.references}
-    if distractors:
-        others, remarks = _distractor_clips(plan.distractors, distractors, clips)
-        gallery, notes = gallery | others, [*notes, *remarks]
+    others = zip(plan.distractors.entries, clips.distractors.clips, strict=True)
+    gallery |= {entry: own for entry, own in others if own}
     return Watch(recordings, probes, gallery, truth, notes, seconds, was_cached)
 
 
@@ -173,20 +171,3 @@ def _recording(sample: Sample, found: Survey, uncut: Uncut) -> Recording:
             "to its number of frames a second"
         )
     return Recording(sample.id, np.arange(len(found.numbers) + 1) / uncut.frame_rate, width, height, False)
-
-
-def _distractor_clips(
-    entries: Sequence[Entry], source: Source, enrolled: ClipTable
-) -> tuple[dict[Entry, ClipSet], list[str]]:
-    """Without those that show no face, or an enrolment photo under another name."""
-    clips, notes = Clips(source, entries), []
-    copies = {other: name for name, other in copies_across(enrolled.source, enrolled.tested, source, clips)}
-    if copies:
-        other, name = next(iter(copies.items()))
-        notes.append(
-            f"Distractors left out as copies of enrolment photos: {len(copies):,}; {other} is {name}."
-        )
-    if failures := clips.failures():
-        notes.append(f"Distractors left out, with no face found ({len(failures):,}): {some_of(failures)}.")
-    kept = {entry: clips.of(entry) for entry in entries if clips.of(entry) and entry.id not in copies}
-    return kept, [*notes, f"Distractors in the gallery: {len(kept):,}."]

@@ -1,4 +1,4 @@
-"""A gallery of enrolled people that is searched with one matrix product."""
+"""A gallery of enrolled people that is searched with one matrix product, or through an index."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench import InputError
+from bench import Index, InputError
 from bench.archive import reading, write_archive
+from bench.contracts.index import BuiltIndex
 
 from ..common.arrays import Floats
 from .model import Model
@@ -31,6 +32,10 @@ class Gallery(Mapping[str, Template]):
         self._size = len(model.classifier.a)
         self._matrix = model.classifier.a.astype(np.float32)
         self._own = np.zeros(self._size, np.float32)
+        self._index: BuiltIndex | None = None
+        self._indexed: list[str] = []
+        self._changed: set[str] = set()
+        """Those who were enrolled or updated after the index was built."""
 
     def enrol(self, name: str, template: Template) -> None:
         if name in self:
@@ -60,23 +65,33 @@ class Gallery(Mapping[str, Template]):
         self._matrix[row], self._own[row] = self._matrix[self._rows[last]], self._own[self._rows[last]]
         self._names[row - self._size], self._rows[last] = last, row
         del self._names[-1], self._rows[name], self._templates[name]
+        self._changed.discard(name)
+
+    def build_index(self, index: Index, seed: int = 0) -> None:
+        """`search` then scores only the index's candidates, and whoever is enrolled or updated later."""
+        built = None
+        if not index.is_exact:
+            vectors, offsets = self.model.reference_vectors(list(self.values()))
+            built = index.build(vectors.astype(np.float32), offsets, seed)
+        self._index, self._indexed, self._changed = built, list(self._names), set()
 
     def scores(self, probe: Template) -> Floats:
         """The probe's score against each person, in the gallery's order."""
-        require_model(probe, self.model.id)
-        size, end = self._size, self._size + len(self._names)
-        products = self._matrix[:end] @ probe.vector
-        return products[size:] + self._own[size:end] + products[:size] @ probe.vector
+        return self._scores(probe, slice(self._size, self._size + len(self)))
 
     def search(self, probe: Template, top: int = 10) -> list[Match]:
-        """The most alike people, best first."""
+        """The most alike people, best first. With an index, some may be missed."""
         if top < 1:
             raise InputError(f"top={top}: ask for at least one match")
-        scores = self.scores(probe)
+        if self._index is None:
+            names, scores = self._names, self.scores(probe)
+        else:
+            (places,) = self._index.candidates(self.model.probe_vectors([probe]).astype(np.float32))
+            found = {self._indexed[place] for place in places[places >= 0].tolist()}
+            names = sorted(name for name in found | self._changed if name in self._rows)
+            scores = self._scores(probe, [self._rows[name] for name in names])
         best = np.argpartition(-scores, top)[:top] if top < len(scores) else np.arange(len(scores))
-        return [
-            Match(self._names[i], float(scores[i])) for i in best[np.argsort(-scores[best], kind="stable")]
-        ]
+        return [Match(names[i], float(scores[i])) for i in best[np.argsort(-scores[best], kind="stable")]]
 
     def save(self, path: str | Path) -> None:
         """Save the names and templates. The model is saved on its own, and is needed to load them."""
@@ -111,8 +126,15 @@ class Gallery(Mapping[str, Template]):
             raise InputError(f"{name!r} is not enrolled")
         return self[name]
 
+    def _scores(self, probe: Template, rows: slice | list[int]) -> Floats:
+        require_model(probe, self.model.id)
+        quadratic = self._matrix[: self._size] @ probe.vector @ probe.vector
+        return self._matrix[rows] @ probe.vector + self._own[rows] + quadratic
+
     def _put(self, name: str, template: Template) -> None:
         classifier, row = self.model.classifier, self._rows[name]
         self._matrix[row] = -2 * (classifier.g @ template.vector)
         self._own[row] = classifier.quadratic_terms(template.vector)
         self._templates[name] = template
+        if self._index is not None:
+            self._changed.add(name)

@@ -33,6 +33,15 @@ class JointBayesian:
     def quadratic_terms(self, x: Vectors) -> Doubles:
         return np.asarray(np.vecdot(x @ self.a, x))
 
+    def factors(self) -> tuple[Doubles, Doubles]:
+        """P and R, with r(x, y) / 2 = xP · yR + yᵀAy / 2 and a term of x alone.
+
+        A is nearly negative definite, and R is chosen so that yᵀAy is nearly −|yR|². An index wants that.
+        """
+        values, directions = np.linalg.eigh(self.a)
+        roots = np.sqrt(np.maximum(np.abs(values), 1e-4 * np.abs(values).max())) + 1e-30
+        return -self.g @ directions / roots, directions * roots
+
     def score(self, x: Vectors, y: Vectors) -> NDArray[np.float32]:
         """Each row of x against each row of y, as one matrix product."""
         left = np.column_stack([x @ (-2 * self.g), self.quadratic_terms(x), np.ones(len(x))])

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bench import Clip, InputError
 from bench.archive import reading, write_archive
 
-from ..common.arrays import Floats
+from ..common.arrays import Doubles, Floats
 from .blocks import Pooling
 from .descriptor import Descriptor
 from .joint_bayesian import JointBayesian
@@ -66,6 +66,18 @@ class Model:
 
     def score_pairs(self, probes: Sequence[Template], references: Sequence[Template]) -> NDArray[np.float32]:
         return self.classifier.score_pairs(self.stack(probes), self.stack(references))
+
+    def probe_vectors(self, probes: Sequence[Template]) -> Doubles:
+        """With the next, equation 6 as an inner product."""
+        return self.stack(probes) @ self._factors[0]
+
+    def reference_vectors(self, references: Sequence[Template]) -> tuple[Doubles, Doubles]:
+        vectors = self.stack(references)
+        return vectors @ self._factors[1], self.classifier.quadratic_terms(vectors) / 2
+
+    @cached_property
+    def _factors(self) -> tuple[Doubles, Doubles]:
+        return self.classifier.factors()
 
     def stack(self, templates: Sequence[Template]) -> Floats:
         for template in templates:

@@ -15,9 +15,9 @@ from bench.datasets.folder import Folder
 from bench.datasets.synthetic import Synthetic
 from bench.datasets.synthetic_footage import SyntheticFootage
 from bench.faces import survey
+from bench.indexes.ivf import Ivf
 from bench.media import segments
 from bench.preprocessors.auto import Auto
-from bench.protocols.identification import Identification
 from bench.protocols.surveillance import Surveillance
 from bench.tasks import track_matching
 
@@ -155,7 +155,7 @@ def test_an_enrolment_photo_under_another_name_is_no_distractor(run, files, tmp_
     layouts.save_image(tmp_path / "Other/a.png", layouts.picture(40))
     result = run(distractors=Folder(tmp_path, size=64, detect=True))
     assert result.scores[0].reference_people[4:] == ["Other"]
-    assert any("copies of enrolment photos: 1" in note for note in result.notes)
+    assert any("copies of what is tested or trained on: 1" in note for note in result.notes)
 
 
 def test_settings_with_no_effect_are_refused(run):
@@ -163,8 +163,8 @@ def test_settings_with_no_effect_are_refused(run):
         run(protocol=Surveillance(distractors=3))
     with pytest.raises(InputError, match=r"probe\.frames=2 has no effect"):
         run(probe=Degradation(frames=2))
-    with pytest.raises(InputError, match="dataset@distractors=synthetic has no effect"):
-        evaluate(Thumbnail(), Synthetic(people=4), Identification(), distractors=Synthetic(seed=1))
+    with pytest.raises(InputError, match="index=ivf has no effect"):
+        run(index=Ivf())
 
 
 def test_degraded_footage_is_searched_as_it_is(run):

@@ -34,5 +34,15 @@ def test_a_folds_key_holds_the_kernels_and_no_plot_or_report():
         f"tasks.{name}" for name in ("listed_scores", "matching", "track_matching")
     }
     packages = {name.partition(".")[0] for name in ours}
-    assert packages == {"compiling", "contracts", "methods", "metrics", "runner", "simd", "tasks", "wholes"}
+    assert packages == {
+        "archive",
+        "compiling",
+        "contracts",
+        "methods",
+        "metrics",
+        "runner",
+        "simd",
+        "tasks",
+        "wholes",
+    }
     assert {"methods.pep.search", "methods.pep.sift", "simd", "metrics.threshold"} <= ours

@@ -1,0 +1,120 @@
+"""The clips of a run's distractors, without those that show no face or that the run knows already."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from ..contracts.aggregator import mean_vector, unit
+from ..contracts.clip import Clip, whole_of
+from ..contracts.dataset import Sample
+from ..contracts.protocol import Entry, Fold
+from ..contracts.sources import is_stored, stored_vectors
+from ..errors import InputError, some_of
+from ..faces import vectors
+from ..tasks.large_gallery import StoredRows
+from .clips import Clips, ClipSet
+from .distractors import Distractors, ReadyVectors
+from .leaks import copies_across
+from .preparing import Source
+
+_AXES = 12
+_COPY, _NARROW_COPY = 3e-3, 1e-6
+"""How far a copy may lie from its vector, as a share of the vectors' spread. The first allows for
+16-bit floats. Vectors of fewer than `_AXES` numbers come that close by chance."""
+
+
+@dataclass(frozen=True)
+class DistractorClips:
+    clips: Sequence[ClipSet] = ()
+    """For each that was chosen; empty for one that is left out."""
+    left_out: int = 0
+    notes: list[str] = field(default_factory=list)
+    fingerprint: str = ""
+
+
+def load_distractors(
+    chosen: Distractors, folds: Collection[Fold], known: Mapping[Clips, Source]
+) -> DistractorClips:
+    """`known` are the clips that the folds test and train on."""
+    if not len(chosen):
+        return DistractorClips()
+    if chosen.ready:
+        loaded = _of_file(chosen.ready, [clip for side in known for clip in side.acquired().values()])
+    else:
+        trainees = [entry for training in {fold.training for fold in folds} for entry in training.entries]
+        loaded = _of_dataset(
+            chosen, known, [*trainees, *(entry for fold in folds for entry in fold.tested())]
+        )
+    count = f"Distractors in the gallery: {len(chosen) - loaded.left_out:,}."
+    return replace(loaded, notes=[*loaded.notes, count])
+
+
+def _of_dataset(
+    chosen: Distractors, sides: Mapping[Clips, Source], entries: Sequence[Entry]
+) -> DistractorClips:
+    assert chosen.source
+    clips, copies = Clips(chosen.source, chosen.entries), dict[str, str]()
+    for known, source in sides.items():
+        copies |= {other: name for name, other in copies_across(source, known, chosen.source, clips)}
+        alike = vectors.copies_between(_stored(known, entries), _stored(clips, chosen.entries))
+        copies |= {other.id: sample.id for sample, other in alike}
+    notes = []
+    if copies:
+        notes.append(_note_on_copies(len(copies), *min(copies.items())))
+    if failures := clips.failures():
+        notes.append(f"Distractors left out, with no face found ({len(failures):,}): {some_of(failures)}.")
+    kept = [() if entry.id in copies else clips.of(entry) for entry in chosen.entries]
+    return DistractorClips(kept, len(copies) + len(failures), notes, clips.fingerprint)
+
+
+def _stored(clips: Clips, entries: Iterable[Entry]) -> Mapping[Sample, Clip]:
+    """Those that hold features instead of pictures."""
+    found = {name: clip for name, clip in clips.acquired().items() if is_stored(clip)}
+    samples = {sample.id: sample for entry in entries for sample in entry.samples}
+    return {samples[name]: clip for name, clip in found.items() if name in samples}
+
+
+def _note_on_copies(count: int, name: str, original: str) -> str:
+    return f"Distractors left out as copies of what is tested or trained on: {count:,}; {name} is {original}."
+
+
+def _of_file(ready: ReadyVectors, known: Sequence[Clip]) -> DistractorClips:
+    """A copy is told in a random projection to a few numbers, where a tree finds it without a matrix."""
+    table, everyone = ready.table, StoredRows(ready.table, ready.rows, np.ones(len(ready.rows), bool))
+    width = table.vectors(ready.rows[:1]).shape[1]
+    axes = np.random.default_rng(0).normal(size=(width, _AXES))
+    points = np.concatenate([own @ axes for own in _as_compared(known, table.euclidean)])
+    reach = (_COPY if width >= _AXES else _NARROW_COPY) * np.sqrt(points.var(axis=0).sum())
+    tree = scipy.spatial.KDTree(np.unique(points, axis=0))
+    is_copy, is_zero = np.zeros((2, len(ready.rows)), bool)
+    for numbers, block in everyone.blocks():
+        block = block.astype(np.float64)
+        lengths = np.sqrt(np.vecdot(block, block))
+        if len(bad := numbers[~(lengths < np.finfo(np.float32).max)]):
+            raise InputError(f"{ready.file}: row {ready.rows[bad[0]]} holds NaN or infinity")
+        is_zero[numbers], projected = lengths == 0, block @ axes
+        if not table.euclidean:
+            projected /= np.where(lengths == 0, 1, lengths)[:, None]
+        is_copy[numbers] = np.isfinite(tree.query(projected, distance_upper_bound=reach + 1e-30)[0])
+    is_copy &= ~is_zero
+    notes = [
+        f"Distractors left out {why}: {len(rows):,}, such as row {rows[0]} of {ready.file.name}."
+        for why, rows in (
+            ("as copies of what is tested or trained on", ready.rows[is_copy]),
+            ("as rows of zeros, which stand for no face", ready.rows[is_zero]),
+        )
+        if len(rows)
+    ]
+    is_kept = ~(is_copy | is_zero)
+    return DistractorClips(replace(everyone, is_kept=is_kept), int(np.count_nonzero(~is_kept)), notes)
+
+
+def _as_compared(clips: Sequence[Clip], euclidean: bool) -> Iterable[NDArray[np.float64]]:
+    """The vectors of each clip's frames, and their mean."""
+    for views in stored_vectors([whole_of(clip) for clip in clips]):
+        rows = np.asarray(views, np.float64).reshape(-1, views.shape[-1])
+        rows = np.vstack([rows, mean_vector(rows, euclidean)]) if len(rows) > 1 else rows
+        yield rows if euclidean else unit(rows)

@@ -1,6 +1,7 @@
 """Tell which runs and published figures on different boards are the same method."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -53,7 +54,11 @@ def method_rows(by_board: Mapping[str, Sequence[RankedRun | Published]]) -> list
         MethodRow(next(names) if isinstance(first, RankedRun) else first.name, members)
         for first, members in zip(firsts, joined, strict=True)
     ]
-    return rows + apart
+    taken = Counter(row.name for row in (*rows, *apart))
+    return rows + [
+        replace(row, name=f"{row.name}, on {next(iter(row.members))}") if taken[row.name] > 1 else row
+        for row in apart
+    ]
 
 
 def _identity(member: RankedRun | Published) -> str:

@@ -81,6 +81,14 @@ def test_of_two_runs_for_one_cell_neither_is_picked_until_the_user_does(results)
     assert float(row["clips:rank_1"]) == load_result(second).metrics["rank_1"]
 
 
+def test_no_two_rows_have_one_name(results):
+    on_stills(results, "a")
+    on_clips(results, "a", 3)
+    on_clips(results, "a", 1, dataset_settings={"frames": 1})
+    names = [name for name, _ in filled(results.report(columns=COLUMNS))]
+    assert names == ["a", "a, on clips-identification-t", "a (dataset.frames=1)"]
+
+
 def test_degraded_probes_never_share_a_row_with_clean_ones(results):
     on_stills(results, "a", name="Ours")
     on_clips(results, "a", name="Ours", probe={"blur": 2})

@@ -170,9 +170,9 @@ def _update_sweeps(removal: Removal) -> None:
         write_text(sweep / _CELLS, f"Some of this sweep's runs were removed. These are left:\n{lines}")
         for store in removal.stores:
             store.renew(sweep, ["report", _CELLS])
-    for run in removal.runs:
-        for sweep in _real_folders(removal.results_dir / "sweeps") if run.sweep else ():
-            if sweep.name == run.sweep:
+    for sweep in _real_folders(removal.results_dir / "sweeps"):
+        for run in removal.runs:
+            if run.sweep == sweep.name:
                 (sweep / "cells" / f"{run.folder.name}.json").unlink(missing_ok=True)
 
 

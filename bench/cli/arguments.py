@@ -51,14 +51,15 @@ class Parser(argparse.ArgumentParser):
 
 def runs_and_keys(words: Sequence[str]) -> tuple[list[Path], list[str]]:
     """The folders of the runs that `words` name, and the words that are KEY=VALUE."""
-    from ..result_files.finding import find_run, list_runs  # slow to import
+    from ..result_files.finding import list_runs, locate_runs  # slow to import
 
     results_dir = results_dir_in(words)
     keys = [word for word in words if re.match(r"[^\s=]+=", word) and not os.path.isdir(user_path(word))]
     if any(not key.startswith("results_dir=") for key in keys):  # A run may be called lr=0.1.
         names = {run.name for run in list_runs(results_dir)}
         keys = [key for key in keys if key not in names]
-    return [find_run(word, results_dir) for word in words if word not in keys], keys
+    folders = locate_runs([word for word in words if word not in keys], results_dir)
+    return [folder.resolve() for folder in folders], keys
 
 
 def results_dir_in(words: Sequence[str]) -> Path:

@@ -58,9 +58,9 @@ def _compare(arguments: Sequence[str]) -> int:
     if limit is None:
         return 0
     if found[0].points_worse > limit:
-        print(f"\nFailed: NEW is worse by more than the {limit:g} points allowed.")
+        print(f"\nFailed: NEW is worse by more than --fail-if-worse {limit:g} allows.")
         return _REGRESSION
-    print(f"\nPassed: NEW is not worse by more than {limit:g} points.")
+    print(f"\nPassed: NEW is within what --fail-if-worse {limit:g} allows.")
     return 0
 
 

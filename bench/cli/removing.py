@@ -8,7 +8,7 @@ from pathlib import Path
 from ..analysis.removing import Removal, plan_removal, remove, results_dir_of
 from ..errors import InputError, counted, some_of
 from ..result_files import RESULT_FILE
-from ..result_files.finding import LAST, ListedRun, locate_run
+from ..result_files.finding import LAST, ListedRun, locate_runs
 from .arguments import Parser, results_dir_in
 from .caching import caches_of, clearing_command, contents_of
 from .results import load_tasks_of
@@ -21,14 +21,11 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--yes", action="store_true", help="do not ask first")
     options = parser.parse_intermixed_args(arguments)
     chosen: dict[Path, set[str]] = {}
-    for word in options.words:
-        if not word.startswith("results_dir="):
-            folder = locate_run(word, results_dir_in(options.words))
-            if word == LAST and not (folder / RESULT_FILE).exists():
-                raise InputError(
-                    f"{folder}: the last run may still be going on. To remove it, give its folder."
-                )
-            chosen.setdefault(results_dir_of(folder), set()).add(folder.name)
+    words = [word for word in options.words if not word.startswith("results_dir=")]
+    for word, folder in zip(words, locate_runs(words, results_dir_in(options.words)), strict=True):
+        if word == LAST and not (folder / RESULT_FILE).exists():
+            raise InputError(f"{folder}: the last run may still be going on. To remove it, give its folder.")
+        chosen.setdefault(results_dir_of(folder), set()).add(folder.name)
     if not chosen:
         parser.error("give at least one run")
     removals = [plan_removal(results_dir, names) for results_dir, names in chosen.items()]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..result_files import export_scores_csv, load_result
-from ..result_files.finding import LAST, find_run
+from ..result_files.finding import LAST, find_run, locate_runs
 from ..tasks.lookup import UnknownTask, task_of
 from .arguments import Parser, positive, real_path
 
@@ -64,7 +64,7 @@ def report(arguments: Sequence[str]) -> int:
     options = parser.parse_args(arguments)
     from ..report import write_report
 
-    runs = options.runs and [find_run(run, options.results_dir) for run in options.runs]
+    runs = options.runs and [run.resolve() for run in locate_runs(options.runs, options.results_dir)]
     names = {
         str(find_run(run, options.results_dir)) if run == LAST else run: new for run, new in options.name
     }

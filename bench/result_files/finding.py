@@ -1,13 +1,17 @@
 """The runs of a results folder, and which of them a user means by RUN."""
 
+import functools
 import json
 import os
 import re
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from ..errors import InputError, some_of
 from ..paths import user_path
@@ -38,15 +42,22 @@ def find_run(run: str | Path, results_dir: str | Path = "results") -> Path:
     `run` is the path of a run's folder. Failing that, it is looked up in `results_dir`, as a run's name,
     the name of its folder, or `last` for the run that started last. Anything else raises `InputError`.
     """
-    return locate_run(run, results_dir).resolve()
+    return locate_runs([run], results_dir)[0].resolve()
 
 
-def locate_run(run: str | Path, results_dir: str | Path) -> Path:
-    """As `find_run`, but links are not followed."""
-    word, path = str(run), user_path(run)
+def locate_runs(words: Iterable[str | Path], results_dir: str | Path) -> list[Path]:
+    """As `find_run` for each word, but links are not followed. The runs are read once at most."""
+    listing = functools.cache(lambda: list_runs(results_dir))
+    return [_locate(str(word), user_path(results_dir), listing) for word in words]
+
+
+def _locate(word: str, results_dir: Path, listing: Callable[[], list[ListedRun]]) -> Path:
+    path, within = user_path(word), results_dir / "runs" / word
     if word and os.path.isfile(path / RESULT_FILE):
         return path
-    runs = list_runs(results_dir)
+    if within.name == word and has_generated_name(within) and os.path.isdir(within):
+        return within
+    runs = listing()
     meant = [one for one in runs if word in (one.name, one.label, one.folder.name)]
     if word == LAST:
         meant += [one for one in runs if one.started == runs[-1].started and one not in meant]
@@ -57,7 +68,7 @@ def locate_run(run: str | Path, results_dir: str | Path) -> Path:
         raise InputError(f"{word}: this could mean {len(meant)} runs. Give one of their folders: {folders}.")
     if word and is_run_folder(path):
         return path
-    raise InputError(_not_found(word, runs, user_path(results_dir)))
+    raise InputError(_not_found(word, runs, results_dir))
 
 
 def list_runs(results_dir: str | Path) -> list[ListedRun]:
@@ -104,7 +115,11 @@ def listed_run(folder: Path) -> ListedRun:
 
 def _json_object(path: Path) -> dict[str, Any]:
     try:
-        values = json.loads(path.read_bytes())
+        content = path.read_bytes()
+        try:
+            values = from_json(content)
+        except ValueError:  # It is the faster reader, but refuses the names of files that are not Unicode.
+            values = json.loads(content)
     except (OSError, ValueError, RecursionError):
         return {}
     return values if isinstance(values, dict) else {}

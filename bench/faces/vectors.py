@@ -105,9 +105,13 @@ def copies_of_sketches(clips: Mapping[Sample, Clip], known: NDArray[np.float32])
     return sorted(set(zip(ours.owners[pairs[:, 0]].tolist(), pairs[:, 1].tolist(), strict=True)))
 
 
-def _sketched(frames: _Frames) -> NDArray[np.float32]:
+def sketch_axes(width: int) -> Doubles:
     """A random projection, which roughly keeps distances. The old generator's numbers never change."""
-    axes = np.random.RandomState(0).normal(size=(frames.points(slice(1)).shape[1], _OUTLINE)) / _OUTLINE**0.5
+    return np.asarray(np.random.RandomState(0).normal(size=(width, _OUTLINE)) / _OUTLINE**0.5)
+
+
+def _sketched(frames: _Frames) -> NDArray[np.float32]:
+    axes = sketch_axes(frames.points(slice(1)).shape[1])
     blocks = (frames.points(slice(start, start + _BLOCK)) for start in range(0, len(frames.rows), _BLOCK))
     return np.concatenate([block @ axes for block in blocks]).astype(np.float32)
 

@@ -1,5 +1,6 @@
 """The clips of a run's distractors, without those that show no face or that the run knows already."""
 
+import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +12,7 @@ from ..contracts.aggregator import mean_vector, unit
 from ..contracts.clip import Clip, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.protocol import Entry, Fold
-from ..contracts.sources import is_stored, stored_vectors
+from ..contracts.sources import is_stored, stored_rows
 from ..errors import InputError, some_of
 from ..faces import vectors
 from ..tasks.large_gallery import StoredRows
@@ -82,24 +83,7 @@ def _note_on_copies(count: int, name: str, original: str) -> str:
 
 
 def _of_file(ready: ReadyVectors, known: Sequence[Clip]) -> DistractorClips:
-    """A copy is told in a random projection to a few numbers, where a tree finds it without a matrix."""
-    table, everyone = ready.table, StoredRows(ready.table, ready.rows, np.ones(len(ready.rows), bool))
-    width = table.vectors(ready.rows[:1]).shape[1]
-    axes = np.random.default_rng(0).normal(size=(width, _AXES))
-    points = np.concatenate([own @ axes for own in _as_compared(known, table.euclidean)])
-    reach = (_COPY if width >= _AXES else _NARROW_COPY) * np.sqrt(points.var(axis=0).sum())
-    tree = scipy.spatial.KDTree(np.unique(points, axis=0))
-    is_copy, is_zero = np.zeros((2, len(ready.rows)), bool)
-    for numbers, block in everyone.blocks():
-        block = block.astype(np.float64)
-        lengths = np.sqrt(np.vecdot(block, block))
-        if len(bad := numbers[~(lengths < np.finfo(np.float32).max)]):
-            raise InputError(f"{ready.file}: row {ready.rows[bad[0]]} holds NaN or infinity")
-        is_zero[numbers], projected = lengths == 0, block @ axes
-        if not table.euclidean:
-            projected /= np.where(lengths == 0, 1, lengths)[:, None]
-        is_copy[numbers] = np.isfinite(tree.query(projected, distance_upper_bound=reach + 1e-30)[0])
-    is_copy &= ~is_zero
+    is_copy, is_zero = screened(ready, np.concatenate([_sketches(clip) for clip in known]))
     notes = [
         f"Distractors left out {why}: {len(rows):,}, such as row {rows[0]} of {ready.file.name}."
         for why, rows in (
@@ -109,12 +93,46 @@ def _of_file(ready: ReadyVectors, known: Sequence[Clip]) -> DistractorClips:
         if len(rows)
     ]
     is_kept = ~(is_copy | is_zero)
-    return DistractorClips(replace(everyone, is_kept=is_kept), int(np.count_nonzero(~is_kept)), notes)
+    return DistractorClips(
+        StoredRows(ready.table, ready.rows, is_kept), int(np.count_nonzero(~is_kept)), notes
+    )
 
 
-def _as_compared(clips: Sequence[Clip], euclidean: bool) -> Iterable[NDArray[np.float64]]:
-    """The vectors of each clip's frames, and their mean."""
-    for views in stored_vectors([whole_of(clip) for clip in clips]):
-        rows = np.asarray(views, np.float64).reshape(-1, views.shape[-1])
-        rows = np.vstack([rows, mean_vector(rows, euclidean)]) if len(rows) > 1 else rows
-        yield rows if euclidean else unit(rows)
+def screened(
+    ready: ReadyVectors, sketches: NDArray[np.floating]
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """For each chosen row, whether it is one of the sketched vectors, and whether it is all zeros.
+
+    A sketch is a projection on `vectors.sketch_axes`. In its first few numbers, a tree finds a copy at once.
+    """
+    table, points = ready.table, np.asarray(sketches[:, :_AXES], np.float64)
+    axes = _axes(table.vectors(ready.rows[:1]).shape[1])
+    reach = (_COPY if len(axes) >= _AXES else _NARROW_COPY) * np.sqrt(points.var(axis=0).sum())
+    tree = scipy.spatial.KDTree(np.unique(points, axis=0))
+    is_copy, is_zero = np.zeros((2, len(ready.rows)), bool)
+    for numbers, block in StoredRows(table, ready.rows, np.ones(len(ready.rows), bool)).blocks():
+        block = block.astype(np.float64)
+        with np.errstate(over="ignore", invalid="ignore"):
+            lengths = np.sqrt(np.vecdot(block, block))
+        if len(bad := numbers[~(lengths < np.finfo(np.float32).max)]):
+            raise InputError(f"{ready.file}: row {ready.rows[bad[0]]} holds NaN or infinity")
+        is_zero[numbers], projected = lengths == 0, block @ axes
+        if not table.euclidean:
+            projected /= np.where(lengths == 0, 1, lengths)[:, None]
+        is_copy[numbers] = np.isfinite(tree.query(projected, distance_upper_bound=reach + 1e-30)[0])
+    return is_copy & ~is_zero, is_zero
+
+
+@functools.cache
+def _axes(width: int) -> NDArray[np.float64]:
+    return np.ascontiguousarray(vectors.sketch_axes(width)[:, :_AXES])
+
+
+def _sketches(clip: Clip) -> NDArray[np.float64]:
+    """Of the vectors of all the clip's frames, and of their mean."""
+    table, rows = stored_rows(whole_of(clip))
+    views = table.views(rows[rows < len(table.array)])  # A frame that was passed over has no vector.
+    own = np.asarray(views, np.float64).reshape(-1, views.shape[-1])
+    table.release()
+    own = np.vstack([own, mean_vector(own, table.euclidean)]) if len(own) > 1 else own
+    return (own if table.euclidean else unit(own)) @ _axes(own.shape[1])

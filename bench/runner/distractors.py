@@ -13,7 +13,7 @@ from ..contracts.dataset import Dataset, Use
 from ..contracts.protocol import Entry, Plan, Protocol
 from ..contracts.registration import name_of
 from ..contracts.sources import FeatureTable
-from ..errors import IdleSetting, InputError, some_of
+from ..errors import IdleSetting, InputError, Skip, some_of
 from ..names import plain_name
 from ..pairing import by_person
 from ..tasks.base import Task
@@ -84,6 +84,9 @@ def choose_distractors(
         raise IdleSetting("protocol.distractors", plan.distractors, reason)
     if not (task.takes_shortlists or task.tracks_footage):
         raise IdleSetting(*given, f"protocol={name_of(protocol)} takes no distractors")
+    if ready and source.facts.needs:
+        needs = " and ".join(source.facts.needs)
+        raise Skip(f"The aggregator needs the frames' {needs}, and the vectors of {ready[0].name} have none.")
     if ready:
         return _of_file(*ready, plan.distractors, seed)
     assert other

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ..contracts.protocol import Entry, Fold, Training
 from ..contracts.result import Result
 from ..errors import some_of
 from ..names import plain_name
 from .clips import Clips
+from .distractor_clips import screened
 from .loading import ClipTable
 from .planning import CheckedPlan
 from .preparing import refuse_idle_settings
@@ -53,6 +56,7 @@ class Reuse:
         """What can be known only once the clips are read."""
         opened, source = self._opened, clips.source
         self._notes += opened.check_input(input_of(source, clips.tested))
+        self._refuse_known_distractors(clips)
         own = next((fold.training for number, fold in self._plan.folds.items() if number in self._own), None)
         if own and pixels_digest(own, Clips(source, own.entries)) != opened.model.pixels:
             self._own = []
@@ -105,6 +109,27 @@ class Reuse:
     def _judged(self, fold: Fold) -> list[Entry]:
         """A threshold too must come from scores that the model was not fitted on."""
         return [*fold.tested(), *(fold.training.entries if self._sets_threshold else ())]
+
+    def _refuse_known_distractors(self, clips: ClipTable) -> None:
+        """A model may reject those whom it has seen more easily than strangers."""
+        opened, chosen = self._opened, self._plan.distractors
+        used, known = opened.trainees.used[:, opened.place], list[str]()
+        if chosen.source and len(chosen):
+            trained = set(map(plain_name, set(opened.trainees.people[used].tolist())))
+            known = [entry.id for entry in chosen.entries if plain_name(entry.person) in trained]
+            loaded = zip(chosen.entries, clips.distractors.clips, strict=True)
+            found = {entry.samples[0]: own[0] for entry, own in loaded if own}
+            known = known or list(copies_of(opened.trainees, opened.place, chosen.source, found))
+        elif chosen.ready and len(chosen) and used.any() and "vectors" in opened.trainees.sketches:
+            is_copy, _ = screened(chosen.ready, opened.trainees.sketches["vectors"][used])
+            known = [
+                chosen.name(n)[1] for n in np.flatnonzero(is_copy).tolist() if clips.distractors.clips[n]
+            ]
+        if known:
+            raise opened.fault(
+                f"the model was trained on some of the distractors: {len(known):,}, such as "
+                f"{some_of(known, 3)}. Use other distractors, or fit it in a run that has these."
+            )
 
     def _refuse_known_people(self) -> None:
         opened, others, uncut = self._opened, self._other_folds(), self._plan.whole.uncut

@@ -29,7 +29,14 @@ class FeatureFile(Preprocessor):
 
     registered_name = "features"
 
-    def __init__(self, path: Path, euclidean: bool = False, mirror_halves: bool | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        euclidean: bool = False,
+        mirror_halves: bool | None = None,
+        distractors: Path | None = None,
+    ) -> None:
+        self._distractors = distractors
         self._path, self._euclidean, self._mirror_halves = path, euclidean, mirror_halves
         self._frames: dict[Dataset, dict[str, Frames]] = {}
         self._matched: set[int] = set()
@@ -81,6 +88,25 @@ class FeatureFile(Preprocessor):
     def faceless_frames(self, dataset: Dataset, sample: Sample) -> Sequence[int]:
         listing = dataset.listing(sample)
         return range(len(listing.rows)) if listing else self._frames[dataset][sample.id][0].tolist()
+
+    def ready_distractors(self) -> tuple[Path, FeatureTable] | None:
+        if (file := self._distractors) is None:
+            return None
+        arrays, width = read_features(file), self._arrays.vectors.shape[1]
+        others = arrays.paths, arrays.confidences, arrays.mirrored, arrays.media
+        if arrays.unread or any(other is not None for other in others):
+            raise InputError(
+                f"{file}: method.distractors takes vectors alone, as np.save writes them. Put those that "
+                "have paths in method.path, and give their data set as dataset@distractors"
+            )
+        halves = self._table.mirror_halves and arrays.vectors.shape[1] == width
+        compared = width // 2 if self._table.mirror_halves else width
+        if not halves and arrays.vectors.shape[1] != compared:
+            raise InputError(
+                f"{file}: its vectors have {arrays.vectors.shape[1]} numbers, and those of {self._path.name} "
+                f"have {compared}. Both must come from one model"
+            )
+        return file, FeatureTable(arrays.vectors, file_digest(file), self._euclidean, halves)
 
     def notes(self) -> Sequence[str]:
         paths = self._arrays.paths or ()

@@ -18,6 +18,10 @@ defaults:
 
 name: null # What the report and MLflow call the run.
 seed: 0 # The seed of drawn splits and of training, from 0 to 2³² − 1.
+train_seed: null # Another seed for training alone, which leaves the trials as they are. The report joins such runs in one row.
+save_model: null # Whether to save what the method or aggregator learned. With `null`, it is saved if it takes up to 64 MB.
+fitted: null # An earlier run, whose model takes the place of training. Give its folder, its name or `last`.
+fitted_fold: null # The fold whose model `fitted` takes, if that run fitted several.
 results_dir: results # The folder for runs, reports, the cache and the MLflow store.
 n_jobs: -1 # The threads of each run. With -1, the runs that go at once share all cores.
 cache: true # Whether to reuse finished work. An interrupted run needs this to resume.

@@ -245,7 +245,7 @@ def rerun(arguments: Sequence[str]) -> int:
     if {"cache", "cache_dir"}.isdisjoint(map(key_of, keys)):
         keys.append("cache=false")
     keys = beside(Finished(folder, old), keys)
-    cell, _ = typed_cell(keys_of(old, catalog := load_catalog(), keys), catalog)
+    cell, _ = typed_cell(keys_of(old, catalog := load_catalog(), keys, fitting=True), catalog)
     check_writable(cell.results_dir)
     new = execute(replace(cell, experiment=old.provenance.config.get("experiment")), catalog)
     track(cell, [cell.folder])

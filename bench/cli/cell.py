@@ -24,10 +24,12 @@ from ..runner.preparing import chosen_preprocessor, declared_preprocessor, face_
 from ..runner.train_options import TrainOptions
 from .arguments import real_path
 from .composer import explained
+from .fitting import FIT_KEYS, with_run_found
 from .overrides import FOLDER_KEYS, SHARED, key_of
 
 _KEYS = {
     "seed": Annotated[int, Field(ge=0, le=2**32 - 1)],
+    **FIT_KEYS,
     "name": Annotated[str, Field(min_length=1, max_length=200)] | None,
     "results_dir": str,
     "n_jobs": Literal[-1] | Annotated[int, Field(ge=1, le=4096)],
@@ -184,11 +186,12 @@ def cell_of(config: DictConfig, hydra: DictConfig, varied: Collection[str] | Non
                 f"{node}: none is chosen. Give {group}=NAME; in a preset, `override /{group}: NAME`."
             )
     plugins = {node: settings for node, settings in plugins.items() if settings}
-    overrides: Any = OmegaConf.to_container(hydra.overrides.task)
+    typed: Any = OmegaConf.to_container(hydra.overrides.task)
+    keys, overrides = with_run_found(_checked_keys(values), typed)
     experiment = hydra.runtime.choices.get("experiment")
     return Cell(
         plugins,
-        _checked_keys(values),
+        keys,
         experiment,
         overrides,
         _details(overrides, plugins, experiment, varied),
@@ -260,9 +263,13 @@ def _details(
             continue
         if node in FINDERS and override.startswith("~"):
             continue
+        if key == "fitted":
+            value = Path(value).name
         # Outside a grid, the label has every typed key but paths and options such as n_jobs.
         if varied is None and (
-            "/" in value or name == "root" or node not in (*AXES, *CHOICES, "probe", "seed")
+            "/" in value
+            or name == "root"
+            or node not in (*AXES, *CHOICES, "probe", "seed", "train_seed", "fitted", "fitted_fold")
         ):
             continue
         value = shown(plugins[node][name]) if name in plugins.get(node, ()) else value

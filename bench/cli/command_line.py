@@ -9,6 +9,7 @@ from ..contracts.result import Result
 from ..contracts.settings import settings_in, shown
 from ..registry.axes import AXES, FINDERS
 from ..registry.discovery import Catalog
+from .fitting import FIT_KEYS, recorded_fit_keys
 from .overrides import key_of, typed
 
 
@@ -16,14 +17,23 @@ def command_of(plugins: Mapping[str, Any], keys: Mapping[str, Any], catalog: Cat
     """What to type for one cell. Presets are spelt out, since they may change or sweep."""
     words = [word for node, settings in plugins.items() for word in _overrides(node, settings, catalog)]
     chosen = [key for key in keys if key.startswith("probe.") and keys[key] is not None]
+    chosen += [key for key in FIT_KEYS if keys[key] is not None]
     chosen += [key for key in ("seed", "name") if keys[key]]
     return shlex.join(["vfbench", *words, *(f"{key}={typed(keys[key])}" for key in chosen)])
 
 
 def keys_of(
-    result: Result, catalog: Catalog, changes: Sequence[str], nodes: Sequence[str] = tuple(AXES)
+    result: Result,
+    catalog: Catalog,
+    changes: Sequence[str],
+    nodes: Sequence[str] = tuple(AXES),
+    *,
+    fitting: bool = False,
 ) -> list[str]:
-    """The recorded settings, where today's defaults differ. `changes` win over them."""
+    """The recorded settings, where today's defaults differ. `changes` win over them.
+
+    Only with `fitting` are those of the fit among them, since `fitted=` needs another run's folder.
+    """
     config, words = result.provenance.config, [f"seed={result.provenance.seed}"]
     for node in filter(config.get, nodes):
         settings = {
@@ -37,6 +47,8 @@ def keys_of(
             words.append(f"{AXES[node].choice}={settings['name']}")
         words += _overrides(node, settings, catalog)
     words += [f"probe.{key}={typed(value)}" for key, value in config.get("probe", {}).items()]
+    if fitting:
+        words += recorded_fit_keys(result)
     if result.name:
         words.append(f"name={typed(result.name)}")
     return [word for word in words if key_of(word) not in map(key_of, changes)] + list(changes)

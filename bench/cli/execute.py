@@ -27,6 +27,7 @@ from ..runner.cluster import connect
 from .cell import Cell
 from .command_line import command_of
 from .failures import is_from_scheduler, is_out_of_memory, memory_advice, plugin_traceback
+from .fitting import FIT_KEYS, is_for_another_cell
 from .overrides import TRAIN_OPTIONS
 from .tables import near
 
@@ -47,6 +48,10 @@ def execute(cell: Cell, catalog: Catalog, varied: Collection[str] = ()) -> Resul
     except InputError as error:
         if isinstance(error, Unavailable) and cell.sweep is not None:
             return record_unfinished(cell, "skipped", str(error), started)
+        if isinstance(error, IdleSetting) and is_for_another_cell(error, varied):
+            details = [detail for detail in cell.details if detail.partition("=")[0] not in FIT_KEYS]
+            baseline = dataclasses.replace(cell.with_keys(**dict.fromkeys(FIT_KEYS)), details=details)
+            return execute(baseline, catalog, varied)
         # In a sweep, a setting with no effect on this cell may be meant for another. Run without it.
         if isinstance(error, IdleSetting) and (reduced := _without(cell, error.args[0], varied)):
             return execute(reduced, catalog, varied)
@@ -72,9 +77,9 @@ def _without(cell: Cell, idle: str, varied: Collection[str]) -> Cell | None:
     node, _, name = idle.partition(".")
     # A detector's or tracker's settings go with its name.
     dependent = [finder for finder in FINDERS if AXES[finder].choice == idle]
-    cells_differ = any(not key.startswith(("method", "seed")) for key in varied)
+    cells_differ = any(not key.startswith(("method", "seed", "train_seed")) for key in varied)
     if idle in TRAIN_OPTIONS:  # Whether these have an effect depends on the method too.
-        cells_differ = any(key != "seed" for key in varied)
+        cells_differ = any(key not in ("seed", "train_seed") for key in varied)
     if idle == "quality":
         dependent = [idle]
     is_varied = any(key == idle or key.partition(".")[0] in dependent for key in varied)
@@ -98,6 +103,7 @@ def evaluate_cell(cell: Cell, catalog: Catalog, plugins: dict[str, Any]) -> Resu
             train_options=cell.train_options(catalog),
             exclude=files["exclude"],
             seed=keys["seed"],
+            **{key: keys[key] for key in FIT_KEYS},
             n_jobs=keys["n_jobs"],
             folder=cell.folder,
             config={"experiment": cell.experiment} | ({"attributes": str(attributes)} if attributes else {}),
@@ -128,6 +134,7 @@ def record_unfinished(
     """Write the folder of a cell that has no figures."""
     seed = cell.keys["seed"]
     config = {"train": None, **cell.plugins, "seed": seed, "experiment": cell.experiment}
+    config |= {key: cell.keys[key] for key in FIT_KEYS if cell.keys[key] is not None}
     provenance = Provenance(config=config, seed=seed, started=started, command=cell.command)
     result = Result(status, *cell.names, reason=reason, provenance=provenance, name=cell.keys["name"])
     _save_description(cell, interrupted)

@@ -29,7 +29,7 @@ _FUNCTION = re.compile(r"(range|choice|glob|interval|sort|shuffle|tag|int|float|
 def path_keys(catalog: Catalog, arguments: Sequence[str]) -> set[str]:
     """Of the typed keys, those that hold a path: for the plugins that are typed too, or else for any."""
     typed = {key_of(argument): argument.partition("=")[2] for argument in arguments}
-    keys = {*FOLDER_KEYS, *(f"dataset.{key}" for key in SHARED)}
+    keys = {*FOLDER_KEYS, "fitted", *(f"dataset.{key}" for key in SHARED)}
     for key in typed.keys() - keys:
         node, _, name = key.partition(".")
         if node in AXES and name:

@@ -95,7 +95,7 @@ class Tracker:
             )
             if fingerprint := result.provenance.data_fingerprint:
                 self._store.log_dataset(run, tracking_values.short_name(result.dataset), fingerprint[:32])
-            self._log_files(run, folder, {path.name for path in folder.iterdir()} - {"faces"})
+            self._log_files(run, folder, {path.name for path in folder.iterdir()} - {"faces", "fitted"})
             self._log_faces(run, folder)
             self._end(run, state, end)
         return True

@@ -65,8 +65,10 @@ class Run:
             if node in flat:
                 flat[AXES[node].choice] = flat.pop(node)
         flat["seed"] = self.result.provenance.seed
-        if self.result.provenance.config.get("train_seed") not in (None, flat["seed"]):
-            flat["train_seed"] = self.result.provenance.config["train_seed"]
+        config = self.result.provenance.config
+        if config.get("train_seed") not in (None, flat["seed"]):
+            flat["train_seed"] = config["train_seed"]
+        flat |= {key: config[key] for key in ("fitted", "fitted_fold") if config.get(key) is not None}
         return {key: value for key, value in flat.items() if key not in _NO_EFFECT and key != self.hidden}
 
     @cached_property

@@ -177,7 +177,9 @@ def refuse_ineffective(
 
 def _only_weighs(method: Method[Any]) -> bool:
     """An aggregator that learns, or compares templates itself, may have a use for a lone frame's quality."""
-    return not (method.learns or isinstance(getattr(method, "aggregator", None), SetMatcher))
+    aggregator = getattr(method, "aggregator", None)
+    has_learned = method.is_restored or getattr(aggregator, "is_restored", False)
+    return not (method.learns or has_learned or isinstance(aggregator, SetMatcher))
 
 
 def _pools_frames(task: Task, clips: ClipTable) -> bool:

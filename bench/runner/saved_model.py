@@ -26,7 +26,6 @@ from ..result_files.model_files import (
 from .state import learners, restored
 from .trainees import as_saved
 
-_NODES = ("method", "aggregate")
 _CHANGE_NO_VECTOR = ("batch_size", "device", "runtime")
 
 
@@ -97,15 +96,19 @@ class OpenedModel:
     def _check_plugins(self, blank: Result, plugins: Mapping[str, Any]) -> list[str]:
         """Refuse another method, aggregator, setting or file of weights. What may pass gives notes."""
         ours, theirs, notes = blank.provenance, self.run.provenance, []
+        nodes = ["method", "aggregate"]
+        # A measure that only chooses frames is no part of what the model learned from.
+        if plugins.get("quality") and "qualities" in getattr(plugins["aggregate"], "needs", ()):
+            nodes.append("quality")
         wrong = [
             words
-            for node in _NODES
+            for node in nodes
             for words in _differences(node, theirs.config.get(node), ours.config[node], plugins[node])
         ]
         if wrong:
             then, now = (" ".join(side) for side in zip(*wrong, strict=True))
             raise self.fault(f"it was fitted with {then}, and this run has {now}. Give the same here.")
-        for node in _NODES:
+        for node in nodes:
             old, new = (side.plugins.get(node, PluginVersion()) for side in (theirs, ours))
             changed = [
                 Path(path).name for path, digest in new.files.items() if digest not in old.files.values()
@@ -149,7 +152,7 @@ def _why_none(result: Result) -> str:
 
 def _differences(node: str, then: Any, now: Any, plugin: object) -> Iterator[tuple[str, str]]:
     """As they are typed: each setting of the fit that this run has otherwise, and this run's."""
-    then, now = then or {"name": "mean"}, as_saved(now)
+    then, now = then or {}, as_saved(now)
     if then.get("name") != now["name"]:
         yield f"{node}={then.get('name')}", f"{node}={now['name']}"
         return

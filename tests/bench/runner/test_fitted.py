@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bench import Aggregator, Clip, Crop, EmbeddingMethod, InputError, Sample, evaluate
+from bench import Aggregator, Clip, Crop, EmbeddingMethod, InputError, Quality, Sample, evaluate
 from bench.cache import using_cache
 from bench.datasets.synthetic import Synthetic
 from bench.datasets.synthetic_footage import SyntheticFootage
@@ -196,6 +196,26 @@ def test_a_model_of_another_kind_is_refused(toy, learner, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             run(method, tested, PAIRS, fitted=tmp_path, fitted_fold=fold)
+
+
+def test_an_aggregator_that_sees_qualities_needs_the_same_measure(toy, tmp_path):
+    class Choosy(Scaled):
+        needs = ("qualities",)
+
+    class Bright(Quality):
+        needs = ("crops",)
+
+        def measure(self, faces):
+            return faces.crops.mean(axis=(1, 2, 3))
+
+    class Other(Bright):
+        pass
+
+    cell = Flat(), toy.People(), Identification(draws=1)
+    first = run(*cell, aggregate=Choosy(), quality=Bright(), folder=tmp_path)
+    assert_same(run(*cell, aggregate=Choosy(), quality=Bright(), fitted=tmp_path), first)
+    with pytest.raises(InputError, match="with quality=Bright, and this run has quality=Other"):
+        run(*cell, aggregate=Choosy(), quality=Other(), fitted=tmp_path)
 
 
 def test_a_run_cannot_replace_the_one_whose_model_it_uses(toy, learner, tmp_path):

@@ -36,13 +36,13 @@ class Ivf(Index):
         searched: How many lists a probe is sought in; null for one in 20, and at least 32. More are slower,
             and keep more of the exact answers.
         copies: How many lists each entry is in.
-        candidates: How many of the best codes in those lists go on to be scored by the method.
+        candidates: The most entries of those lists, the best by their codes, that the method then scores.
     """
 
     lists: Annotated[int, Field(ge=1, le=2**20)] | None = None
     searched: Annotated[int, Field(ge=1, le=2**20)] | None = None
     copies: Annotated[int, Field(ge=1, le=16)] = 4
-    candidates: Annotated[int, Field(ge=1, le=4096)] = 40
+    candidates: Annotated[int, Field(ge=1, le=4096)] = 32
 
     def check(self, entries: int) -> None:
         if find_spec("faiss") is None:
@@ -95,7 +95,9 @@ class Ivf(Index):
         packed.orig_invlists = None
         packed.nprobe = self.searched or min(lists, max(_FEWEST_SEARCHED, lists // _SEARCHED_ONE_IN))
         size = homes.size * (codes.shape[1] + 8) + 4 * lists * space.width
-        return _InvertedFile(packed, centres, space.projection(), self.candidates, size)
+        # The more lists are searched, the more often an entry is met in several of them.
+        asked = math.ceil(self.candidates * (1 + (self.copies - 1) * math.sqrt(packed.nprobe / lists)))
+        return _InvertedFile(packed, centres, space.projection(), asked, self.candidates, size)
 
     def _lists_for(self, entries: int) -> int:
         return self.lists or round(2 * math.sqrt(entries))
@@ -147,19 +149,27 @@ class _InvertedFile(BuiltIndex):
     centres: Any
     """The index points to them, and does not keep them alive."""
     projection: _Projection
-    count: int
+    asked: int
+    kept: int
     size: int
 
     def candidates(self, probes: Floats) -> NDArray[np.int64]:
         def search(start: int) -> NDArray[np.int64]:
             with _one_thread():
                 points = self.projection(probes[start : start + _PROBES_AT_ONCE])
-                return np.sort(self.index.search(points, self.count)[1], axis=1)
+                return _first_distinct(self.index.search(points, self.asked)[1], self.kept)
 
         starts = range(0, len(probes), _PROBES_AT_ONCE)
-        found = np.concatenate(map_threads(search, starts)) if len(starts) > 1 else search(0)
-        found[:, 1:][found[:, 1:] == found[:, :-1]] = -1
-        return found
+        return np.concatenate(map_threads(search, starts)) if len(starts) > 1 else search(0)
+
+
+def _first_distinct(places: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+    """Of each row, filled up with -1."""
+    order = np.argsort(places, axis=1, kind="stable")
+    rising = np.take_along_axis(places, order, 1)
+    rising[:, 1:][rising[:, 1:] == rising[:, :-1]] = -1
+    np.put_along_axis(places, order, rising, 1)
+    return np.take_along_axis(places, np.argsort(places < 0, axis=1, kind="stable")[:, :count], 1)
 
 
 @contextmanager

@@ -60,6 +60,8 @@ def difference_in_trials(first: Result, second: Result) -> str | None:
     ours, theirs = first.conditions, second.conditions
     if ours.trials != theirs.trials or [f.fold for f in first.folds] != [f.fold for f in second.folds]:
         return "other trials"
+    if ours.distractors_lost != theirs.distractors_lost:
+        return "other distractors"
     return "other pictures" if ours.source and theirs.source and ours.source != theirs.source else None
 
 

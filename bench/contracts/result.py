@@ -64,6 +64,12 @@ class Conditions:
         return int(count) if count.isdecimal() else 0
 
     @property
+    def distractors_lost(self) -> int:
+        """How many of those were left out, if that made the gallery easier: over one in a hundred."""
+        count = self.data.get("distractors_left_out", "")
+        return int(count) if count.isdecimal() and 100 * int(count) > self.distractors else 0
+
+    @property
     def marks(self) -> list[str]:
         """What a reader must not miss, wherever a figure is shown."""
         flags = {

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from ..contracts.result import Conditions, Result
+from ..contracts.result import Result
 from ..errors import counted
 from ..metrics import Metric
 from ..metrics.statistics import interval
@@ -128,14 +128,8 @@ def _heading(board: Board) -> str:
     conditions = board.result.conditions
     if not conditions.distractors:
         return board.kind
-    lost = f", less {count:,} left out" if (count := _distractors_lost(conditions)) else ""
+    lost = f", less {count:,} left out" if (count := conditions.distractors_lost) else ""
     return f"{board.kind}, {counted(conditions.distractors, 'distractor')}{lost}"
-
-
-def _distractors_lost(conditions: Conditions) -> int:
-    """A detector may lose a few. A run that left out more than one in a hundred had an easier gallery."""
-    count = conditions.data.get("distractors_left_out", "")
-    return int(count) if count.isdecimal() and 100 * int(count) > conditions.distractors else 0
 
 
 def _place(run: Run) -> tuple[object, ...]:
@@ -149,7 +143,7 @@ def _place(run: Run) -> tuple[object, ...]:
         c.splits,
         c.distractors,
         *trials,
-        _distractors_lost(c),
+        c.distractors_lost,
         c.same_scene,
         result.main_metric,
     )

@@ -251,6 +251,11 @@ def csv_columns(path: Path, required: Sequence[str]) -> dict[str, dict[int, str]
     return columns
 
 
+def csv_headings(path: Path, required: Sequence[str]) -> dict[str, str]:
+    """Each column's name as the file spells it, by the name that `csv_rows` gives it."""
+    return {bare_name(cell.casefold()): cell for cell in _header_with(path, read_text(path), required).cells}
+
+
 def bare_name(column: str) -> str:
     """A column's name, cut down to letters and digits."""
     return re.sub(r"[\W_]", "", column)

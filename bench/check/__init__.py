@@ -1,4 +1,4 @@
-"""Proof that a method, aggregator, detector or tracker keeps its contract, on a few drawn faces."""
+"""Proof that a method, aggregator, detector, tracker or quality keeps its contract, on a few drawn faces."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,13 @@ from ..contracts.dataset import Dataset
 from ..contracts.detector import Detector, Picture
 from ..contracts.embedding import matches_sets
 from ..contracts.method import Method
+from ..contracts.quality import Quality
 from ..contracts.tracker import Tracker
 from ..errors import InputError, Skip, described
 from ..parallel import using_threads
 from ..runner.preparing import pooling
 from ..runner.state import undeclared
-from . import detector_rules, tracker_rules
+from . import detector_rules, quality_rules, tracker_rules
 from .detector_rules import NOTHING_PROVED
 from .fixture import Fixture, Thumbnails, drawn_faces
 from .matcher_rules import MATCHER_RULES
@@ -23,7 +24,7 @@ from .pictures import drawn_pictures, pictures_of, small
 from .rules import RULES, SAVING_RULES
 
 T = TypeVar("T")
-Checkable = Method[Any] | Aggregator | Detector | Tracker
+Checkable = Method[Any] | Aggregator | Detector | Tracker | Quality
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def findings(
         )
     if dataset is not None and isinstance(method, Tracker):
         raise InputError("A tracker is checked on a scene whose boxes are known, so it takes no data set.")
+    if dataset is not None and isinstance(method, Quality):
+        raise InputError("A measure of quality is checked on drawn faces, so it takes no data set.")
     # A cached answer would always equal itself.
     with using_cache(None), using_threads(-1):
         if isinstance(method, Detector):
@@ -51,6 +54,8 @@ def findings(
             yield from _tried(detector_rules.RULES, detector_rules.Trial(method, small(pictures)))
         elif isinstance(method, Tracker):
             yield from _tried(tracker_rules.RULES, tracker_rules.Trial(method))
+        elif isinstance(method, Quality):
+            yield from _tried(quality_rules.RULES, quality_rules.Trial(method))
         else:
             method = pooling(Thumbnails(), method) if isinstance(method, Aggregator) else method
             rules = RULES | SAVING_RULES if method.learns and not undeclared(method) else RULES
@@ -89,13 +94,13 @@ def check_method(
     """For pytest: raise AssertionError with every rule that the plugin breaks.
 
     Args:
-        method: An unfitted method, an aggregator, a detector or a tracker.
-        dataset: What to try it on instead of drawn faces. A tracker takes none.
+        method: An unfitted method, an aggregator, a detector, a tracker or a measure of quality.
+        dataset: What to try it on instead of drawn faces. A tracker or a measure takes none.
         pictures: For a detector, RGB pictures of upright faces instead.
     """
     __tracebackhide__ = True
     found = findings(method, dataset, pictures=pictures)
     if problems := [f"{each.rule}: {each.problem}" for each in found if each.problem]:
-        kind = method.config_group if isinstance(method, Detector | Tracker) else "method"
+        kind = method.config_group if isinstance(method, Detector | Tracker | Quality) else "method"
         title = f"{type(method).__name__} {verdict(problems)} the {kind} contract."
         raise AssertionError("\n".join([title, *problems]))

@@ -21,7 +21,7 @@ from ..contracts.registration import settings_of
 from ..errors import InputError
 from ..pairing import by_person
 from ..registry import plugin_folder
-from ..registry.discovery import discover
+from ..registry.discovery import discover, with_defaults
 from ..runner.calls import Calls, fresh_copy
 from ..runner.clips import Clips
 from ..runner.meter import Meter
@@ -55,7 +55,9 @@ class Fixture:
         self.method = method
         people = [samples[:4] for samples in by_person(dataset.samples()).values() if len(samples) > 1]
         chosen = [list(map(Entry.of, samples)) for samples in people[: REFERENCES + TRAINED]]
-        source = Source.of(dataset, declared_preprocessor(method), method)
+        source = Source.of(
+            dataset, declared_preprocessor(method), method, quality=with_defaults("quality", "sharpness")
+        )
         clips = Clips(source, [entry for entries in chosen for entry in entries])
         chosen = [found for entries in chosen if len(found := list(filter(clips.of, entries))) > 1]
         if len(chosen) < 2 * REFERENCES:

@@ -13,7 +13,7 @@ import numpy as np
 from joblib.externals.loky import ProcessPoolExecutor
 
 from ..archive import reading, write_archive
-from ..contracts.clip import Clip
+from ..contracts.clip import MemorySource
 from ..contracts.method import NO_GROUP
 from ..metrics import auc
 from ..parallel import using_threads
@@ -107,7 +107,7 @@ def leaves_inputs_unchanged(fixture: Fixture) -> str | None:
 
 def takes_any_clips(fixture: Fixture) -> str | None:
     model, still = fixture.model, fixture.people[0][0].select([0])
-    flat = Clip.from_frames([np.zeros_like(next(still.frames()))])
+    flat = still.over(MemorySource({still.numbers[0]: np.zeros_like(next(still.frames()))}))
     kinds = [[still], [flat], [*fixture.people[1], fixture.people[1][0].select([0])]]
     scores_of(model, [*kinds, *fixture.probes], kinds)
     frames = model.encode_frames([still, fixture.people[1][0]])

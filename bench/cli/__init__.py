@@ -33,15 +33,14 @@ COMMANDS = {
         "results:report", "[RESULTS_DIR]", "write the leaderboards as HTML, Markdown, CSV, LaTeX"
     ),
     "ui": Command("ui:main", "[RESULTS_DIR]", "browse the runs in MLflow, on this machine only"),
-    "check": Command(
-        "checking:main", "NAME", "prove that a method, aggregator, detector or tracker keeps its contract"
-    ),
+    "check": Command("checking:main", "NAME", "prove that a plugin, such as a method, keeps its contract"),
     "new-method": Command("scaffold:main", "NAME", "write a working plugin and its test in ./plugins"),
     "preview": Command(
         "preview:main", "[KEY=VALUE ...]", "save a sheet of crops as the method will get them"
     ),
     "errors": Command("analysing:errors", "RUN [RUN]", "show a run's worst errors, or compare two runs'"),
     "groups": Command("analysing:groups", "RUN", "break a run's error rates down by attributes"),
+    "discard": Command("discarding:main", "RUN", "draw error against discard for measures of quality"),
     "rerun": Command("analysing:rerun", "RUN", "repeat a run, and say whether its scores are the same"),
     "fuse": Command("analysing:fuse", "RUN RUN ...", "join runs on the same trials into a new one"),
     "import-scores": Command("analysing:import_", "FILE name=N", "make a run of scores computed elsewhere"),
@@ -67,6 +66,7 @@ examples:
 keys:
   method= dataset= protocol=  the cell to run; set its settings as in method.parts=256
   preprocess= aggregate=      how faces are cropped, and how a network's frames are pooled
+  quality=                    what scores each face, as for dataset.frame_policy=best:8
   preprocess.detector=        what finds the faces; its settings are detector.KEY
   preprocess.tracker=         what follows them through a video; its settings are tracker.KEY
   dataset@train=              another data set to train on; its settings are train.KEY

@@ -12,7 +12,7 @@ from .arguments import Parser, real_path
 from .overrides import key_of
 from .run import load_catalog, typed_cell
 
-_KINDS = ("method", "aggregate", *FINDERS)
+_KINDS = ("method", "aggregate", *FINDERS, "quality")
 
 
 def main(arguments: list[str]) -> int:
@@ -69,5 +69,5 @@ def _named(text: str, catalog: Catalog) -> Plugin:
             return catalog.plugins[kind][name]
     names = {name for kind in _KINDS for name in catalog.plugins[kind]}
     raise InputError(
-        f"{name}: there is no such method, aggregator, detector or tracker. {suggest(name, names)}"
+        f"{name}: there is no such method, aggregator, detector, tracker or quality. {suggest(name, names)}"
     )

@@ -31,6 +31,12 @@ _KINDS = {
         "detector", "a face detector", "detect", "preprocess.detector={},viola_jones " + _VIDEOS
     ),
     "tracker": _Kind("tracker", "a face tracker", "track", "preprocess.tracker={},appearance " + _VIDEOS),
+    "quality": _Kind(
+        "quality",
+        "a measure of quality",
+        "measure",
+        "method=sface quality={},sharpness dataset.frame_policy=best:2",
+    ),
 }
 
 
@@ -38,7 +44,7 @@ def main(arguments: list[str]) -> int:
     parser = Parser("new-method")
     parser.add_argument("name", help="the plugin's name, such as my_method")
     kinds = parser.add_mutually_exclusive_group()
-    for kind in ("aggregator", "detector", "tracker"):
+    for kind in ("aggregator", "detector", "tracker", "quality"):
         text = f"write {_KINDS[kind].summary} instead"
         kinds.add_argument(f"--{kind}", dest="kind", action="store_const", const=kind, help=text)
     options = parser.parse_args(arguments)

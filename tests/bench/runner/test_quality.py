@@ -17,6 +17,7 @@ from bench import (
     MediaDataset,
     Quality,
     Sample,
+    check_method,
     evaluate,
 )
 from bench.aggregators.weighted import Weighted
@@ -257,6 +258,17 @@ def test_parts_of_features_keep_each_frames_facts():
         (2, 0, 0),
         (0, 0, 0),
     ]
+
+
+@pytest.mark.slow
+def test_an_aggregator_that_needs_everything_can_be_checked():
+    class Recent(Weighted):
+        needs = ("qualities", "times", "numbers")
+
+        def pool(self, features):
+            return super().pool(features) * (1 + features.times.max() + features.numbers.max())
+
+    check_method(Recent())
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from ..contracts.result import Result
 from ..errors import InputError
 from ..memory import require_memory
 from ..progress import chunks
+from ..registry.axes import OTHER_DATA
 from ..runner.clips import Clips
 from ..runner.degrading import Degradation
 from ..runner.preparing import Source
@@ -78,16 +79,13 @@ def feature_arrays(result: Result, plugins: Mapping[str, Any], exclude: Path | s
         # As in a run, so that the cache gives the vectors that the run left there.
         stack.enter_context(new_run({name for one in in_use for name in outside_modules(type(one))}))
         source = source_of(plugins)
-        train = plugins.get("train") and Source.of(
-            plugins["train"],
-            source.preprocessor,
-            method,
-            "train",
-            source.faces.finder,
-            quality=plugins.get("quality"),
+        preprocessor, finder, quality = source.preprocessor, source.faces.finder, plugins.get("quality")
+        train, others = (
+            plugins.get(key) and Source.of(plugins[key], preprocessor, method, key, finder, quality=quality)
+            for key in OTHER_DATA
         )
-        stack.enter_context(rehearsing_finder(source, train))
-        stack.enter_context(rehearsing_data(source, train))
+        stack.enter_context(rehearsing_finder(source, train, others))
+        stack.enter_context(rehearsing_data(source, train, others))
         data = RunData.of(result, plugins, exclude, same_pictures=True)
         entries = [entry for fold in data.folds.values() for entry in fold.tested()]
         if train is None:
@@ -96,6 +94,8 @@ def feature_arrays(result: Result, plugins: Mapping[str, Any], exclude: Path | s
         wanted = list(_wanted(data.source, entries, bool(data.probe.frames)))
         if train is not None:
             wanted += _wanted(train, list(map(Entry.of, train.dataset.samples())), bool(data.probe.frames))
+        if others and data.distractors:
+            wanted += _wanted(others, list(data.distractors.folds[0].references), every_frame=False)
         stack.enter_context(rehearsing_method(method, data.source))
         arrays = _arrays(method, wanted)
     is_cut = any(one.passed_over or (one.clip and len(one.clip) < len(whole_of(one.clip))) for one in wanted)
@@ -204,6 +204,6 @@ def _check(paths: list[str], vectors: NDArray[Any], earlier: NDArray[Any], is_se
         raise InputError(f"the vector of {paths[zeros[0]]} is all zeros, which in a file means no face.")
     if len(clashes := np.flatnonzero(is_set & (earlier != vectors).any(axis=(0, 2)))):
         raise InputError(
-            f"{paths[clashes[0]]} is the path of two different faces, as when the training and test data "
+            f"{paths[clashes[0]]} is the path of two different faces, as when two of the run's data sets "
             "share a name. A file has one row for each path."
         )

@@ -106,7 +106,8 @@ def _reading_keys(keys: Sequence[str], plugins: Mapping[str, Any], exported: Exp
         node, _, setting = key_of(word).partition(".")
         # The file has no pictures to choose the best of, and holds the chosen frames already.
         is_done = exported.is_cut and setting == "frame_policy" and "=best:" in word
-        if node not in dropped and word != "seed=0" and not is_done:
+        is_wanted = node not in dropped or key_of(word) == "method.distractors"
+        if is_wanted and word != "seed=0" and not is_done:
             words.append(word)
     return words
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..analysis.removing import Removal, plan_removal, remove, results_dir_of
 from ..errors import InputError, counted, some_of
+from ..mlflow_log import TrackingError
 from ..result_files import RESULT_FILE
 from ..result_files.finding import LAST, ListedRun, locate_runs
 from .arguments import Parser, results_dir_in
@@ -28,7 +29,10 @@ def main(arguments: Sequence[str]) -> int:
         chosen.setdefault(results_dir_of(folder), set()).add(folder.name)
     if not chosen:
         parser.error("give at least one run")
-    removals = [plan_removal(results_dir, names) for results_dir, names in chosen.items()]
+    try:
+        removals = [plan_removal(results_dir, names) for results_dir, names in chosen.items()]
+    except TrackingError as error:
+        raise InputError(f"{error}. Nothing was removed, since copies may be there.") from None
     for removal in removals:
         print(*_what_goes(removal), sep="\n", flush=True)
     if not (options.yes or _agreed()):
@@ -64,6 +68,8 @@ def _what_goes(removal: Removal) -> Iterator[str]:
     if rewritten:
         yield "To be written again for the other runs, with the default options:"
         yield from (f"  {near(path)}" for path in rewritten)
+    if not any(store.copies_of(removal.folders) for store in removal.stores):
+        yield "No copy was found in MLflow. If you logged to a server, set MLFLOW_TRACKING_URI first."
 
 
 def _described(run: ListedRun) -> str:

@@ -39,12 +39,12 @@ class Reels(MediaDataset):
 
     crop = Crop(None, 32, 32)
 
-    def __init__(self, frame_policy: str = "auto", salt: int = 0):
+    def __init__(self, frame_policy: str = "auto", salt: int = 0, first: int = 0):
         super().__init__(frame_policy)
-        self.salt = salt
+        self.salt, self.people = salt, range(first, first + 12)
 
     def samples(self):
-        return [Sample(f"p{person}/{n}", f"p{person}", str(n)) for person in range(12) for n in range(4)]
+        return [Sample(f"p{person}/{n}", f"p{person}", str(n)) for person in self.people for n in range(4)]
 
     def origin(self, sample):
         return sample.id
@@ -79,6 +79,7 @@ def space(workspace):
         f"{PAIRS} aggregate=quality seed=3",
         f"{PAIRS} method.euclidean=true dataset.frame_policy=best:3 quality=sharpness",
         "protocol=identification protocol.draws=2 aggregate=max probe.frames=2 dataset.frame_policy=spread:3",
+        "protocol=watchlist protocol.draws=2 dataset@distractors=reels distractors.first=20",
         "protocol=frame_identification protocol.draws=1 method.mirror=false dataset.frame_policy=first:4",
     ],
 )

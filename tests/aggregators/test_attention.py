@@ -73,11 +73,13 @@ def test_the_loss_has_that_gradient_and_pools_as_pool_does(euclidean):
     assert templates * lengths == pytest.approx(np.array([attention.pool(clip) for clip in clips]))
 
 
-def test_its_state_restores_it():
-    fitted, fresh, clip = Attention(), Attention(), drawn_features(False)[2]
-    fitted.query = np.arange(6.0)
-    fresh.load_state(fitted.state())
-    assert fresh.pool(clip).tolist() == fitted.pool(clip).tolist()
+@pytest.mark.slow
+def test_a_saved_fit_gives_the_same_scores(tmp_path):
+    def scores(**options):
+        run = Decoder(), Noisy(12), Verification(n_folds=2, folds=[0])
+        return bench.evaluate(*run, aggregate=Attention(), **options).scores[0].scores.tolist()
+
+    assert scores(folder=tmp_path, save_model=True) == scores(fitted=tmp_path)
 
 
 @pytest.mark.parametrize(

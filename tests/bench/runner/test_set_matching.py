@@ -46,11 +46,11 @@ class Signs(bench.SetMatcher):
         return np.mean(probe[:, None] == reference)
 
 
-def assert_literal(toy, data, protocol, euclidean=False):
+def assert_literal(toy, data, protocol, euclidean=False, **options):
     network = toy.Network(mirror=False)
     network.euclidean = euclidean
-    found = bench.evaluate(network, data, protocol, aggregate=Max())
-    expected = bench.evaluate(BestPair(euclidean), data, protocol)
+    found = bench.evaluate(network, data, protocol, aggregate=Max(), **options)
+    expected = bench.evaluate(BestPair(euclidean), data, protocol, **options)
     for ours, theirs in zip(found.scores, expected.scores, strict=True):
         np.testing.assert_allclose(ours.scores, theirs.scores, rtol=1e-6, atol=1e-5)
     assert found.metrics["template_bytes"] == expected.metrics["template_bytes"] / 2
@@ -67,6 +67,12 @@ def test_under_every_protocol(toy, protocol):
 def test_long_lists_of_pairs_by_distance(toy, protocol, monkeypatch):
     monkeypatch.setattr(matching, "_LONG_LIST", 1)
     assert_literal(toy, toy.People(8), protocol, euclidean=True)
+
+
+def test_among_distractors(toy, monkeypatch):
+    monkeypatch.setattr("bench.tasks.shortlisting._FEWEST_TO_SCAN", 0)
+    crowd = toy.People([f"other{i}" for i in range(30)], each=1, frames=2, seed=1)
+    assert_literal(toy, toy.People(6), Identification(draws=1), distractors=crowd)
 
 
 def test_under_surveillance(toy, tmp_path):

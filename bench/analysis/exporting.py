@@ -65,6 +65,8 @@ def refuse_what_no_file_can_hold(result: Result) -> None:
             "it is a run on uncut footage. Its probes are the tracks that it found, and a file of features "
             "has no place for tracks."
         )
+    if result.provenance.config.get("fitted"):
+        raise InputError("it used another run's model, which is tied to that run's method.")
     if Degradation(**result.provenance.config.get("probe", {})).changes_pictures:
         raise InputError(
             "its probes' pictures were degraded, and a file has one vector for each frame. "

@@ -23,12 +23,14 @@ from .cell import Cell
 from .command_line import keys_of
 from .execute import evaluate_cell
 from .finished_runs import beside, finished_runs, only_keys
+from .fitting import recorded_fit_keys
 from .overrides import key_of, typed
 from .run import load_catalog, typed_cell
 from .tables import near
 
 _BEFORE_THE_VECTORS = ("method", "preprocess", *FINDERS)
 """The config nodes whose work a file of features has done."""
+_OF_ONE_RUN = ("name", "results_dir", "cache", "cache_dir", "cache_gb", "n_jobs", "save_model")
 _TOLERANCE = 1e-6
 """A network's last digit may depend on the batch, once the cache has lost the run's own vectors."""
 
@@ -72,7 +74,7 @@ def _export(run: Finished, changes: Sequence[str], scratch: Path, out: Path) -> 
             np.savez(file, allow_pickle=False, **exported.arrays)
     except OSError as error:
         raise InputError(f"{out}: cannot write it: {error.strerror}") from None
-    keys = _reading_keys(keys, plugins, exported)
+    keys = _reading_keys([*keys, *recorded_fit_keys(run.result)], plugins, exported)
     replayed, keys = _read_back(keys, draft, cell, catalog)
     if difference := difference_in_scores(run.result, replayed, _TOLERANCE):
         raise InputError(
@@ -99,7 +101,7 @@ def _reading_keys(keys: Sequence[str], plugins: Mapping[str, Any], exported: Exp
         words.append("method.outside_data=false")
     if exported.has_listing:
         words.append("method.mirror_halves=false")
-    dropped = {*_BEFORE_THE_VECTORS, "name", "results_dir", "cache", "cache_dir", "cache_gb", "n_jobs"}
+    dropped = {*_BEFORE_THE_VECTORS, *_OF_ONE_RUN}
     if "qualities" not in plugins["aggregate"].needs:
         dropped.add("quality")
     for word in keys:

@@ -264,9 +264,11 @@ def _installed_version(top: str) -> str | None:
     if spec is None:
         return None
     place = spec.origin or next(iter(spec.submodule_search_locations or ()), "")
-    libraries = [*site.getsitepackages(), site.getusersitepackages()]
+    owners = [(importlib.metadata.distribution(name), version) for name, version in _owners(top)]
+    # A cluster's modules install to folders on PYTHONPATH. A checkout's own metadata has no RECORD.
+    elsewhere = [str(owner.locate_file(top)) for owner, _ in owners if owner.read_text("RECORD")]
+    libraries = [*site.getsitepackages(), site.getusersitepackages(), *elsewhere]
     if any(Path(place).is_relative_to(folder) for folder in libraries):
-        owners = [(importlib.metadata.distribution(name), version) for name, version in _owners(top)]
         # What was installed from a folder or from git changes without a new version.
         versions = [d.read_text("RECORD") if d.read_text("direct_url.json") else v for d, v in owners]
         return xxhash.xxh3_128_hexdigest(repr(versions).encode()) if owners else None

@@ -12,6 +12,7 @@ from ..contracts.result import Result
 from ..errors import counted
 from ..metrics import Metric
 from ..metrics.statistics import interval
+from ..result_files.finding import listed_run
 from ..tasks.base import Task
 from ..tasks.lookup import place_in_reports, task_of
 from .evidence import Evidence
@@ -42,9 +43,11 @@ class RankedRun:
         return interval(self.evidence.estimates[str(self.result.main_metric)])
 
     def answers_to(self, wanted: str) -> bool:
-        """Whether the user means this row by a run's folder or a name."""
-        folders = (run.folder.name for run in (self.run, *self.run.repeats))
-        return is_called(self.label, wanted) or Path(wanted).name in folders
+        """Whether the user means this row by its name, or a run's folder or name as `vfbench runs` has it."""
+        folders = [run.folder for run in (self.run, *self.run.repeats)]
+        if is_called(self.label, wanted) or any(Path(wanted).name == folder.name for folder in folders):
+            return True
+        return "=" in wanted and any(listed_run(folder).name == wanted for folder in folders)
 
 
 def is_called(name: str, wanted: str) -> bool:

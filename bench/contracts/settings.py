@@ -120,9 +120,11 @@ def in_words(hint: Any) -> str:
         elif origin in (list, tuple, set, frozenset, Sequence) and arguments:
             sizes = [str(bounds[key]) for key in ("min_length", "max_length") if key in bounds]
             sizes = [str(len(arguments))] if origin is tuple and ... not in arguments else sizes
-            count = f" of {' to '.join(sizes)}" if sizes else ""
+            count = f" of {' to '.join(dict.fromkeys(sizes))}" if sizes else ""
             if list(bounds) == ["min_length"]:
                 count += " or more"
+            elif list(bounds) == ["max_length"]:
+                count = f" of up to {sizes[0]}"
             words.append(f"a list{count} in brackets (each {in_words(arguments[0])})")
         else:
             name = "null" if kind is type(None) else _WORDS.get(kind) or getattr(kind, "__name__", str(kind))

@@ -16,6 +16,7 @@ from ..contracts.method import Supervision
 from ..contracts.result import Result
 from ..contracts.scores import FoldScores, Shortlists, release
 from ..errors import InputError
+from ..metrics.verification import ranked_auc
 from ..runner.provenance import provenance_now
 from ..tasks.lookup import task_of
 from .saved import Finished, ScoredFold, require_same_trials, save_run
@@ -50,7 +51,7 @@ class Fuser:
         columns = [scaling.exactly(column) for scaling, column in zip(scalings, scores.T, strict=True)]
         luck = 3 * np.sqrt((1 / same.sum() + 1 / (~same).sum()) / 12)
         for column, is_trained in zip(columns, trained, strict=True):
-            if is_trained and abs(_auc(*_ranked(column, same)) - 0.5) < luck:
+            if is_trained and abs(ranked_auc(*_ranked(column, same)) - 0.5) < luck:
                 column[:] = 0
         model = LogisticRegression(class_weight="balanced", max_iter=1000).fit(np.column_stack(columns), same)
         threshold = float(np.log((~same).sum() / same.sum()))
@@ -63,12 +64,6 @@ class Fuser:
 
 def _ranked(scores: NDArray[Any], same: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
     return np.sort(scores[same]), np.sort(scores[~same])
-
-
-def _auc(genuine: NDArray[Any], impostor: NDArray[Any]) -> float:
-    """Of sorted scores with no NaN. It needs no curve, so it is several times as fast as `metrics.auc`."""
-    beaten = impostor.searchsorted(genuine) + impostor.searchsorted(genuine, "right")
-    return float(beaten.mean() / (2 * len(impostor)))
 
 
 def _summed(
@@ -145,7 +140,10 @@ def _require_one_scale(run: Finished) -> None:
         same = np.concatenate([other.same for other in trials if other is not ours])
         if _are_enough(ours.same) and _are_enough(same):
             genuine, impostor = zip(_ranked(ours.scores[:, 0], ours.same), _ranked(scores, same), strict=True)
-            within, across = min(map(_auc, genuine, impostor)), min(map(_auc, genuine, impostor[::-1]))
+            within, across = (
+                min(map(ranked_auc, genuine, impostor)),
+                min(map(ranked_auc, genuine, impostor[::-1])),
+            )
             if within > _LEAST_AUC and across < within - _MOST_AUC_LOST:
                 raise InputError(
                     f"{run.folder}: the scores of fold {fold.fold} are on another scale than those of the "

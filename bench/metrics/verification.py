@@ -54,8 +54,7 @@ class Ranked:
         return self.at(self.genuine, self.impostor[above[above < self.impostor.size]], self.impostor[:1])
 
     def auc(self) -> float:
-        far, tar, _ = self.at(self.genuine, self.impostor) if self._few else self.corners()
-        return float(np.trapezoid(tar, far))
+        return ranked_auc(self.genuine, self.impostor, self.genuine_trials)
 
     def eer(self) -> float:
         impostor, count = self.impostor, self.impostor.size
@@ -92,6 +91,12 @@ class Ranked:
     @property
     def _few(self) -> bool:
         return self.impostor.size <= 10**6
+
+
+def ranked_auc(genuine: NDArray[np.floating], impostor: NDArray[np.floating], trials: int = 0) -> float:
+    """The AUC of sorted scores with no NaN. `trials` counts the genuine ones, if some have no score."""
+    beaten = impostor.searchsorted(genuine).sum() + impostor.searchsorted(genuine, "right").sum()
+    return float(beaten / (2 * len(impostor) * (trials or len(genuine))))
 
 
 def _sorted(scores: NDArray[np.floating]) -> NDArray[np.floating]:

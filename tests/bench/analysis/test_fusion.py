@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from bench import metrics
-from bench.analysis.fusion import _auc, _ranked, fusers
+from bench.analysis.fusion import _ranked, fusers
+from bench.metrics.verification import ranked_auc
 
 
 def numbers(fuser):
@@ -57,4 +59,4 @@ def test_the_quick_auc_is_the_area_under_the_curve(levels):
     rng = np.random.default_rng(levels)
     same = rng.random(200) < 0.3
     scores = rng.integers(levels, size=200) * (1.0 + same) // 2
-    assert _auc(*_ranked(scores, same)) == pytest.approx(metrics.auc(scores, same), abs=1e-12)
+    assert ranked_auc(*_ranked(scores, same)) == pytest.approx(roc_auc_score(same, scores), abs=1e-12)

@@ -28,7 +28,7 @@ from .blank import blank_store
 from .connection import Connection, Experiment, Run
 from .database import Database
 from .store import local_store, without_password
-from .view import experiment_tags, table_address
+from .view import experiment_tags, start_page
 
 if TYPE_CHECKING:
     from .client import Client
@@ -220,14 +220,13 @@ def ui_app() -> Any:
 
     The results folder is that in the variable `RESULTS_VARIABLE`.
     """
-    from flask import redirect
     from mlflow import server
 
     results = Path(os.environ[RESULTS_VARIABLE])
     os.environ[server.BACKEND_STORE_URI_ENV_VAR] = tracking_store.store_uri(results)
     os.environ[server.ARTIFACT_ROOT_ENV_VAR] = (results / "mlartifacts").as_uri()
-    address = table_address(Tracker(results).open())
-    server.app.add_url_rule("/vfbench", "vfbench", lambda: redirect(address))
+    page = start_page(Tracker(results).open())
+    server.app.add_url_rule("/vfbench", "vfbench", lambda: page)
     from mlflow.server.fastapi_app import app
 
     # An extra that is not installed. MLflow tries it at each search, and other requests trip over that.

@@ -46,6 +46,7 @@ def check_table(page, address, results):
     page.goto(address)
     cells = [page.locator(f"[row-index='{row}'] [col-id*='main_score']") for row in range(len(expected))]
     assert [float(cell.inner_text(timeout=120_000)) for cell in cells] == pytest.approx(expected, abs=1e-6)
+    assert not page.get_by_text("Ask questions about your experiments").is_visible()
 
 
 @pytest.mark.slow

@@ -33,38 +33,46 @@ COMMANDS = {
         "results:report", "[RESULTS_DIR]", "write the leaderboards as HTML, Markdown, CSV, LaTeX"
     ),
     "ui": Command("ui:main", "[RESULTS_DIR]", "browse the runs in MLflow, on this machine only"),
-    "check": Command("checking:main", "NAME", "prove that a plugin, such as a method, keeps its contract"),
+    "check": Command("checking:main", "NAME", "test that a plugin, such as a method, behaves as it must"),
     "new-method": Command("scaffold:main", "NAME", "write a working plugin and its test in ./plugins"),
     "preview": Command(
-        "preview:main", "[KEY=VALUE ...]", "save a sheet of crops as the method will get them"
+        "preview:main", "[KEY=VALUE ...]", "save a picture of some face crops, as the method will get them"
     ),
-    "errors": Command("analysing:errors", "RUN [RUN]", "show a run's worst errors, or compare two runs'"),
-    "groups": Command("analysing:groups", "RUN", "break a run's error rates down by attributes"),
+    "errors": Command(
+        "analysing:errors", "RUN [RUN]", "show a run's worst errors, or where two runs disagree"
+    ),
+    "groups": Command(
+        "analysing:groups", "RUN", "show a run's error rates by group, and test whether they differ"
+    ),
     "discard": Command("discarding:main", "RUN", "draw error against discard for measures of quality"),
     "rerun": Command("analysing:rerun", "RUN", "repeat a run, and say whether its scores are the same"),
-    "fuse": Command("analysing:fuse", "RUN RUN ...", "join runs on the same trials into a new one"),
-    "import-scores": Command("analysing:import_", "FILE name=N", "make a run of scores computed elsewhere"),
+    "fuse": Command(
+        "analysing:fuse", "RUN RUN ...", "combine the scores of runs on the same trials into a new run"
+    ),
+    "import-scores": Command(
+        "analysing:import_", "FILE name=N", "turn scores that were computed elsewhere into a run"
+    ),
     "cache": Command("caching:main", "[RESULTS_DIR]", "show the cache's size; --clear empties it"),
-    "upload": Command("results:upload", "[RESULTS_DIR]", "send MLflow the runs that it lacks"),
+    "upload": Command("results:upload", "[RESULTS_DIR]", "add the runs that are not in MLflow yet"),
     "export-scores": Command("results:export_scores", "RUN", "write a run's scores as CSV"),
     "export-features": Command("exporting:main", "RUN", "write a run's vectors for method=features"),
     "remove": Command("removing:main", "RUN ...", "delete runs from the results, the reports and MLflow"),
 }
 
 _HELP = """\
-vfbench crosses face recognition methods with data sets and protocols.
+vfbench evaluates face recognition methods on data sets, under the protocol that you choose.
 
 usage: vfbench [-m] [KEY=VALUE ...]
        vfbench COMMAND [--help]
 
-examples:
+examples (in place of PATH, put the folder of your data; in place of LFW, that of your copy of LFW):
   vfbench experiment=demo
-  vfbench method=eigen_pep dataset=lfw protocol=verification dataset.root=PATH
+  vfbench method=eigen_pep dataset=lfw protocol=verification dataset.root=LFW
   vfbench -m method=vdp,eigen_pep protocol=verification,identification hydra/launcher=joblib
-  vfbench dataset=folder dataset.root=PATH protocol=identification dataset@train=lfw train.root=PATH
+  vfbench dataset=folder dataset.root=PATH protocol=identification dataset@train=lfw train.root=LFW
 
 keys:
-  method= dataset= protocol=  the cell to run; set its settings as in method.parts=256
+  method= dataset= protocol=  what to run; change their settings as in method.parts=256
   preprocess= aggregate=      how faces are cropped, and how a network's frames are pooled
   quality=                    what scores each face, as for dataset.frame_policy=best:8
   preprocess.detector=        what finds the faces; its settings are detector.KEY
@@ -74,16 +82,17 @@ keys:
   probe.blur= probe.frames=   degrade the probes; also probe.resolution, probe.noise and probe.jpeg
   probe.share= train.degrade= degrade only a share of their frames; degrade the training clips too
   dataset.exclude=FILE        samples to leave out; dataset.attributes=FILE breaks results down
-  experiment=                 a preset
+  experiment=                 a preset, which is a saved set of keys; `vfbench list experiment` shows them
+  `vfbench list keys` explains these:
   name= seed= results_dir= n_jobs= cache= cache_dir= cache_gb= isolate=
   dask.scheduler= tracking.enabled= tracking.upload_faces=
 
 options:
   -m, --multirun              sweep: run every combination of the comma-separated values
   --cfg job|hydra|all         print the config and stop; -p KEY prints one part
-  --info [TOPIC]              print how Hydra composed it, and stop
+  --info [TOPIC]              print where Hydra took each part of the config from, and stop
   --config-dir DIR            also look for presets in DIR/experiment/
-  --version
+  --version                   print the version of vfbench
 
 commands:
 {commands}"""

@@ -80,7 +80,9 @@ def upload(arguments: Sequence[str]) -> int:
     parser = Parser("upload")
     parser.add_results_dir()
     parser.add_argument(
-        "--faces", action="store_true", help="send pictures of faces too, also for runs that went without"
+        "--faces",
+        action="store_true",
+        help="also send the pictures of faces, even for runs that were uploaded without them",
     )
     options = parser.parse_args(arguments)
     from ..mlflow_log import Tracker, TrackingError

@@ -23,7 +23,7 @@ class _Kind(NamedTuple):
     """Keys that compare the new plugin with built-in ones."""
 
 
-_VIDEOS = "dataset=folder dataset.root=PATH"
+_VIDEOS = "method=vdp dataset=folder dataset.root=PATH protocol=identification"
 _KINDS = {
     "method": _Kind("method", "a method", "embed", "method={},vdp,eigen_pep"),
     "aggregator": _Kind("aggregate", "a way of pooling frames", "pool", "method=sface aggregate={},mean"),
@@ -52,7 +52,8 @@ def main(arguments: list[str]) -> int:
     group, _, function, sweep = _KINDS[kind]
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", name) or keyword.iskeyword(name):
         raise InputError(
-            f"{name}: a name is up to 64 lower-case letters, digits and _, from a letter, and no keyword"
+            f"{name}: a name is up to 64 lower-case letters, digits and _. "
+            "It must start with a letter, and must be no keyword of Python"
         )
     if name.startswith("test_") or name == "conftest":
         raise InputError(f"{name}: a file of that name would count as a test, and not load as a plugin")
@@ -79,4 +80,6 @@ def main(arguments: list[str]) -> int:
     has_namesake = any(name in catalog.plugins[other.group] for other in _KINDS.values())
     checked = f"{group}={name}" if has_namesake else name
     print(f"\nEdit `{function}`, then:\n  vfbench check {checked}\n  vfbench -m {sweep.format(name)}")
+    if "=PATH" in sweep:
+        print("In place of PATH, put a folder that has a subfolder of videos for each person.")
     return 0

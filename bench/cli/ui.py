@@ -1,6 +1,7 @@
 """`vfbench ui`: a light MLflow server on loopback, over the results folder's store."""
 
 import os
+import shlex
 import socket
 import subprocess
 import sys
@@ -16,7 +17,7 @@ _HOST = "127.0.0.1"
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("ui")
     parser.add_results_dir()
-    parser.add_argument("--port", type=int, default=5000, help="default: 5000")
+    parser.add_argument("--port", type=int, default=5000, help="the port to serve on (default: 5000)")
     options = parser.parse_args(arguments)
     from ..mlflow_log import QUIET_DEFAULTS, RESULTS_VARIABLE, Tracker
     from ..mlflow_log.store import store_uri, without_password
@@ -26,10 +27,10 @@ def main(arguments: Sequence[str]) -> int:
         print(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {without_password(uri)}")
         return 0
     if not os.environ.get("MLFLOW_TRACKING_URI") and not (options.results_dir / "mlflow.db").exists():
-        raise InputError(
-            f"{options.results_dir}: no MLflow store here. Run a cell first, name another results folder, "
-            "or make the store from its runs with `vfbench upload`."
-        )
+        if not any(options.results_dir.glob("runs/*")):
+            raise InputError(f"{options.results_dir}: there are no runs here. Name another results folder.")
+        upload = shlex.join(["vfbench", "upload", str(options.results_dir)])
+        raise InputError(f"{options.results_dir}: its runs are not in MLflow yet. To add them, run: {upload}")
     _check_port(options.port)
     Tracker(options.results_dir).update_view()
     command = [
@@ -43,7 +44,7 @@ def main(arguments: Sequence[str]) -> int:
     ]
     command += ["--host", _HOST, "--port", str(options.port), "--workers", "1", "--log-level", "warning"]
     environment = QUIET_DEFAULTS | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | dict(os.environ)
-    print(f"Starting MLflow, until Ctrl-C, at http://{_HOST}:{options.port}/vfbench", flush=True)
+    print(f"Starting MLflow. Press Ctrl-C to stop it. Open http://{_HOST}:{options.port}/vfbench", flush=True)
     server = subprocess.Popen(command, env=environment | {RESULTS_VARIABLE: str(options.results_dir)})
     try:
         return server.wait()

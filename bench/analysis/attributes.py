@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +23,7 @@ Attributes = dict[str, dict[str, str | float]]
 _KEYS = ("id", "path", "person")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?(?!0)\d{1,3}(,\d{3})+(\.\d*)?")
+_THOUSANDS_BY_POINTS = re.compile(r"[+-]?(?!0)\d{1,3}(\.\d{3})+")
 _MOST_COLUMNS = 200
 
 
@@ -126,6 +127,7 @@ def attribute_rows(path: Path) -> AttributeRows:
         )
     if unnamed := [name for name in csv_columns(path, [key]) if bare_name(name) not in header]:
         notes.append(f"{path}: a column with no name is left out: {some_of(unnamed, 3)}.")
+    _refuse_points_among_commas(path, rows)
     for column in header:
         if column not in _KEYS:
             cells = {line: row[column] for line, row in rows.items() if row[column]}
@@ -149,10 +151,29 @@ def _keyed_rows(path: Path) -> tuple[str, dict[int, dict[str, str]]]:
     raise InputError(f"{path}: found no header row with a column id (a sample) or person")
 
 
+def _has_decimal_comma(cell: str) -> bool:
+    return bool("," in cell and _NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell))
+
+
+def _refuse_points_among_commas(path: Path, rows: Mapping[int, Mapping[str, str]]) -> None:
+    """In a file with decimal commas, 19.037 may well be nineteen thousand."""
+
+    def cells() -> Iterator[tuple[int, str, str]]:
+        return ((line, *cell) for line, row in rows.items() for cell in row.items() if cell[0] not in _KEYS)
+
+    if any(_has_decimal_comma(cell) for _, _, cell in cells()):
+        for line, column, cell in cells():
+            if _THOUSANDS_BY_POINTS.fullmatch(cell):
+                raise InputError(
+                    f"{path}, line {line}: the file has decimal commas, so the point in the {column} {cell} "
+                    "may mark thousands. Write the number with no point"
+                )
+
+
 def _values(path: Path, column: str, cells: Mapping[int, str]) -> tuple[dict[int, str | float], list[str]]:
     """Each cell as a number, or as the first spelling of its word; and the spellings that count as one."""
     spelt = dict.fromkeys(cells.values())
-    decimal_comma = any("," in c and _NUMBER.fullmatch(c) and not _THOUSANDS.fullmatch(c) for c in spelt)
+    decimal_comma = any(map(_has_decimal_comma, spelt))
     for line, cell in cells.items():
         if _THOUSANDS.fullmatch(cell) and not (decimal_comma and _NUMBER.fullmatch(cell)):
             raise InputError(

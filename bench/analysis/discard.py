@@ -18,6 +18,7 @@ from .saved import Finished
 
 IDEAL, RANDOM = "ideal", "random"
 _MOST_CURVES, _MOST_STEPS = 9, 1000
+_FEW_ERRORS = 50
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,8 @@ class Discarding:
         ]
         if pairs.people.max() + 1 < LEAST_PEOPLE:
             notes.append(f"A confidence interval needs at least {LEAST_PEOPLE} people.")
+        elif np.count_nonzero(rejected) < _FEW_ERRORS:
+            notes.append("With so few rejected pairs, the intervals are rough. A higher --reject gives more.")
         if unscored := np.count_nonzero(np.isnan(pairs.scores)):
             notes.append(f"Pairs with no face or no score count as rejected: {unscored:,}.")
         if any(np.isnan(values).any() for values in qualities.values()):

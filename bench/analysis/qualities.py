@@ -1,6 +1,7 @@
 """The quality of each side of a run's genuine pairs. NaN stands for a side that has none."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,8 @@ from ..contracts.method import Method
 from ..contracts.quality import Quality
 from ..contracts.registration import name_of
 from ..errors import InputError, Unavailable, counted, some_of
-from ..faces.quality import confidences_of, qualities_of
+from ..faces.quality import confidences_of, qualities_of_each
 from ..lists import csv_headings
-from ..parallel import map_threads
 from ..progress import chunks
 from ..runner.clips import ClipSet
 from ..runner.preparing import Source
@@ -40,11 +40,7 @@ def by_measure(quality: Quality, source: Source, sides: Sequence[ClipSet]) -> Fl
     if "confidences" in quality.needs and all(confidences_of(clip) is None for clip in clips):
         raise Unavailable(NO_CONFIDENCES)
     with rehearsing_quality(quality, source):
-        return _mean_over_frames(
-            sides,
-            name_of(quality),
-            lambda chunk: map_threads(lambda clip: qualities_of(quality, clip), chunk),
-        )
+        return _mean_over_frames(sides, name_of(quality), partial(qualities_of_each, quality))
 
 
 def by_norm(method: Method[Any] | None, source: Source, sides: Sequence[ClipSet]) -> Floats:
@@ -113,5 +109,5 @@ def by_columns(path: Path, genuine: Genuine, data: RunData | None) -> tuple[dict
                 f"{some_of(missing, 3)}."
             )
     if others:
-        notes.append(f"{path}: columns that hold no numbers are left out: {some_of(others)}.")
+        notes.append(f"{path}: columns of text, or with no values, are left out: {some_of(others)}.")
     return found, notes

@@ -122,6 +122,8 @@ class _Wanted:
             raise InputError(f"{given[0]}: --by names none of its columns. To draw them all, give --by FILE.")
 
         def built(name: str) -> Quality:
+            if name != own and not settings:
+                return known[name].build("quality", {})
             words = [f"quality={name}", *settings]
             if name == own:
                 words = keys_of(run.result, catalog, words, ["quality"])

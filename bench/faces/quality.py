@@ -15,6 +15,7 @@ from ..contracts.clip import Clip, details, originals, recorded, row_keys
 from ..contracts.named_files import named_files
 from ..contracts.quality import Evidence, Faces, Quality
 from ..errors import InputError
+from ..parallel import map_threads
 
 Doubles = NDArray[np.float64]
 _BATCH = 64
@@ -23,17 +24,26 @@ _one_at_a_time = threading.Lock()
 
 
 def qualities_of(quality: Quality, clip: Clip) -> Doubles:
-    """One for each frame. The cache keeps those for which a picture has to be read."""
-    if _known(quality, clip).keys() == set(quality.needs):
-        return measured_anew(quality, (), [clip])[0]
+    """One for each frame."""
+    return qualities_of_each(quality, [clip])[0]
+
+
+def qualities_of_each(quality: Quality, clips: Sequence[Clip]) -> list[Doubles]:
+    """The cache keeps them if pictures have to be read."""
+    if all(_known(quality, clip).keys() == set(quality.needs) for clip in clips):
+        return measured_anew(quality, (), clips)
     measure = partial(measured_anew, quality, list(named_files(quality).values()))
-    (rows,) = memo_rows(measure, [clip], partial(_row_keys, quality), Clip.select)
-    return np.asarray(rows, np.float64)
+    found = memo_rows(measure, clips, partial(_row_keys, quality), Clip.select)
+    return [np.asarray(rows, np.float64) for rows in found]
 
 
 def measured_anew(quality: Quality, files: Sequence[str], clips: Sequence[Clip]) -> list[Any]:
     """`files` are the digests of the measure's files, for the cache's key."""
-    return [np.concatenate([measured(quality, faces) for faces in faces_of(quality, clip)]) for clip in clips]
+
+    def of(clip: Clip) -> Doubles:
+        return np.concatenate([measured(quality, faces) for faces in faces_of(quality, clip)])
+
+    return map_threads(of, clips)
 
 
 def measured(quality: Quality, faces: Faces) -> Doubles:

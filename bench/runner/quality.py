@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..tasks.base import Task
     from .loading import ClipTable
 
-NO_CONFIDENCES = "the data list no confidences, and no detector has given any, as under preprocess=align"
+NO_CONFIDENCES = "the data list no confidences, and no detector has run to give any"
 _CHOOSE_ONE = "Add quality=NAME, such as quality=sharpness. `vfbench list quality` shows the measures."
 
 

@@ -71,6 +71,8 @@ def test_a_comma_that_may_mark_thousands_is_refused(read):
     assert read("id;x\na;1,125\nb;2,5\n", people)[0] == {"x": {"a": 1.125, "b": 2.5}}
     with pytest.raises(InputError, match=r"line 3: .* 1,000 may mark thousands"):
         read('id,x\na,1\nb,"1,000"\n', people)
+    with pytest.raises(InputError, match=r"line 3: .* 19\.037 may mark thousands"):
+        read("id;x;y\na;0,5;750\nb;0,6;19.037\n", people)
 
 
 def test_a_name_that_fits_several_people_is_refused(read):

@@ -36,7 +36,7 @@ class Mtjsr(Method[Floats]):
         window: the side of the LBP patches that tile a frame, in pixels. Each has 2×2 cells.
         pca_size: the dimensions that PCA keeps of each frame.
         frames: the most frames in a template, spread evenly over its clips.
-        penalty: the weight λ for a probe of one frame. It grows with the root of their number, as the norms do.
+        penalty: the λ of a probe of one frame. It grows with the root of their number, as the norms do.
         steps: the steps of the solver.
     """
 

@@ -64,7 +64,7 @@ def main(arguments: Sequence[str]) -> int:
 def _export(run: Finished, changes: Sequence[str], scratch: Path, out: Path) -> list[str]:
     """The file takes its place only once it has given the run's scores."""
     refuse_what_no_file_can_hold(run.result)
-    keys = keys_of(run.result, catalog := load_catalog(), beside(run, changes))
+    keys = keys_of(run.result, catalog := load_catalog(), beside(run, changes), fitting=True)
     cell, plugins = typed_cell(keys, catalog)
     with using_threads(cell.keys["n_jobs"]), using_cache(*cell.cache):
         exported = feature_arrays(run.result, plugins, cell.shared(catalog)["exclude"])

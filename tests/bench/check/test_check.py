@@ -119,3 +119,28 @@ def test_settings_reach_the_method(check):
 def test_every_built_in_method_passes_with_its_defaults(check, name):
     code, output = check("", "check", name)
     assert code == 0, output
+
+
+LEARNS = """
+    shift = 0
+
+    def fit(self, train):
+        self.gain, self.shift = 2.0, 1000.0
+
+    def score(self, probes, references):
+        return self.gain * self.similarity(probes, references) + self.shift
+"""
+
+
+@pytest.mark.parametrize(
+    ("learned", "code", "line"),
+    [
+        (("gain", "shift"), 0, "ok      what it learned can be saved"),
+        (("gain",), 1, "After `state` and `load_state`, it scores differently"),
+        ((), 0, "fitted= cannot use it again"),
+    ],
+)
+def test_what_is_saved_must_give_the_same_scores(check, monkeypatch, learned, code, line):
+    monkeypatch.setattr("bench.check.RULES", {})
+    found, output = check(f"{SOUND}{LEARNS}\n    learned = {learned}\n")
+    assert (found, line in output) == (code, True)

@@ -202,7 +202,10 @@ class YTF(MediaDataset):
     @cached_property
     def _trials(self) -> tuple[list[OfficialGallery], str]:
         if self.source == "kaggle":
-            raise InputError(f"dataset.trials={self.trials}: they need the makers' clips, and not Kaggle's")
+            raise InputError(
+                f"dataset.trials={self.trials}: these trials need the original YouTube Faces, and cannot "
+                "use Kaggle's copy"
+            )
         path, column = trials_file(str(self.trials), self._images.parent), _OPENNESS.index(self.openness)
         return read_trials(path, self._samples, self._images, "video", column, self.gallery == "still")
 

@@ -125,10 +125,10 @@ class RunData:
             return []
         entry, found = self.entry(fold, name, probe), list[str]()
         samples = spread(entry.samples, MOST_PICTURES)
-        for sample in samples:
+        for number, sample in enumerate(samples):
             if clip := self.clip(sample, degrade) or self.source.faces.all_frames(sample):
                 clip = _part_of(clip, entry, self.source)
-                shown = clip.select(spread(range(len(clip)), MOST_PICTURES // len(samples)))
+                shown = clip.select(spread(range(len(clip)), (MOST_PICTURES + number) // len(samples)))
                 found += map(face_thumbnail, originals(shown))
         return found
 

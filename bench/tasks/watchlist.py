@@ -43,7 +43,10 @@ class Watchlist(Identification):
     def notes(self, main_metric: str) -> list[str]:
         if self.metric(main_metric) in FNIRS:
             return []
-        return ["No FNIR is reported: it takes ten non-mated probes in every draw."]
+        return [
+            "No FNIR is reported. It needs at least ten non-mated probes (of people who are not enrolled) "
+            "in every draw."
+        ]
 
     def table_metrics(self, main: Metric, means: Mapping[str, float]) -> list[str]:
         return [metric.name for metric in (*FNIRS[:2], RANKS[1])]

@@ -36,7 +36,7 @@ def test_it_is_marked_and_has_no_official_splits(root):
     dataset = YTF(str(root))
     assert dataset.conditions()["source"] == "kaggle"
     assert dataset.official_pairs() is None
-    with pytest.raises(InputError, match="the makers' clips"):
+    with pytest.raises(InputError, match="the original YouTube Faces"):
         YTF(str(root), trials="rep_ytf_config.mat").official_open_sets()
 
 

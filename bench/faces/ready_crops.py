@@ -8,8 +8,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..cache import memo
 from ..contracts.clip import ARCFACE, Clip, originals
 from ..contracts.preprocessor import FaceSearch
+from ..media.footage import Images
 from ..media.image_file import image_size, read_image
 from .finder import Finder
 from .listed import with_landmarks_found
@@ -46,15 +48,16 @@ def are_crops(files: Sequence[Path]) -> bool:
         by_size[size].append(file)
     # Pictures of a few sizes come from a few sources, and each must have made crops.
     sources = list(by_size.values()) if len(by_size) <= _MOST_SOURCES else [files]
-    shares = [found for source in sources if (found := _face_shares(a_few_of(source)))]
+    chosen = ([Images(path=file) for file in a_few_of(source)] for source in sources)
+    shares = [found for stills in chosen if (found := memo(_face_shares, stills, Finder.of(FaceSearch())))]
     if not shares:
         return len(by_size) == 1 and height <= _SMALL
     return all(np.median(s) > _USUAL_FACE_SHARE and np.quantile(s, 0.25) > _LEAST_FACE_SHARE for s in shares)
 
 
-def _face_shares(files: Sequence[Path]) -> list[float]:
-    faces = most_prominent(map(read_image, files), Finder.of(FaceSearch()))
-    return [face.box.side / image_size(files[position])[1] for position, face in faces.items()]
+def _face_shares(stills: Sequence[Images], finder: Finder) -> list[float]:
+    faces = most_prominent((read_image(still.path) for still in stills), finder)
+    return [face.box.side / image_size(stills[position].path)[1] for position, face in faces.items()]
 
 
 def are_aligned(clips: Sequence[Clip], finder: Finder) -> bool:

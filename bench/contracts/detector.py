@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from ..pickling import without_cached
 
 Picture = NDArray[np.uint8]
 """height × width × 3 in RGB or, for a detector that asks for grey, height × width."""
@@ -145,13 +146,7 @@ class Detector(ABC):
         """What runs its network, with the version and precision. It is recorded, and joins cache keys."""
         return ""
 
-    def __getstate__(self) -> dict[str, Any]:
-        kind = type(self)
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if not isinstance(getattr(kind, name, None), cached_property)
-        }
+    __getstate__ = without_cached
 
 
 def window(picture: Picture, box: FaceBox, reach: float, pixels: int) -> Picture:

@@ -3,7 +3,6 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from ..cache import memo_rows
+from ..pickling import without_cached
 from .aggregator import Aggregator, Doubles, Features, joined, mean_vector, pooled, unit
 from .clip import Clip, details, facts_of, row_keys
 from .extractor import Extractor
@@ -126,11 +126,7 @@ class EmbeddingMethod(Method[Vector]):
             return _minus_distance(np.vecdot(a, b), np.vecdot(a, a) + np.vecdot(b, b))
         return np.asarray(np.vecdot(a, b), np.float32)
 
-    def __getstate__(self) -> dict[str, Any]:
-        kind = type(self)
-        return {
-            k: v for k, v in vars(self).items() if not isinstance(getattr(kind, k, None), cached_property)
-        }
+    __getstate__ = without_cached
 
     def _features(self, clips: Sequence[Clip]) -> Iterator[Features]:
         """`features`, one clip at a time, so that each can be pooled before the next is converted."""

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from ..pickling import without_cached
 
 Evidence = Literal["crops", "widths", "confidences", "landmarks"]
 
@@ -57,10 +58,4 @@ class Quality(ABC):
         """The files that results depend on besides source code, such as weights. They go into cache keys."""
         return ()
 
-    def __getstate__(self) -> dict[str, Any]:
-        kind = type(self)
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if not isinstance(getattr(kind, name, None), cached_property)
-        }
+    __getstate__ = without_cached

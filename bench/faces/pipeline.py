@@ -58,6 +58,8 @@ class Pipeline:
     """The protocol's, for a data set whose frame policy is `auto`."""
     frames_without_face: dict[str, list[int]] = field(default_factory=dict)
     """Their numbers, by the id of each sample that has been through the pipeline and has any."""
+    shared_surveyor: Surveyor | None = None
+    """The clean pipeline's, if this one degrades, so that clean footage is searched once."""
 
     def clip(self, sample: Sample) -> Clip | None:
         """The sample's face in the data set's own crop, or `None` if no frame shows it."""
@@ -196,7 +198,7 @@ class Pipeline:
 
     @cached_property
     def surveyor(self) -> Surveyor:
-        return Surveyor(self.finder, self.policy, self.dataset.needs_recordings)
+        return self.shared_surveyor or Surveyor(self.finder, self.policy, self.dataset.needs_recordings)
 
     @cached_property
     def policy(self) -> FramePolicy:
@@ -233,9 +235,14 @@ class Pipeline:
 
     def degraded(self, degradation: Degradation, seed: int) -> Pipeline:
         of_all = replace(degradation, frames=None, share=None)
-        other = replace(self, degradation=of_all, share=degradation.share, seed=seed, frames_without_face={})
-        vars(other)["surveyor"] = self.surveyor
-        return other
+        return replace(
+            self,
+            degradation=of_all,
+            share=degradation.share,
+            seed=seed,
+            frames_without_face={},
+            shared_surveyor=self.surveyor,
+        )
 
     def conditions(self) -> dict[str, str]:
         """The plugins that have work to do, by name."""

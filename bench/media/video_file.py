@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from ..cache.files import file_digest
 from ..contracts.clip import Frame, FrameSource, Original
 from ..contracts.dataset import Crop
+from ..pickling import without_cached
 from .at_hand import pictures_at_hand
 from .images import Region, crop_digest, cut, original
 from .timeline import Timeline
@@ -49,6 +49,4 @@ class VideoFile(FrameSource):
     def _content(self) -> str:
         return file_digest(self.path)
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A worker digests the file that it reads itself.
-        return {name: value for name, value in vars(self).items() if name != "_content"}
+    __getstate__ = without_cached

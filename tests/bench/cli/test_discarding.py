@@ -46,6 +46,11 @@ RUN = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def few_resamples(monkeypatch):
+    monkeypatch.setattr("bench.metrics.discard._RESAMPLES", 10)
+
+
 @pytest.fixture
 def space(workspace):
     (workspace.folder / "plugins" / "mine.py").write_text(PLUGINS)

@@ -36,7 +36,8 @@ class Reuse:
         trainings = {fold.training for fold in plan.whole.folds}
         alike = {training for training in trainings if labels_digest(training) == model.labels}
         own = [number for number, fold in enumerate(plan.whole.folds) if fold.training in alike]
-        self._own = [] if self._sets_threshold else own
+        # Folds that are closed to learning have not been checked for leaks.
+        self._own = [] if self._sets_threshold or plan.whole.no_learning else own
         self._refuse_known_people()
         if not self._sets_threshold and not plan.folds.keys() & self._own:
             idle = dict.fromkeys(("training_pairs", "restricted"), "fitted= supplies the model")

@@ -1,11 +1,13 @@
 import zipfile
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
 from bench import Aggregator, Clip, Crop, EmbeddingMethod, InputError, Quality, Sample, evaluate
 from bench.cache import using_cache
+from bench.datasets.folder import Folder
 from bench.datasets.synthetic import Synthetic
 from bench.datasets.synthetic_footage import SyntheticFootage
 from bench.errors import IdleSetting
@@ -20,7 +22,7 @@ from bench.registry.discovery import discover
 from bench.runner import saving
 from bench.runner.train_options import TrainOptions
 
-pytestmark = pytest.mark.usefixtures("no_plots")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_plots")]
 STRANGERS = [f"q{i}" for i in range(24)]
 PAIRS = Verification(n_folds=4)
 FIRST = replace(PAIRS, folds=[0])
@@ -77,7 +79,6 @@ def test_the_same_data_give_the_same_scores_and_conditions(toy, learner, protoco
     assert again.conditions == run(learner(), data, one).conditions
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("protocol", [FIRST, Identification(draws=1), AllPairs()], ids=type)
 def test_other_people_get_the_scores_and_marks_of_training_on_that_data_set(toy, learner, protocol, tmp_path):
     train, strangers = toy.People(seed=1), toy.People(STRANGERS, seed=2)
@@ -133,6 +134,14 @@ def test_a_gallery_is_the_models_own_only_with_the_same_pictures(toy, learner, t
         run(learner(), toy.People(seed=1), Identification(draws=1), fitted=tmp_path)
 
 
+def test_a_list_whose_folds_share_people_has_no_fold_of_the_models_own(toy, learner, tmp_path):
+    data, protocol = toy.People(listed=4), Verification(folds=[0])
+    run(learner(), data, protocol, folder=tmp_path)
+    data.blocks[0].append(data.blocks[1][0])
+    with pytest.raises(InputError, match="people whom the model was trained on"):
+        run(learner(), data, protocol, fitted=tmp_path)
+
+
 def test_training_people_set_no_threshold(toy, learner, tmp_path):
     data = toy.People(listed=4)
     known = toy.People([data.blocks[1][0].first.person, *STRANGERS], seed=1)
@@ -141,10 +150,7 @@ def test_training_people_set_no_threshold(toy, learner, tmp_path):
         run(learner(), data, Verification(folds=[0]), fitted=tmp_path)
 
 
-@pytest.mark.slow
 def test_a_changed_copy_of_a_training_picture_is_found(learner, toy, tmp_path):
-    import cv2
-
     def textures(names, seed):
         data, rng = toy.People(names, each=2), np.random.default_rng(seed)
         data.crop = Crop(1.0, 64, 64)
@@ -163,10 +169,7 @@ def test_a_changed_copy_of_a_training_picture_is_found(learner, toy, tmp_path):
         run(Flat(), test, protocol, aggregate=Scaled(), fitted=tmp_path)
 
 
-@pytest.mark.slow
 def test_features_must_be_as_long_and_no_copies(toy, tmp_path):
-    from bench.datasets.folder import Folder
-
     def use(name, vectors, **options):
         paths = [f"{name}{i // 3}/{'abc'[i % 3]}.jpg" for i in range(len(vectors))]
         np.savez(tmp_path / f"{name}.npz", paths=paths, features=vectors)
@@ -305,7 +308,6 @@ def test_every_built_in_method_that_learns_is_listed():
     assert {name for name, plugin in plugins.items() if plugin.cls.fit is not Flat.fit} == set(BUILT_IN)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_built_in_method_is_saved_even_from_the_cache(name, tmp_path, monkeypatch):
     kind, protocol = discover().get("method", name).cls, IdentificationUnseen(draws=1)
@@ -322,7 +324,6 @@ def test_a_built_in_method_is_saved_even_from_the_cache(name, tmp_path, monkeypa
     assert again.metrics == pytest.approx(first.metrics)
 
 
-@pytest.mark.slow
 def test_the_cache_tells_two_models_apart(tmp_path):
     method, protocol = discover().get("method", "eigen_pep").cls(**SMALL), IdentificationUnseen(draws=1)
     data, found = Synthetic(people=16, clips=3, frames=1, size=32), []
@@ -365,7 +366,6 @@ def test_each_setting_acts_or_is_refused(toy, learner, protocol, tmp_path):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("protocol", [AllPairs(), Surveillance()], ids=type)
 def test_each_setting_acts_or_is_refused_where_no_fold_trains(toy, protocol, tmp_path):
     data = Synthetic(people=6, clips=2, frames=1, size=16)

@@ -121,7 +121,8 @@ def test_links_resolve(page):
 
 
 @pytest.mark.parametrize(
-    "module", ["perf", "perf.scale", "perf.networks", "perf.sweeps", "perf.benchmarks", "perf.ytf"]
+    "module",
+    ["perf", "perf.scale", "perf.search", "perf.networks", "perf.sweeps", "perf.benchmarks", "perf.ytf"],
 )
 def test_the_speed_scripts_start(module):
     done = subprocess.run([sys.executable, "-m", module, "--help"], cwd=ROOT, capture_output=True, text=True)

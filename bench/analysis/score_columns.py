@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from ..result_files.score_files import SHORTLIST_COLUMNS
 
 NUMBER = re.compile(r"[-+]?(([0-9]+[.,]?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|nan|inf)", re.IGNORECASE)
 _WHOLE = re.compile(r"[-+]?[0-9]+")
@@ -34,6 +35,11 @@ def label_of(cell: str) -> int | None:
 def roles_of(header: Sequence[str], where: str | None = None) -> dict[str, int]:
     """The place of each role's column. Given `where` the header is, one that leaves doubt is refused."""
     names, roles = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header], {}
+    if where and tuple(header) == SHORTLIST_COLUMNS:
+        raise InputError(
+            f"{where}: these are each probe's best candidates, from a run with distractors or an index. "
+            "Rates of such trials alone would be wrong. Use the run's own folder instead"
+        )
     for role, patterns in _NAMES.items():
         fitting = ([at for at, name in enumerate(names) if re.fullmatch(p, name)] for p in patterns)
         if places := next(filter(None, fitting), None):

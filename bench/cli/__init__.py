@@ -78,7 +78,8 @@ keys:
   preprocess.detector=        what finds the faces; its settings are detector.KEY
   preprocess.tracker=         what follows them through a video; its settings are tracker.KEY
   dataset@train=              another data set to train on; its settings are train.KEY
-  dataset@distractors=        more people for a surveillance gallery; its settings are distractors.KEY
+  dataset@distractors=        more people for the gallery; its settings are distractors.KEY
+  index=                      how a large gallery is searched: exact or ivf; its settings are index.KEY
   probe.blur= probe.frames=   degrade the probes; also probe.resolution, probe.noise and probe.jpeg
   probe.share= train.degrade= degrade only a share of their frames; degrade the training clips too
   dataset.exclude=FILE        samples to leave out; dataset.attributes=FILE breaks results down

@@ -21,7 +21,7 @@ from ..errors import InputError, Unavailable
 from ..parallel import map_threads
 
 LEAST_ENTRIES = 64
-_FEWEST_SEARCHED, _SEARCHED_ONE_IN = 32, 20
+_FEWEST_SEARCHED, _SEARCHED_ONE_IN = 16, 40
 _TRAINING_A_LIST, _LEAST_TRAINING, _STEPS = 32, 4096, 5
 _ENTRIES_AT_ONCE, _PROBES_AT_ONCE = 2**14, 1024
 
@@ -33,7 +33,7 @@ class Ivf(Index):
 
     Args:
         lists: How many lists the gallery is divided into; null for twice the square root of its size.
-        searched: How many lists a probe is sought in; null for one in 20, and at least 32. More are slower,
+        searched: How many lists a probe is sought in; null for one in 40, and at least 16. More are slower,
             and keep more of the exact answers.
         copies: How many lists each entry is in.
         candidates: The most entries of those lists, the best by their codes, that the method then scores.
@@ -41,7 +41,7 @@ class Ivf(Index):
 
     lists: Annotated[int, Field(ge=1, le=2**20)] | None = None
     searched: Annotated[int, Field(ge=1, le=2**20)] | None = None
-    copies: Annotated[int, Field(ge=1, le=16)] = 4
+    copies: Annotated[int, Field(ge=1, le=16)] = 8
     candidates: Annotated[int, Field(ge=1, le=4096)] = 32
 
     def check(self, entries: int) -> None:

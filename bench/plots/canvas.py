@@ -3,6 +3,7 @@
 import re
 
 from ..contracts.result import Result
+from ..errors import counted
 from .sheet import Box, Sheet
 
 RIGHT, WRONG, FAINT = "#0072b2", "#d55e00", "#b0b0b0"
@@ -13,6 +14,8 @@ _HEADING = 61.2
 def canvas(result: Result, title: str, width: float, height: float) -> Sheet:
     """A sheet of this many points, under a heading that names the plot, the run and its marks."""
     cell = f"{result.method} on {result.dataset}, {result.protocol}, {result.conditions.splits} splits"
+    if count := result.conditions.distractors:
+        cell += f", {counted(count, 'distractor')}"
     return headed([title, cell, " · ".join(result.conditions.marks)], width, height)
 
 

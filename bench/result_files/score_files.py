@@ -27,6 +27,7 @@ COLUMNS = (
     "fold",
     "label",
 )
+SHORTLIST_COLUMNS = (*COLUMNS, "rank")
 _NAME_FIELDS = ("probe_ids", "probe_people", "reference_ids", "reference_people")
 _NAME_COLUMNS = ("probe_template_id", "probe_subject_id", "bio_ref_template_id", "bio_ref_subject_id")
 _SHORTLIST_FIELDS = ("distractors", "left_out", "names", "unscored")
@@ -40,7 +41,7 @@ def write_csv(folds: Sequence[FoldScores], path: Path) -> None:
     """Write one row per trial, with every digit of its score. Shortlists have one more column, `rank`."""
     are_shortlists = any(isinstance(fold, Shortlists) for fold in folds)
     with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        file.write(",".join((*COLUMNS, "rank") if are_shortlists else COLUMNS) + "\r\n")
+        file.write(",".join(SHORTLIST_COLUMNS if are_shortlists else COLUMNS) + "\r\n")
         for fold in folds:
             file.writelines(_shortlist_lines(fold) if isinstance(fold, Shortlists) else _lines(fold))
             release(fold.scores)

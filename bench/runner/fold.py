@@ -1,4 +1,4 @@
-"""Steps 3 to 5: fit, encode and score one fold. The cache keeps this, and it sees no name or test label."""
+"""Steps 3 to 5: fit, encode and score one fold. The cache keeps this. No plugin sees a name or test label."""
 
 import gc
 import io

@@ -49,7 +49,7 @@ def test_each_setting_and_the_seed_change_the_candidates_and_the_threads_do_not(
         ({}, 63, "the gallery has 63 people"),
         ({"lists": 101}, 100, "index.lists=101"),
         ({"searched": 21}, 100, "index.searched=21: there are only 20 lists"),
-        ({"lists": 2}, 100, "index.copies=4"),
+        ({"lists": 2}, 100, "index.copies=8"),
     ],
 )
 def test_what_cannot_be_built_is_refused(settings, entries, message):

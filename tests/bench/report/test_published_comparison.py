@@ -60,6 +60,13 @@ def test_the_leaderboard_itself_notes_the_images(results):
     assert r"images & deep-funneled & funneled \\" in latex.read_text()
 
 
+def test_a_run_with_distractors_stands_beside_no_figure(results):
+    results.add_lfw(settings=PAPER, data={"distractors": "1000"})
+    report = results.report()
+    assert not list(report.folder.glob("tables/*published*"))
+    assert "| distractors | 1000 | 0 |" in report.markdown
+
+
 def test_conditions_are_named(results):
     conditions = {"partial": True, "supervision": "identities", "outside_data": True}
     data = {"crop": "64x64", "margin": "1.0"}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..errors import InputError, Unavailable
-from .on_onnxruntime import OnnxRuntimeSession
+from .on_onnxruntime import GPU_PACKAGE, OnnxRuntimeSession
 from .on_opencv import OpenCvSession
 from .on_openvino import OpenVinoSession
 from .session import Axes
@@ -74,9 +74,9 @@ def is_installed(module: str) -> bool:
 
 
 def missing_extra(what_needs: str, device: str) -> Unavailable:
-    extra = "onnx" if device == "cpu" else "onnx-gpu"
+    extra, package = ("onnx", "onnxruntime") if device == "cpu" else ("onnx-gpu", GPU_PACKAGE)
     return Unavailable(
-        f'{what_needs} the `{extra}` extra: in vfbench\'s checkout, run pip install ".[{extra}]"'
+        f"{what_needs} the `{extra}` extra. To add it, run: pip install onnx {package} openvino"
     )
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from .session import Axes, Session, loading
 
+GPU_PACKAGE = "'onnxruntime-gpu[cuda,cudnn]'"
 # TF32 would give other scores than the processor does. The default search may time cuDNN's algorithms, and so
 # choose another in each run.
 _CUDA = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
@@ -20,8 +21,8 @@ class OnnxRuntimeSession(Session):
         provider = "CPUExecutionProvider" if device == "cpu" else "CUDAExecutionProvider"
         if provider not in onnxruntime.get_available_providers():
             raise InputError(
-                "method.device=cuda: this ONNX Runtime has no GPU support. Run pip uninstall onnxruntime, "
-                'and then pip install --force-reinstall ".[onnx-gpu]" in vfbench\'s checkout'
+                "method.device=cuda: this ONNX Runtime has no GPU support. To replace it, run: "
+                f"pip uninstall -y onnxruntime && pip install --force-reinstall {GPU_PACKAGE}"
             )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1

@@ -134,7 +134,7 @@ def test_a_corrupt_model_is_named(tmp_path, keep):
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     path = save(tmp_path / "m.onnx")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(Unavailable, match=r"pip install \"\.\[onnx\]"):
+    with pytest.raises(Unavailable, match="pip install onnx onnxruntime openvino"):
         run(Onnx(path, "rgb_255"))
 
 

@@ -83,6 +83,8 @@ keys:
   probe.blur= probe.frames=   degrade the probes; also probe.resolution, probe.noise and probe.jpeg
   probe.share= train.degrade= degrade only a share of their frames; degrade the training clips too
   dataset.exclude=FILE        samples to leave out; dataset.attributes=FILE breaks results down
+  fitted=RUN fitted_fold=     use the model that an earlier run fitted; save_model=true saves a large one
+  train_seed=                 vary the training and not the trials
   experiment=                 a preset, which is a saved set of keys; `vfbench list experiment` shows them
   `vfbench list keys` explains these:
   name= seed= results_dir= n_jobs= cache= cache_dir= cache_gb= isolate=

@@ -4,7 +4,7 @@ import copy
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from ..pickling import without_cached
 from .aggregator import Aggregator, Doubles, Features, joined, mean_vector, pooled, unit
 from .clip import Clip, details, facts_of, row_keys
 from .extractor import Extractor
-from .method import FrameTemplates, Method, TrainingSet
+from .method import FrameTemplates, Method, Supervision, TrainingSet
 from .set_matcher import SetMatcher, checked_scores, template_of
 from .settings import check_arguments
 from .sources import is_stored, stored_vectors
@@ -58,11 +58,24 @@ class EmbeddingMethod(Method[Vector]):
         return self._frame_extractor().vectors(clips)
 
     def with_aggregator(self, aggregator: Aggregator | None) -> "EmbeddingMethod":
-        """A copy that pools with this aggregator."""
+        """A copy that pools with this aggregator, and needs the labels that either of them does.
+
+        With `None` it is the network as it was before, so that every pooling finds the same cached vectors.
+        """
         method = copy.copy(self)
-        vars(method).pop("aggregator", None)
+        state = vars(method)
+        state.pop("aggregator", None)
+        if "_own_supervision" in state:  # It is `None` if the method had only that of its class.
+            if own := state.pop("_own_supervision"):
+                method.supervision = own
+            else:
+                del method.supervision
         if aggregator is not None:
             method.aggregator = aggregator
+            if aggregator.supervision != "none":
+                state["_own_supervision"] = state.get("supervision")
+                needs = method.supervision, aggregator.supervision
+                method.supervision = max(needs, key=get_args(Supervision).index)
         return method
 
     @property

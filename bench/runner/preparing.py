@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any
 
 from ..contracts.aggregator import Aggregator
 from ..contracts.clip import Clip
 from ..contracts.dataset import Crop, Dataset, Sample
 from ..contracts.embedding import EmbeddingMethod, inherits
-from ..contracts.method import Method, Supervision
+from ..contracts.method import Method
 from ..contracts.preprocessor import FaceSearch, Preprocessor
 from ..contracts.protocol import Protocol
 from ..contracts.quality import Quality
@@ -226,7 +226,4 @@ def pooling(method: Method[Any], aggregator: Aggregator | None) -> Method[Any]:
             f"{name_of(method)} makes or compares its templates itself, so aggregate={name_of(aggregator)}, "
             "which does both, cannot apply."
         )
-    joined = method.with_aggregator(copy.deepcopy(aggregator))
-    if aggregator.supervision != "none":
-        joined.supervision = max(method.supervision, aggregator.supervision, key=get_args(Supervision).index)
-    return joined
+    return method.with_aggregator(copy.deepcopy(aggregator))

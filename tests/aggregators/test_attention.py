@@ -6,6 +6,7 @@ import bench
 from bench.aggregators.attention import Attention, PairLoss
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
+from bench.runner.preparing import pooling
 
 
 class Decoder(bench.EmbeddingMethod):
@@ -71,6 +72,15 @@ def test_the_loss_has_that_gradient_and_pools_as_pool_does(euclidean):
     attention.query = at[1:] / loss.units
     _, templates, lengths = loss.templates(at[1:])
     assert templates * lengths == pytest.approx(np.array([attention.pool(clip) for clip in clips]))
+
+
+@pytest.mark.parametrize("own", [{}, {"supervision": "none"}])
+def test_its_need_for_labels_does_not_set_the_networks_cached_vectors_apart(own):
+    method = Decoder()
+    vars(method).update(own)
+    joined = pooling(method, Attention())
+    assert joined.supervision == "pairs"
+    assert list(vars(joined.with_aggregator(None)).items()) == list(vars(method).items())
 
 
 @pytest.mark.slow

@@ -37,6 +37,15 @@ class Corner(bench.Quality):
     def measure(self, faces):
         return faces.crops[:, self.at, self.at, 0]
 """
+WITH_A_HOLE = """
+import bench
+from bench.plugins.toy import Dots
+
+@bench.register("holes")
+class Holes(Dots):
+    def clip(self, sample):
+        return None if sample.id == "0/0" else super().clip(sample)
+"""
 DRAWN = {"people": 12, "clips": 3, "frames": 3, "size": 16}
 RUN = [
     "method=grey",
@@ -186,6 +195,21 @@ def test_pairs_with_no_score_are_rejected_and_counted(space):
     assert "8 of them have no score" in space.vfbench("discard", "last", "--by", file).err
     areas, out = discard(space, "--by", file, "--reject", "0.1")
     assert (areas["random"], "count as rejected: 8." in out) == (pytest.approx(0.1 * 0.2), True)
+
+
+def test_a_clip_with_no_face_is_discarded_first_by_every_measure(space):
+    (space.folder / "plugins" / "holes.py").write_text(WITH_A_HOLE)
+    assert (
+        space.vfbench("method=grey", "dataset=holes", "protocol=all_pairs", "tracking.enabled=false").code
+        == 0
+    )
+    areas, out = discard(space, "--reject", "0.1", "--up-to", "0.05")
+    assert "count as rejected: 2." in out
+    # Its two pairs, of 36, go together, so the area ends before anything else is discarded.
+    assert [areas[name] for name in ("sharpness", "norm")] == pytest.approx([0.05 * 3 / 36] * 2)
+    assert all(
+        line.split()[-1] == "2" for line in out.splitlines() if line.split()[0] in ("sharpness", "norm")
+    )
 
 
 def test_only_folds_with_models_of_their_own_have_thresholds_of_their_own(workspace):

@@ -22,6 +22,8 @@ from ..parallel import map_threads
 
 LEAST_ENTRIES = 64
 _FEWEST_SEARCHED, _SEARCHED_ONE_IN = 16, 40
+_NARROW = 32
+"""Vectors of so few numbers get four bits a number, or too many entries would have one code."""
 _TRAINING_A_LIST, _LEAST_TRAINING, _STEPS = 32, 4096, 5
 _ENTRIES_AT_ONCE, _PROBES_AT_ONCE = 2**14, 1024
 
@@ -42,7 +44,7 @@ class Ivf(Index):
     lists: Annotated[int, Field(ge=1, le=2**20)] | None = None
     searched: Annotated[int, Field(ge=1, le=2**20)] | None = None
     copies: Annotated[int, Field(ge=1, le=16)] = 8
-    candidates: Annotated[int, Field(ge=1, le=4096)] = 32
+    candidates: Annotated[int, Field(ge=1, le=4096)] = 21
 
     def check(self, entries: int) -> None:
         if find_spec("faiss") is None:
@@ -68,7 +70,8 @@ class Ivf(Index):
         # Equal codes are told apart by their order, which must not favour the first entries.
         order = rng.permutation(len(vectors))
         centres = faiss.IndexFlatL2(space.width)
-        index: Any = faiss.IndexIVFPQ(centres, space.width, lists, space.width // 2, 4)
+        nibbles = space.width if space.width <= _NARROW else space.width // 2
+        index: Any = faiss.IndexIVFPQ(centres, space.width, lists, nibbles, 4)
         index.by_residual = False
         for clustering in (index.cp, index.pq.cp):
             clustering.min_points_per_centroid, clustering.seed = 1, int(rng.integers(2**31))

@@ -89,5 +89,5 @@ def index_notes(metrics: Mapping[str, float], seconds: Mapping[str, float]) -> l
         )
         if name in metrics
     ]
-    cost = f"It took {seconds['index']:.1f} s to build, and holds {metrics['index_bytes'] / 1e6:,.1f} MB."
+    cost = f"It took {seconds['index']:.1f} s to build, and holds {metrics['index_bytes'] / 1e6:,.2f} MB."
     return [f"The index kept {', and '.join(kept) or 'nothing'}. {cost}"]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from bench import load_result
+from bench.plots.charts import Drawing
 from bench.report import sweeps
 
 pytestmark = pytest.mark.slow
@@ -37,6 +38,7 @@ def test_each_set_of_distractors_has_its_board_and_a_sweep_is_drawn_by_gallery_s
     counts = ("0", "40", "null")
     runs = [space.run("protocol=identification", f"protocol.distractors={count}") for count in counts]
     space.run("protocol=identification", "protocol.distractors=40", file="other.npy")
+    monkeypatch.setattr("bench.report.document.draw", lambda chart: Drawing("<svg/>", b""))
     charts, draw = [], sweeps._chart
     monkeypatch.setattr(sweeps, "_chart", lambda *given: charts.append(draw(*given)) or charts[-1])
     assert space.vfbench("report").code == 0

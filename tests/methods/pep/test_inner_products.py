@@ -59,7 +59,7 @@ def test_an_indexed_gallery_finds_the_best_match_and_follows_later_changes(eigen
         return [match.name for match in gallery.search(probes[0], 2000)]
 
     before = names()
-    assert len(before) <= 32
+    assert len(before) <= 21
     outsider = next(name for name in gallery if name not in before)
     gallery.remove(before[0])
     gallery.enrol("new", drawn())

@@ -40,6 +40,7 @@ def test_a_folds_key_holds_the_kernels_and_no_plot_or_report():
         "contracts",
         "methods",
         "metrics",
+        "pickling",
         "runner",
         "simd",
         "tasks",

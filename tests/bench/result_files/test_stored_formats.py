@@ -48,6 +48,8 @@ def test_its_scores_give_its_metrics_and_survive_saving_again(runs, results, tmp
         assert len(result.scores) == len(recorded["folds"])
         for fold, old, new in zip(result.folds, result.scores, again.scores, strict=True):
             found = metrics.fold_metrics(result.conditions.task, old, fold.threshold)
+            if "auc" in found:  # The releases summed trapezoids, which rounds the last digit otherwise.
+                assert found.pop("auc") == pytest.approx(fold.metrics["auc"], rel=0, abs=1e-15)
             assert found.items() <= fold.metrics.items()
             assert old.probe_ids[0].startswith(old.probe_people[0])
             for names in ("probe_ids", "probe_people", "reference_ids", "reference_people"):

@@ -4,57 +4,46 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from ..cache.runs import new_run
-from ..cache.sources import is_outside, outside_modules
 from ..contracts.aggregator import Aggregator
 from ..contracts.dataset import Dataset
 from ..contracts.detector import Detector
 from ..contracts.index import Index
-from ..contracts.method import Method, Supervision
+from ..contracts.method import Method
 from ..contracts.preprocessor import Preprocessor
 from ..contracts.protocol import Protocol
 from ..contracts.quality import Quality
-from ..contracts.registration import name_of
 from ..contracts.result import Result
 from ..contracts.tracker import Tracker
 from ..errors import InputError, Skip
 from ..faces.degrading import Degradation
-from ..faces.finder import Finder
 from ..metrics import insightface
 from ..parallel import using_threads
-from ..plots.footage_pictures import Pictures
 from ..plots.run import with_plots
 from ..progress import progress
-from ..registry.axes import AXES, NAMED, OTHER_DATA
 from ..result_files import ScoreKeeper, save_result
 from ..tasks.base import Outcome
-from ..tasks.lookup import task_named
 from .ahead import forecast
 from .fit_choices import FitChoices
 from .footage_pictures import pictures_of
 from .joining import joined_fold
 from .labels import label
-from .loading import ClipTable, load_clips
 from .lost_frames import with_lost_frames
 from .measuring import Measured, measure
 from .meter import Meter
-from .planning import plan_folds
-from .preparing import Source, chosen_preprocessor, declared_preprocessor, face_search, pooling
-from .provenance import blank_result, with_choices, with_files_read, with_runtimes
-from .quality import refuse_ineffective, refuse_unused
-from .rehearsal import rehearsing_data, rehearsing_finder, rehearsing_method
-from .reusing import Reuse
-from .saved_model import OpenedModel
+from .provenance import with_files_read, with_runtimes
+from .rehearsal import rehearsing_method
+from .request import Request
 from .saving import ModelKeeper
 from .scoring import Scorer
-from .searching import checked_index, index_notes, shortlists_of
+from .searching import index_notes, shortlists_of
+from .setting_up import Ready, set_up
 from .summary import summarise
-from .train_options import TrainOptions, check_options, with_degraded_training
-from .watching import Watch, load_enrolment, watch, watched
+from .train_options import TrainOptions
+from .watching import Watch, watched
 
 
 def evaluate(
@@ -120,99 +109,58 @@ def evaluate(
     """
     plugins: dict[str, Any] = {"method": method, "dataset": dataset, "protocol": protocol, "train": train}
     plugins |= {"preprocess": preprocess, "aggregate": aggregate, "detector": detector, "tracker": tracker}
-    plugins["index"] = index
-    if distractors is not None:
-        plugins["distractors"] = distractors
-    if quality is not None:
-        plugins["quality"] = quality
-    _check_arguments(plugins, seed)
-    seed, folder = int(seed), None if folder is None else Path(folder)
-    plugins["preprocess"] = chosen_preprocessor(method, preprocess, protocol)
-    preprocessor = plugins["preprocess"] or declared_preprocessor(method)
-    finder = Finder.of(face_search(preprocessor, protocol), detector, tracker)
-    for part in ("detector", "tracker"):  # A built-in one at its defaults is recorded by its name alone.
-        if plugins[part] is not None or is_outside(type(getattr(finder, part)).__module__):
-            plugins[part] = getattr(finder, part)
-    probe, options = probe or Degradation(), train_options or TrainOptions()
+    plugins |= {"index": index, "distractors": distractors, "quality": quality}
     choices = FitChoices(train_seed, save_model, fitted, fitted_fold)
-    in_use = (*plugins.values(), preprocessor, task_named(protocol.task))
-    modules = {name for plugin in in_use if plugin is not None for name in outside_modules(type(plugin))}
+    request = Request.of(plugins, probe, train_options, choices, exclude, seed, folder)
     meter = Meter(started=time.perf_counter())
     try:
-        with using_threads(n_jobs), new_run(modules), meter.watching_memory(), ExitStack() as stack:
-            blank = blank_result(plugins, {**(config or {}), **choices.settings}, seed, n_jobs, command)
-            blank = with_choices(replace(blank, name=name), probe.settings, exclude, options.settings)
+        with (
+            using_threads(n_jobs),
+            new_run(request.own_modules),
+            meter.watching_memory(),
+            ExitStack() as stack,
+        ):
+            blank = replace(request.blank_result(config or {}, n_jobs, command), name=name)
             with meter.stage("data"):
-                method.files()  # It may skip, and should before any data are read.
-                _check_task(method, protocol)
-                method = pooling(method, aggregate)
-                choices.check(method, train, options, folder)
-                opened = (
-                    None if fitted is None else OpenedModel.of(fitted, choices.fitted_fold, blank, plugins)
-                )
-                method = opened.load_into(method) if opened else method
-                source = Source.of(
-                    dataset, preprocessor, method, "dataset", finder, protocol.frame_policy, quality
-                )
-                trained, others = (
-                    plugins.get(key)
-                    and Source.of(plugins[key], preprocessor, method, key, finder, quality=quality)
-                    for key in OTHER_DATA
-                )
-                facts = [one.facts for one in (source, trained, others) if one]
-                refuse_unused(quality, facts)
-                stack.enter_context(rehearsing_finder(source, trained, others))
-                stack.enter_context(rehearsing_data(source, trained, others))
-                plan = plan_folds(protocol, source, trained, seed, exclude, others)
-                plan = replace(plan, index=checked_index(index, method, plan))
-                reuse = Reuse(opened, plan) if opened else None
-                plan = reuse.plan if reuse else plan
-                check_options(options, plan, method, trained, probe)
-                if plan.task.tracks_footage:
-                    clips = load_enrolment(plan, source, trained, method, seed, options.labels)
-                    found = watch(plan, clips, probe)
-                    trials = len(found.probes) * len(found.gallery)
-                else:
-                    clips, found = (
-                        load_clips(plan, source, trained, method, seed, probe, options.labels),
-                        None,
-                    )
-                    trials = sum(fold.size for fold in plan.folds.values())
-                if reuse:
-                    reuse.check(clips)
-                clips = replace(clips, train_seed=opened.model.seed if opened else choices.train_seed)
-                models = stack.enter_context(ModelKeeper(folder, save_model, clips, trained))
-                if options.degrade:
-                    clips = with_degraded_training(clips, trained or source, probe)
-                refuse_ineffective(quality, facts, method, plan.task, clips)
-                keeper = stack.enter_context(ScoreKeeper(folder, trials))
-                scoring = stack.enter_context(ExitStack())
-                rehearsal = scoring.enter_context(rehearsing_method(method, source))
+                ready = set_up(request, blank, stack)
+            result, plots = _run(request, ready, blank, meter)
+    except Skip as skip:
+        result = replace(blank, reason=str(skip))
+        if request.folder is not None:
+            save_result(result, request.folder)
+        return result
+    if request.folder is None:
+        return meter.timed(result)
+    with using_threads(n_jobs):
+        return _plot(result, ready, plots, meter, request.folder)
+
+
+def _run(request: Request, ready: Ready, blank: Result, meter: Meter) -> tuple[Result, dict[str, bytes]]:
+    """Score and measure every fold, and save the result. The method's plots are returned with it."""
+    method, plan, clips, reuse = ready.method, ready.plan, ready.clips, ready.reuse
+    with (
+        ModelKeeper(request.folder, request.choices.save_model, ready.clean_clips, ready.train) as models,
+        ScoreKeeper(request.folder, ready.trials) as keeper,
+    ):
+        # What is saved of the training clips rests on no method, so it comes after the rehearsal.
+        with ExitStack() as scoring:
+            with meter.stage("data"):
+                rehearsal = scoring.enter_context(rehearsing_method(method, clips.source))
             threshold = reuse.threshold if reuse else None
             scorer = Scorer(method, plan, clips, meter, rehearsal.covers_folds, models, threshold)
-            if found:
-                folds, figures, plots = _run_footage(scorer, found, keeper)
+            if ready.watch:
+                folds, figures, plots = _run_footage(scorer, ready.watch, keeper)
             else:
                 folds, figures, plots = _run_folds(scorer, keeper)
             notes = rehearsal.closing_notes()
-            scoring.close()  # What is saved of the training clips rests on no method, and is cached for all.
-            result = summarise(blank, plan, clips, folds, figures, notes)
-            result = replace(result, notes=[*result.notes, *index_notes(result.metrics, meter.seconds)])
-            result = models.save(reuse.marked(result) if reuse else result)
-            result = with_files_read(result, plugins)
-            result = with_runtimes(result, {"method": method.runs_on(), "detector": source.faces.runs_on()})
-            if folder is not None:  # Before the plots, since none is worth losing the scores.
-                keeper.save(meter.timed(result))
-    except Skip as skip:
-        result = replace(blank, reason=str(skip))
-        if folder is not None:
-            save_result(result, folder)
-        return result
-    if folder is None:
-        return meter.timed(result)
-    footage = pictures_of(found.recordings, plan, source, found.gallery) if found else None
-    with using_threads(n_jobs):
-        return _plot(result, clips, plots, footage, meter, folder)
+        result = summarise(blank, plan, clips, folds, figures, notes)
+        result = replace(result, notes=[*result.notes, *index_notes(result.metrics, meter.seconds)])
+        result = models.save(reuse.marked(result) if reuse else result)
+        result = with_files_read(result, request.plugins)
+        result = with_runtimes(result, {"method": method.runs_on(), "detector": clips.source.faces.runs_on()})
+        if request.folder is not None:  # Before the plots, since none is worth losing the scores.
+            keeper.save(meter.timed(result))
+    return result, plots
 
 
 Run = tuple[list[Measured], dict[str, float], dict[str, bytes]]
@@ -256,15 +204,10 @@ def _run_footage(scorer: Scorer, found: Watch, keeper: ScoreKeeper) -> Run:
         return [measure(task, outcome, keeper, raw.figures, [*found.notes, *raw.notes])], {}, raw.plots
 
 
-def _plot(
-    result: Result,
-    clips: ClipTable,
-    plots: Mapping[str, bytes],
-    footage: Pictures | None,
-    meter: Meter,
-    folder: Path,
-) -> Result:
+def _plot(result: Result, ready: Ready, plots: Mapping[str, bytes], meter: Meter, folder: Path) -> Result:
     """Add the plots to a saved result."""
+    clips, found = ready.clips, ready.watch
+    footage = pictures_of(found.recordings, ready.plan, clips.source, found.gallery) if found else None
     with meter.stage("plots"):
         faces = (clips.probes.of, clips.tested.of) if clips.source.crop.height else None
         first = next(iter(clips.folds.values()))
@@ -273,25 +216,3 @@ def _plot(
     with suppress(InputError):
         save_result(replace(result, scores=[]), folder)
     return result
-
-
-def _check_task(method: Method[Any], protocol: Protocol) -> None:
-    if method.needs_gallery and not task_named(protocol.task).searches_people:
-        raise Skip(
-            f"{name_of(method)} scores a probe against a whole gallery of people, and "
-            f"protocol={name_of(protocol)} compares single clips or frames."
-        )
-
-
-def _check_arguments(plugins: Mapping[str, Any], seed: int) -> None:
-    for key, plugin in plugins.items():
-        if not isinstance(plugin, AXES[key].cls) and not (plugin is None and key not in NAMED):
-            hint = f": write {plugin.__name__}()" if isinstance(plugin, type) else ""
-            raise InputError(f"{key}={plugin!r}: expected an instance of bench.{AXES[key].base}{hint}")
-    if isinstance(seed, bool) or not isinstance(seed, Integral) or not 0 <= seed < 2**32:
-        raise InputError(f"seed={seed}: expected a whole number from 0 to {2**32 - 1}")
-    if (method := plugins["method"]).supervision not in get_args(Supervision):
-        raise InputError(
-            f"{type(method).__name__}.supervision={method.supervision!r}: "
-            f"expected one of {', '.join(get_args(Supervision))}"
-        )

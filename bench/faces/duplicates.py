@@ -66,17 +66,22 @@ def copies_between(ours: Mapping[str, Clip], theirs: Mapping[str, Clip]) -> list
 
 
 def sketches(clips: Sequence[Clip]) -> dict[str, NDArray[Any]]:
-    """For each clip, under 200 bytes by which a copy of its first frame can be known, and which show no face.
+    """For each frame, under 200 bytes by which a copy of it can be known, and which show no face.
 
     Saved models hold these, so a change to how they are made needs a new format.
     """
-    first = _thumbnails(clips, 1)
-    return {
-        "outlines": _outlines(first.pictures).astype(np.float16),
-        "places": first.places,
-        "pictures": np.array([_sides(detail(picture)) for picture in first.pictures]),
-        "faces": np.array([_sides(detail(face)) for face in first.faces]),
-    }
+
+    def of_clip(clip: Clip) -> dict[str, NDArray[Any]]:
+        pictures, faces, places = map(np.array, zip(*map(thumbnail_of, originals(clip)), strict=True))
+        return {
+            "outlines": _outlines(pictures).astype(np.float16),
+            "places": places,
+            "pictures": np.array([_sides(detail(picture)) for picture in pictures]),
+            "faces": np.array([_sides(detail(face)) for face in faces]),
+        }
+
+    found = map_threads(of_clip, progress(clips, "sketching the training pictures"))
+    return {name: np.concatenate([own[name] for own in found]) for name in found[0]}
 
 
 def copies_of_sketches(clips: Sequence[Clip], known: Mapping[str, NDArray[Any]]) -> list[tuple[int, int]]:

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 
 import numpy as np
@@ -14,7 +15,7 @@ import scipy
 from numpy.typing import NDArray
 
 from ..contracts.aggregator import Doubles, unit
-from ..contracts.clip import Clip, whole_of
+from ..contracts.clip import Clip, Details, details, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.sources import FeatureTable, stored_rows
 from ..disjoint import DisjointSet
@@ -89,12 +90,73 @@ def copies_between(ours: Mapping[Sample, Clip], theirs: Mapping[Sample, Clip]) -
     return [(here[a], there[b]) for a, b in sorted(pairs)]
 
 
-def sketches(clips: Sequence[Clip]) -> NDArray[np.float32]:
-    """A few numbers for each clip, by which a copy of its first vector can be known.
+def sketches(clip: Clip, frames: Clip) -> NDArray[np.float32]:
+    """A few numbers each, by which the vectors of these `frames` of a clip, and its means, can be known.
 
     Saved models hold these, so a change to how they are made needs a new format.
     """
-    return _sketched(_Frames.of(clips, 1))
+    table, rows, _ = _with_vectors(frames)
+    means = [_means([clip])] if len(whole_of(clip)) > 1 else []
+    return _projected(np.concatenate([*_ways(table, rows), *means]), clip)
+
+
+def sketches_of_means(clips: Sequence[Clip]) -> NDArray[np.float32]:
+    """As `sketches`, of the means over all these clips."""
+    return _projected(_means(clips), clips[0])
+
+
+def _projected(vectors: Doubles, clip: Clip) -> NDArray[np.float32]:
+    table = stored_rows(clip)[0]
+    table.release()
+    return ((vectors if table.euclidean else unit(vectors)) @ sketch_axes(vectors.shape[1])).astype(
+        np.float32
+    )
+
+
+def _with_vectors(clip: Clip) -> tuple[FeatureTable, NDArray[np.intp], Details]:
+    """A frame that was passed over has no vector."""
+    (table, rows), (confidences, media) = stored_rows(clip), details(clip)
+    kept = rows < len(table.array)
+    return table, rows[kept], (confidences[kept], media[kept])
+
+
+def _ways(table: FeatureTable, rows: NDArray[np.intp]) -> list[Doubles]:
+    """What may stand for each frame: its vector, its mirror image's, or their mean. Each is frames × d."""
+    views = np.asarray(table.views(rows), np.float64)
+    if table.mirror_halves and not table.euclidean:
+        views = np.asarray(np.asarray(table.array)[rows], np.float64).reshape(len(rows), 2, -1)
+    if views.shape[1] == 1:
+        return [views[:, 0]]
+    ways = [views[:, 0], views[:, 1], views.mean(axis=1)]
+    return ways if table.euclidean else [*ways, unit(views).mean(axis=1)]
+
+
+def _means(clips: Sequence[Clip]) -> Doubles:
+    """The usual templates of these clips together: of all their frames, and of those that a run chose."""
+    wholes, found = [whole_of(clip) for clip in clips], []
+    for frames in [wholes] if list(map(len, wholes)) == list(map(len, clips)) else [wholes, clips]:
+        tables, rows, facts = zip(*map(_with_vectors, frames), strict=True)
+        ways = _ways(tables[0], np.concatenate(rows))
+        if len(ways[0]) == 1:
+            found += ways
+            continue
+        weights = _weights(facts)
+        found += [weights @ way for way in ways]
+        if not tables[0].euclidean:
+            found += [weights @ unit(way) for way in ways]
+    return np.concatenate(found)
+
+
+def _weights(clips: Sequence[Details]) -> Doubles:
+    """Rows in which each frame, or each video or still, counts alike; both also times the confidences."""
+    confidences = np.concatenate([confidences for confidences, _ in clips])
+    by_medium = np.concatenate([1 / np.bincount(media)[media] for _, media in clips])
+    rows = [np.ones(len(by_medium))]
+    if np.ptp(by_medium):
+        rows.append(by_medium)
+    if np.ptp(confidences):
+        rows += [row * confidences for row in rows]
+    return np.array([row / row.sum() for row in rows])
 
 
 def copies_of_sketches(clips: Mapping[Sample, Clip], known: NDArray[np.float32]) -> list[tuple[int, int]]:
@@ -105,6 +167,7 @@ def copies_of_sketches(clips: Mapping[Sample, Clip], known: NDArray[np.float32])
     return sorted(set(zip(ours.owners[pairs[:, 0]].tolist(), pairs[:, 1].tolist(), strict=True)))
 
 
+@cache
 def sketch_axes(width: int) -> Doubles:
     """A random projection, which roughly keeps distances. The old generator's numbers never change."""
     return np.asarray(np.random.RandomState(0).normal(size=(width, _OUTLINE)) / _OUTLINE**0.5)

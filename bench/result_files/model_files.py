@@ -59,7 +59,16 @@ class Trainees:
     used: NDArray[np.bool_]
     """clips × models."""
     sketches: Arrays
-    """Enough to know a copy of each clip's first frame by; empty for drawn faces."""
+    """Enough to know copies by, a row for each of some frames or means; empty for drawn faces."""
+    owners: NDArray[np.int32]
+    """The clip of each of those rows."""
+
+    def of_model(self, place: int) -> "Trainees":
+        rows = self.used[:, place]
+        kept = rows[self.owners]
+        sketches = {name: array[kept] for name, array in self.sketches.items()}
+        owners = (np.cumsum(rows, dtype=np.int32) - 1)[self.owners[kept]]
+        return Trainees(self.people[rows], self.keys[rows], self.used[rows][:, [place]], sketches, owners)
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,7 @@ def read_model(folder: Path, model: SavedModel) -> Arrays:
 def write_index(folder: Path, models: list[SavedModel], given: Input, trainees: Trainees) -> None:
     names, people = np.unique(trainees.people, return_inverse=True)
     arrays = {"names": names, "people": people.astype(np.int32), "keys": trainees.keys, "used": trainees.used}
+    arrays["owners"] = trainees.owners
     arrays |= {f"sketch/{name}": array for name, array in trainees.sketches.items()}
     write_archive(folder / INDEX, _TRAINING, asdict(_Header(models, given)), arrays)
 
@@ -91,9 +101,15 @@ def read_index(folder: Path) -> tuple[list[SavedModel], Input, Trainees]:
         except ValidationError as error:
             raise ValueError(".".join(map(str, error.errors()[0]["loc"]))) from error
         sketches = {key.removeprefix("sketch/"): a for key, a in arrays.items() if key.startswith("sketch/")}
-        trainees = Trainees(arrays["names"][arrays["people"]], arrays["keys"], arrays["used"], sketches)
-        rows = {len(trainees.people), len(trainees.keys), len(trainees.used), *map(len, sketches.values())}
-        if len(rows) > 1 or trainees.used.shape[1] != len(header.models) or trainees.used.dtype != bool:
+        people, keys, used, owners = (arrays[name] for name in ("people", "keys", "used", "owners"))
+        trainees = Trainees(arrays["names"][people], keys, used, sketches, owners)
+        if (
+            len(keys) != len(people)
+            or (used.shape, used.dtype) != ((len(people), len(header.models)), bool)
+            or any(len(array) != len(owners) for array in sketches.values())
+            or owners.dtype != np.int32
+            or not np.all((owners >= 0) & (owners < len(people)))
+        ):
             raise ValueError("its arrays do not fit together")
         if not header.models or not all(model.folds for model in header.models):
             raise ValueError("it lists no model")

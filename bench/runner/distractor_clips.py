@@ -1,25 +1,25 @@
 """The clips of a run's distractors, without those that show no face or that the run knows already."""
 
-import functools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from ..contracts.aggregator import mean_vector, unit
 from ..contracts.clip import Clip, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.protocol import Entry, Fold
-from ..contracts.sources import is_stored, stored_rows
+from ..contracts.sources import is_stored
 from ..errors import InputError, some_of
 from ..faces import vectors
+from ..pairing import by_person
 from ..tasks.large_gallery import StoredRows
 from .clips import Clips, ClipSet
 from .distractors import Distractors, ReadyVectors
 from .leaks import copies_across
 from .preparing import Source
+from .trainees import copies_of
 
 _AXES = 12
 _COPY, _NARROW_COPY = 3e-3, 1e-6
@@ -42,13 +42,15 @@ def load_distractors(
     """`known` are the clips that the folds test and train on."""
     if not len(chosen):
         return DistractorClips()
+    trainees = [entry for training in {fold.training for fold in folds} for entry in training.entries]
+    entries = [*trainees, *(entry for fold in folds for entry in fold.tested())]
     if chosen.ready:
-        loaded = _of_file(chosen.ready, [clip for side in known for clip in side.acquired().values()])
+        sketches = [part for side in known for part in _sketches(_stored(side, entries))]
+        if chosen.learned and "vectors" in chosen.learned.sketches:
+            sketches.append(chosen.learned.sketches["vectors"])
+        loaded = _of_file(chosen.ready, np.concatenate(sketches))
     else:
-        trainees = [entry for training in {fold.training for fold in folds} for entry in training.entries]
-        loaded = _of_dataset(
-            chosen, known, [*trainees, *(entry for fold in folds for entry in fold.tested())]
-        )
+        loaded = _of_dataset(chosen, known, entries)
     count = f"Distractors in the gallery: {len(chosen) - loaded.left_out:,}."
     return replace(loaded, notes=[*loaded.notes, count])
 
@@ -60,8 +62,12 @@ def _of_dataset(
     clips, copies = Clips(chosen.source, chosen.entries), dict[str, str]()
     for known, source in sides.items():
         copies |= {other: name for name, other in copies_across(source, known, chosen.source, clips)}
-        alike = vectors.copies_between(_stored(known, entries), _stored(clips, chosen.entries))
-        copies |= {other.id: sample.id for sample, other in alike}
+        ours, theirs = _stored(known, entries), _stored(clips, chosen.entries)
+        copies |= {other.id: sample.id for sample, other in vectors.copies_between(ours, theirs)}
+    if chosen.learned:
+        found = {entry.samples[0]: own[0] for entry in chosen.entries if (own := clips.of(entry))}
+        learned = copies_of(chosen.learned, chosen.source, found)
+        copies |= {name: f"a training clip of {person}" for name, person in learned.items()}
     notes = []
     if copies:
         notes.append(_note_on_copies(len(copies), *min(copies.items())))
@@ -82,8 +88,8 @@ def _note_on_copies(count: int, name: str, original: str) -> str:
     return f"Distractors left out as copies of what is tested or trained on: {count:,}; {name} is {original}."
 
 
-def _of_file(ready: ReadyVectors, known: Sequence[Clip]) -> DistractorClips:
-    is_copy, is_zero = screened(ready, np.concatenate([_sketches(clip) for clip in known]))
+def _of_file(ready: ReadyVectors, sketches: NDArray[np.floating]) -> DistractorClips:
+    is_copy, is_zero = _screened(ready, sketches)
     notes = [
         f"Distractors left out {why}: {len(rows):,}, such as row {rows[0]} of {ready.file.name}."
         for why, rows in (
@@ -98,7 +104,7 @@ def _of_file(ready: ReadyVectors, known: Sequence[Clip]) -> DistractorClips:
     )
 
 
-def screened(
+def _screened(
     ready: ReadyVectors, sketches: NDArray[np.floating]
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """For each chosen row, whether it is one of the sketched vectors, and whether it is all zeros.
@@ -106,7 +112,7 @@ def screened(
     A sketch is a projection on `vectors.sketch_axes`. In its first few numbers, a tree finds a copy at once.
     """
     table, points = ready.table, np.asarray(sketches[:, :_AXES], np.float64)
-    axes = _axes(table.vectors(ready.rows[:1]).shape[1])
+    axes = np.ascontiguousarray(vectors.sketch_axes(table.vectors(ready.rows[:1]).shape[1])[:, :_AXES])
     reach = (_COPY if len(axes) >= _AXES else _NARROW_COPY) * np.sqrt(points.var(axis=0).sum())
     tree = scipy.spatial.KDTree(np.unique(points, axis=0))
     is_copy, is_zero = np.zeros((2, len(ready.rows)), bool)
@@ -123,16 +129,10 @@ def screened(
     return is_copy & ~is_zero, is_zero
 
 
-@functools.cache
-def _axes(width: int) -> NDArray[np.float64]:
-    return np.ascontiguousarray(vectors.sketch_axes(width)[:, :_AXES])
-
-
-def _sketches(clip: Clip) -> NDArray[np.float64]:
-    """Of the vectors of all the clip's frames, and of their mean."""
-    table, rows = stored_rows(whole_of(clip))
-    views = table.views(rows[rows < len(table.array)])  # A frame that was passed over has no vector.
-    own = np.asarray(views, np.float64).reshape(-1, views.shape[-1])
-    table.release()
-    own = np.vstack([own, mean_vector(own, table.euclidean)]) if len(own) > 1 else own
-    return (own if table.euclidean else unit(own)) @ _axes(own.shape[1])
+def _sketches(clips: Mapping[Sample, Clip]) -> Iterator[NDArray[np.float32]]:
+    """Of every frame, of each clip's means, and of each person's."""
+    for clip in clips.values():
+        yield vectors.sketches(clip, whole_of(clip))
+    for person, samples in by_person(list(clips)).items():
+        if person and len(samples) > 1:
+            yield vectors.sketches_of_means([clips[sample] for sample in samples])

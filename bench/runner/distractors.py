@@ -16,6 +16,7 @@ from ..contracts.sources import FeatureTable
 from ..errors import IdleSetting, InputError, Skip, some_of
 from ..names import plain_name
 from ..pairing import by_person
+from ..result_files.model_files import Trainees
 from ..tasks.base import Task
 from .cross_training import check_crops
 from .preparing import Source, refuse_idle_settings
@@ -42,6 +43,8 @@ class Distractors:
     trainees: Collection[str] = ()
     """The people of `dataset@train` who could be distractors, and so are not trained on."""
     notes: list[str] = field(default_factory=list)
+    learned: Trainees | None = None
+    """What the model of `fitted=` was trained on."""
 
     def __len__(self) -> int:
         return len(self.ready.rows) if self.ready else len(self.entries)

@@ -101,9 +101,11 @@ def load_clips(
             "The other training set gives pair labels only (train.labels=identities gives names)",
         )
         trained, figures = Clips(train, training.entries), {"train_people_removed": float(removed)}
+        # The distractors have a note of their own.
+        in_test = removed - len(set(plan.distractors.trainees).difference(duplicated))
         notes.append(
             f"Trained on {name_of(train.dataset)}. People who are also in the test data, and were left out "
-            f"of training: {removed}."
+            f"of training: {in_test}."
         )
         if duplicated:
             name, other = next(iter(duplicated.values()))

@@ -2,14 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from ..contracts.protocol import Entry, Fold, Training
 from ..contracts.result import Result
 from ..errors import some_of
 from ..names import plain_name
 from .clips import Clips
-from .distractor_clips import screened
 from .loading import ClipTable
 from .planning import CheckedPlan
 from .preparing import refuse_idle_settings
@@ -26,7 +23,10 @@ class Reuse:
     """
 
     def __init__(self, opened: OpenedModel, plan: CheckedPlan) -> None:
-        self._opened, self._plan, self._notes = opened, plan, list(opened.notes)
+        self._opened, self._notes = opened, list(opened.notes)
+        self._trainees = opened.trainees.of_model(opened.place)
+        self._trained = set(map(plain_name, set(self._trainees.people.tolist())))
+        self._plan = replace(plan, distractors=replace(plan.distractors, learned=self._trainees))
         model, needs_threshold = opened.model, plan.task.needs_threshold(plan.whole.rate)
         self.threshold = None
         """The model's own, if this run needs one and it has one."""
@@ -39,6 +39,7 @@ class Reuse:
         # Folds that are closed to learning have not been checked for leaks.
         self._own = [] if self._sets_threshold or plan.whole.no_learning else own
         self._refuse_known_people()
+        self._refuse_known_distractors()
         if not self._sets_threshold and not plan.folds.keys() & self._own:
             idle = dict.fromkeys(("training_pairs", "restricted"), "fitted= supplies the model")
             refuse_idle_settings("protocol", plan.protocol, idle)
@@ -57,7 +58,6 @@ class Reuse:
         """What can be known only once the clips are read."""
         opened, source = self._opened, clips.source
         self._notes += opened.check_input(input_of(source, clips.tested))
-        self._refuse_known_distractors(clips)
         own = next((fold.training for number, fold in self._plan.folds.items() if number in self._own), None)
         if own and pixels_digest(own, Clips(source, own.entries)) != opened.model.pixels:
             self._own = []
@@ -67,7 +67,7 @@ class Reuse:
         found = clips.tested.acquired()
         samples = (sample for fold in others for entry in self._judged(fold) for sample in entry.samples)
         tested = {sample: found[sample.id] for sample in samples if sample.id in found}
-        if copies := copies_of(opened.trainees, opened.place, source, tested):
+        if copies := copies_of(self._trainees, source, tested):
             name, person = next(iter(copies.items()))
             raise opened.fault(
                 f"this run has clips with a picture that the model was trained on: {len(copies):,}, such as "
@@ -111,25 +111,14 @@ class Reuse:
         """A threshold too must come from scores that the model was not fitted on."""
         return [*fold.tested(), *(fold.training.entries if self._sets_threshold else ())]
 
-    def _refuse_known_distractors(self, clips: ClipTable) -> None:
+    def _refuse_known_distractors(self) -> None:
         """A model may reject those whom it has seen more easily than strangers."""
-        opened, chosen = self._opened, self._plan.distractors
-        used, known = opened.trainees.used[:, opened.place], list[str]()
-        if chosen.source and len(chosen):
-            trained = set(map(plain_name, set(opened.trainees.people[used].tolist())))
-            known = [entry.id for entry in chosen.entries if plain_name(entry.person) in trained]
-            loaded = zip(chosen.entries, clips.distractors.clips, strict=True)
-            found = {entry.samples[0]: own[0] for entry, own in loaded if own}
-            known = known or list(copies_of(opened.trainees, opened.place, chosen.source, found))
-        elif chosen.ready and len(chosen) and used.any() and "vectors" in opened.trainees.sketches:
-            is_copy, _ = screened(chosen.ready, opened.trainees.sketches["vectors"][used])
-            known = [
-                chosen.name(n)[1] for n in np.flatnonzero(is_copy).tolist() if clips.distractors.clips[n]
-            ]
-        if known:
-            raise opened.fault(
-                f"the model was trained on some of the distractors: {len(known):,}, such as "
-                f"{some_of(known, 3)}. Use other distractors, or fit it in a run that has these."
+        entries = self._plan.distractors.entries
+        if known := [entry.id for entry in entries if plain_name(entry.person) in self._trained]:
+            raise self._opened.fault(
+                f"the model was trained on the people of some distractors: {len(known):,}, such as "
+                f"{some_of(known, 3)}. Use other distractors, or fit with dataset@train= and this "
+                "dataset@distractors, which trains without them."
             )
 
     def _refuse_known_people(self) -> None:
@@ -137,10 +126,7 @@ class Reuse:
         people = {entry.person for fold in others for entry in self._judged(fold) if entry.person}
         if others and uncut and uncut.annotations:
             people.update(uncut.annotations.people)
-        trained = set(
-            map(plain_name, set(opened.trainees.people[opened.trainees.used[:, opened.place]].tolist()))
-        )
-        if known := sorted(person for person in people if plain_name(person) in trained):
+        if known := sorted(person for person in people if plain_name(person) in self._trained):
             use = "test, or set its threshold on," if self._sets_threshold else "test"
             advice = _INSTEAD
             if self._own:

@@ -100,18 +100,23 @@ class OpenedModel:
         # A measure that only chooses frames is no part of what the model learned from.
         if plugins.get("quality") and "qualities" in getattr(plugins["aggregate"], "needs", ()):
             nodes.append("quality")
+        now = {node: dict(ours.config[node]) for node in nodes}
+        # Beside a file of features, one of distractors is no part of what the model learned from either.
+        crowd = None if self.given.height else now["method"].pop("distractors", None)
         wrong = [
             words
             for node in nodes
-            for words in _differences(node, theirs.config.get(node), ours.config[node], plugins[node])
+            for words in _differences(node, theirs.config.get(node), now[node], plugins[node])
         ]
         if wrong:
-            then, now = (" ".join(side) for side in zip(*wrong, strict=True))
-            raise self.fault(f"it was fitted with {then}, and this run has {now}. Give the same here.")
+            there, here = (" ".join(side) for side in zip(*wrong, strict=True))
+            raise self.fault(f"it was fitted with {there}, and this run has {here}. Give the same here.")
         for node in nodes:
             old, new = (side.plugins.get(node, PluginVersion()) for side in (theirs, ours))
             changed = [
-                Path(path).name for path, digest in new.files.items() if digest not in old.files.values()
+                Path(path).name
+                for path, digest in new.files.items()
+                if digest not in old.files.values() and not (crowd and Path(path) == Path(crowd).expanduser())
             ]
             if changed and node == "method" and not self.given.height:
                 notes.append(

@@ -13,6 +13,7 @@ from ..contracts.registration import name_of
 from ..contracts.result import Conditions, Result
 from ..contracts.scores import FoldScores, Shortlists, release
 from ..parallel import map_threads
+from .intruders import notes_on_intruders
 from .leaks import genuine_trials_within
 from .loading import ClipTable
 from .measuring import Measured, with_metrics
@@ -47,6 +48,7 @@ def summarise(
             "Impostors score higher than genuine trials do, far more often than by chance. If the `score` "
             f"of {blank.method} gives distances, negate them."
         )
+    notes += notes_on_intruders(result.scores)
     if _is_official_benchmark(plan) and (count := _within_scenes(plan)):
         notes.append(
             f"Official genuine pairs whose two clips come from one scene, which makes them easier: {count:,}."

@@ -1,14 +1,15 @@
 """What a saved model keeps of its training set, so that a later run can tell whether it tests any of it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
 from ..cache import memo
-from ..contracts.clip import Clip
+from ..contracts.clip import Clip, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.protocol import Training
 from ..contracts.registration import name_of, settings_of
@@ -22,6 +23,8 @@ from .preparing import Source
 
 _SHAPE_NO_CROP = ("detector", "tracker", "detect_every", "confidence", "size")
 """Settings of a preprocessor that only find the face, or that the crop's own size covers."""
+_MOST_FRAMES, _MOST_PICTURES = 100_000, 8
+"""How many frames are sketched in all, and how many of one clip if they must be decoded for it."""
 
 
 def labels_digest(training: Training) -> str:
@@ -64,23 +67,40 @@ def trainees_of(trainings: Sequence[Training], source: Source, clips: Clips) -> 
         row[used[sample]] = True
     own = [found[sample.id] for sample in samples]
     people, keys = np.array([s.person for s in samples], np.str_), np.array([c.key for c in own], np.bytes_)
-    return Trainees(people, keys, table, _sketches(source, own))
+    return Trainees(people, keys, table, *_sketches(source, own))
 
 
-def _sketches(source: Source, clips: list[Clip]) -> Arrays:
+def _sketches(source: Source, clips: list[Clip]) -> tuple[Arrays, NDArray[np.int32]]:
+    """With the position of each one's clip."""
+    sketches, counts = {}, [0] * len(clips)
+    share = max(1, _MOST_FRAMES // max(len(clips), 1))
     if clips and all(map(is_stored, clips)):
-        return {"vectors": vectors.sketches(clips)}
-    return memo(duplicates.sketches, clips) if clips and has_pictures(source) else {}
+        each = [vectors.sketches(clip, _some_frames(clip, share)) for clip in clips]
+        sketches, counts = {"vectors": np.concatenate(each)}, list(map(len, each))
+    elif clips and has_pictures(source):
+        chosen = [_some_frames(clip, min(share, _MOST_PICTURES)) for clip in clips]
+        sketches, counts = memo(duplicates.sketches, chosen), list(map(len, chosen))
+    return sketches, np.repeat(np.arange(len(clips), dtype=np.int32), counts)
 
 
-def copies_of(trainees: Trainees, model: int, source: Source, tested: dict[Sample, Clip]) -> dict[str, str]:
-    """The ids of the tested clips with a picture that the model was fitted on, each with whose it was."""
-    rows, samples = trainees.used[:, model], list(tested)
-    people, sketches = trainees.people[rows].tolist(), {k: a[rows] for k, a in trainees.sketches.items()}
-    places = {key.decode(): row for row, key in enumerate(trainees.keys[rows].tolist())}
+def _some_frames(clip: Clip, count: int) -> Clip:
+    """All of a short clip. Of a longer one, its first frame and an even spread of those that were used."""
+    whole = whole_of(clip)
+    if len(whole) <= count:
+        return whole
+    used = np.union1d(0, np.flatnonzero(np.isin(whole.numbers, clip.numbers)))
+    return whole.select(used[np.linspace(0, len(used) - 1, min(count, len(used))).round().astype(int)])
+
+
+def copies_of(trainees: Trainees, source: Source, tested: Mapping[Sample, Clip]) -> dict[str, str]:
+    """The ids of the tested clips with a picture that is among the trainees', each with whose it was."""
+    samples, people, sketches = list(tested), trainees.people.tolist(), trainees.sketches
+    places = {key.decode(): row for row, key in enumerate(trainees.keys.tolist())}
     pairs = [(here, places[clip.key]) for here, clip in enumerate(tested.values()) if clip.key in places]
+    alike = []
     if people and tested and "vectors" in sketches:
-        pairs += vectors.copies_of_sketches(tested, sketches["vectors"])
+        alike = vectors.copies_of_sketches(tested, sketches["vectors"])
     elif people and tested and sketches and has_pictures(source):
-        pairs += memo(duplicates.copies_of_sketches, list(tested.values()), sketches)
+        alike = memo(duplicates.copies_of_sketches, list(tested.values()), sketches)
+    pairs += [(here, int(trainees.owners[row])) for here, row in alike]
     return {samples[here].id: people[there] for here, there in sorted(pairs)}

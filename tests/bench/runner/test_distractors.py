@@ -162,7 +162,7 @@ def test_nothing_is_learned_from_distractors(toy, crowd, kind):
         result = run(Spy(), data, kind(draws=1, distractors=count), distractors=crowd, train=train)
     np.testing.assert_equal(*learned[2:])
     assert set(learned[-1][0]) == {clip.key for sample, clip in train.clips.items() if sample.person != "D3"}
-    for words in ("taken out of training (1): D3", "alias/0 is t1/0"):
+    for words in ("taken out of training (1): D3", "were left out of training: 0.", "alias/0 is t1/0"):
         assert any(words in note for note in result.notes), words
 
 
@@ -346,7 +346,7 @@ class Shifted(Media):
         return super().pool(features) - self.centre
 
 
-def test_a_saved_model_is_refused_among_distractors_that_it_was_trained_on(toy, crowd, tmp_path):
+def test_a_saved_model_meets_no_distractor_that_it_was_trained_on(toy, crowd, tmp_path):
     data, train, protocol = toy.People(6), toy.People(["t0", "t1", "t2"], seed=2), Identification(draws=1)
     run(Colours(), data, protocol, aggregate=Shifted(), train=train, folder=tmp_path, save_model=True)
 
@@ -355,23 +355,12 @@ def test_a_saved_model_is_refused_among_distractors_that_it_was_trained_on(toy, 
 
     assert again().scores[0].gallery_size == 96
     crowd.clips[Sample("alias/0", "alias", "0")] = train.clips[Sample("t1/0", "t1", "0")]
-    with pytest.raises(InputError, match="some of the distractors: 1, such as alias/0"):
-        again()
+    result = again()
+    assert result.scores[0].gallery_size == 96
+    assert "alias/0 is a training clip of t1" in " ".join(result.notes)
     crowd.clips[Sample("T2/9", "T2", "9")] = crowd.clips[Sample("d0/0", "d0", "0")]
-    with pytest.raises(InputError, match="some of the distractors: 1, such as T2/9"):
+    with pytest.raises(InputError, match="people of some distractors: 1, such as T2/9"):
         again()
-
-
-def test_a_saved_model_is_refused_among_ready_vectors_that_it_was_trained_on(files):
-    protocol, saved = IdentificationUnseen(draws=1), files / "run"
-    first = on_features(files, protocol, aggregate=Shifted(), folder=saved, save_model=True)
-    again = on_features(files, protocol, aggregate=Shifted(), fitted=saved)
-    assert np.array_equal(again.scores[0].ranks, first.scores[0].ranks)
-    stored, tested = np.load(files / "features.npz"), set(first.scores[0].reference_people)
-    row = next(row for row, path in enumerate(stored["paths"]) if path.partition("/")[0] not in tested)
-    np.save(files / "known.npy", np.vstack([np.load(files / "more.npy"), stored["features"][row]]))
-    with pytest.raises(InputError, match=r"some of the distractors: 1, such as known\.npy#200"):
-        on_features(files, protocol, "known.npy", aggregate=Shifted(), fitted=saved)
 
 
 def test_ready_vectors_have_nothing_to_tell_an_aggregator_of_their_frames(files):

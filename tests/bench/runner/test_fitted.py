@@ -155,14 +155,15 @@ def test_a_changed_copy_of_a_training_picture_is_found(learner, toy, tmp_path):
         data, rng = toy.People(names, each=2), np.random.default_rng(seed)
         data.crop = Crop(1.0, 64, 64)
         for sample in data.clips:
-            picture = cv2.resize(rng.uniform(0, 255, (10, 10, 3)), (64, 64), interpolation=cv2.INTER_CUBIC)
-            data.clips[sample] = Clip.from_frames([picture.clip(0, 255).astype(np.uint8)])
+            small = rng.uniform(0, 255, (3, 10, 10, 3))
+            pictures = (cv2.resize(one, (64, 64), interpolation=cv2.INTER_CUBIC) for one in small)
+            data.clips[sample] = Clip.from_frames([one.clip(0, 255).astype(np.uint8) for one in pictures])
         return data
 
     train, test, protocol = textures(12, 0), textures(STRANGERS, 1), Identification(draws=1)
     run(Flat(), train, protocol, aggregate=Scaled(), folder=tmp_path)
     assert run(Flat(), test, protocol, aggregate=Scaled(), fitted=tmp_path).status == "finished"
-    (picture,) = train.clips[protocol.plan(train, 0).folds[0].training.entries[0].samples[0]].frames()
+    _, picture, _ = train.clips[protocol.plan(train, 0).folds[0].training.entries[0].samples[0]].frames()
     copy = cv2.imdecode(cv2.imencode(".jpg", picture[:, ::-1] // 2 + 40)[1], cv2.IMREAD_COLOR)
     test.clips[Sample("q3/1", "q3", "1")] = Clip.from_frames([copy])
     with pytest.raises(InputError, match="trained on: 1, such as q3/1"):

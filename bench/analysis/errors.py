@@ -4,19 +4,20 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError, some_of
 from ..plots.pages import Card, Section, Side, errors_page
-from ..report.runs import grouped
+from ..report.evidence import digests
+from ..report.runs import Run, grouped
 from ..report.tables import Record, Table, to_csv
 from ..report.wording import counted
 from ..result_files import load_result
 from ..result_files.records import write_text
-from ..tasks.lookup import task_of
+from ..tasks.lookup import common_main_metric, task_of
 from .decisions import (
     FALSE_ACCEPT,
     FALSE_REJECT,
@@ -45,6 +46,7 @@ class Errors:
     run: Finished
     point: OperatingPoint
     found: dict[Trial, Mistake]
+    is_at_users_threshold: bool = False
 
     @classmethod
     def of(cls, run: Finished, far: float | None, threshold: float | None = None) -> "Errors":
@@ -55,29 +57,61 @@ class Errors:
         every = mistakes(run.result, point)
         seen = defaultdict[tuple[int, str, str], Iterator[int]](count)  # A list may hold a pair twice.
         trials = ((m.fold, m.probe, m.reference if pairs else "") for m in every)
-        return cls(run, point, {(*t, next(seen[t])): m for t, m in zip(trials, every, strict=True)})
+        found = {(*t, next(seen[t])): m for t, m in zip(trials, every, strict=True)}
+        return cls(run, point, found, threshold is not None)
+
+
+def at_one_operating_point(runs: Sequence[Finished]) -> list[Finished]:
+    """The runs with one main metric, since that is what sets a run's thresholds."""
+    if not (common := common_main_metric([run.result for run in runs])):
+        raise InputError("These runs have no main metric in common to set their thresholds. Use --far RATE")
+    return [Finished(run.folder, replace(run.result, main_metric=common)) for run in runs]
 
 
 class Agreement(NamedTuple):
-    """The runs on the same trials, and how many of them get each of the listed trials wrong."""
+    """How many runs are on the same trials, and how many of them get each of the listed trials wrong."""
 
-    runs: list[str]
+    runs: int
     wrong: Counter[Trial]
+    left_out: int
+    """The runs that cannot be judged at the same operating point."""
 
     @classmethod
     def of(cls, given: Sequence[Errors], far: float | None) -> "Agreement":
+        """As in the report, a run and its repeats count once."""
         listed = {trial for errors in given for trial in errors.found}
-        runs, wrong = [], Counter[Trial]()
-        for errors in chain(given, _neighbours([errors.run for errors in given], far)):
-            runs.append(errors.run.label)
-            wrong.update(listed & errors.found.keys())
-        return cls(runs, wrong)
+        seen, wrong, left_out = set[tuple[str, str]](), Counter[Trial](), 0
+        known = {errors.run.folder: errors for errors in given}
+        runs = [errors.run for errors in given]
+        for run in chain(runs, _neighbours(runs)):
+            if (identity := (Run(*run).config_key, digests(run.result)[1])) in seen:
+                continue
+            seen.add(identity)
+            if errors := known.get(run.folder) or _judged_like(given[0], run, far):
+                wrong.update(listed & errors.found.keys())
+            else:
+                left_out += 1
+        return cls(len(seen) - left_out, wrong, left_out)
 
     def verdict(self, trial: Trial) -> str:
-        return f"Wrong in {self.wrong[trial]} of {len(self.runs)} runs." if len(self.runs) > 1 else ""
+        return f"Wrong in {self.wrong[trial]} of {self.runs} runs." if self.runs > 1 else ""
+
+    def notes(self) -> Iterator[str]:
+        """They name no other run, since that may be removed later."""
+        if self.runs > 1:
+            shared = sum(count == self.runs for count in self.wrong.values())
+            yield (
+                f"When this page was written, {self.runs} runs on these trials were judged in this way, "
+                f"and they had {counted(shared, 'error')} in common."
+            )
+        if self.left_out:
+            yield (
+                f"The counts leave out {counted(self.left_out, 'other run')} on these trials that cannot "
+                "be judged in this way."
+            )
 
 
-def _neighbours(given: Sequence[Finished], far: float | None) -> Iterator[Errors]:
+def _neighbours(given: Sequence[Finished]) -> Iterator[Finished]:
     """The other runs of the results folder on the same trials, unless their probes were degraded."""
     first = given[0]
     for folder in sorted(set(first.folder.parent.glob("[!.]*")) - {run.folder for run in given}):
@@ -85,7 +119,20 @@ def _neighbours(given: Sequence[Finished], far: float | None) -> Iterator[Errors
             other = load_result(folder, scores=False)
             if not other.conditions.degraded and not difference_in_trials(first.result, other):
                 require_same_trials([first, run := finished(folder)])
-                yield Errors.of(run, far)
+                yield run
+
+
+def _judged_like(model: Errors, run: Finished, far: float | None) -> Errors | None:
+    """`None` if the run does not resolve that rate, or the user's threshold is on another run's scale."""
+    main = model.run.result.main_metric
+    if model.is_at_users_threshold or (far is None and main not in run.result.metrics):
+        return None
+    if far is None:
+        run = Finished(run.folder, replace(run.result, main_metric=main))
+    try:
+        return Errors.of(run, far)
+    except InputError:
+        return None
 
 
 def write_errors(
@@ -111,7 +158,7 @@ def write_errors(
     def record(source: Errors, trial: Trial) -> Record:
         fields = source.found[trial]._asdict().items()
         known: Record = {k: v if isinstance(v, str) or math.isfinite(v) else None for k, v in fields}
-        return known | {"runs_wrong": agreement.wrong[trial], "runs": len(agreement.runs)}
+        return known | {"runs_wrong": agreement.wrong[trial], "runs": agreement.runs}
 
     if other is None:
         title, stem = f"Errors of {run.label}", "errors"
@@ -131,14 +178,7 @@ def write_errors(
         records += [{"wrong": "both"} | record(errors, trial) for trial in both]
     write_text(run.folder / f"{stem}.csv", to_csv(Table(stem, title, [], records)))
     notes = [errors.point.meaning, *notes]
-    if not records:
-        notes.append("There are no errors.")
-    elif len(agreement.runs) > 1:
-        shared = sum(count == len(agreement.runs) for count in agreement.wrong.values())
-        notes.append(
-            f"There are {len(agreement.runs)} runs on these trials ({some_of(agreement.runs)}), "
-            f"and they have {counted(shared, 'error')} in common."
-        )
+    notes += agreement.notes() if records else ["There are no errors."]
     text = errors_page(run.result, sections, title=title, notes=notes, csv=f"{stem}.csv")
     write_text(path := run.folder / "faces" / f"{stem}.html", text)
     return path, sections

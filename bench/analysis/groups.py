@@ -146,7 +146,7 @@ def breakdowns(result: Result, point: OperatingPoint, attributes: Attributes) ->
 
 
 def _table(column: str, tally: Tally, task: Task, leeway: Leeway | None) -> tuple[Table, list[GroupRate]]:
-    """With the rates that are to be compared: `unknown` and `mixed` are no groups."""
+    """With the rates that are to be compared: `unknown` and the rows of mixed pairs are no groups."""
     rows, records, rates, lopsided, too_small = [], list[Record](), [], False, list[str]()
     headings = task.false_accept_title or "", task.miss_title
     leftovers = {
@@ -165,7 +165,7 @@ def _table(column: str, tally: Tally, task: Task, leeway: Leeway | None) -> tupl
             else:
                 people = counted(estimate.people, "person", "people")
                 too_small.append(f"the {heading} of “{name}” rests on {people}")
-            if name not in leftovers:
+            if group < tally.unknown:
                 rates.append(GroupRate(name, heading, estimate))
             row[f"{heading} (%)"] = percent(estimate.value)
             row[f"{heading}, 95% interval"] = " to ".join(map(percent, bounds or ()))
@@ -192,6 +192,8 @@ def _table(column: str, tally: Tally, task: Task, leeway: Leeway | None) -> tupl
     if tally.ranges and task.compares_pairs:
         notes.append("A pair belongs to the group of its lower value.")
     notes += [f"The row “{name}” has the {meaning}." for name, meaning in leftovers.items() if name in shown]
+    if shown & set(tally.names[tally.unknown + 1 :]):
+        notes.append("Pairs whose sides differ are no group of people, so they are compared with none.")
     if too_small:
         notes.append(
             f"An interval or a comparison needs at least {LEAST_PEOPLE} people, but {some_of(too_small, 3)}."

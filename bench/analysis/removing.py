@@ -43,6 +43,18 @@ class Removal:
         return [sweep for sweep, left in self.sweeps.items() if not left]
 
     @property
+    def lost_tables(self) -> list[Path]:
+        """The tables for a paper whose reports did not record the options that made them."""
+        if not self.reports:
+            return []
+        from ..report.remembered import Remembered  # slow to import
+
+        unknown = [folder for folder, left in self.reports.items() if left and not Remembered.read(folder)]
+        return [
+            file for folder in unknown for file in _files_of_report(folder) if file.stem.endswith("paper")
+        ]
+
+    @property
     def derived(self) -> list[ListedRun]:
         """The runs that stay, and were made from one of these, as by `fuse`."""
         names = [folder.name for folder in self.folders]
@@ -123,13 +135,17 @@ def _has_ended(sweep: Path) -> bool:
     return record is not None and record.status != "unfinished"
 
 
-def _text_of_report(folder: Path) -> str:
-    """The page and tables of any report in this folder. They name the folder of each run."""
+def _files_of_report(folder: Path) -> list[Path]:
     if not (folder / _REPORT_FILES).is_file():
-        return ""
+        return []
     names = (folder / _REPORT_FILES).read_text("utf-8", errors="replace").splitlines()
-    files = [folder / name for name in names if name.endswith((".html", ".csv"))]
-    return "".join(file.read_text("utf-8", errors="replace") for file in files if file.is_file())
+    return [folder / name for name in names if (folder / name).is_file()]
+
+
+def _text_of_report(folder: Path) -> str:
+    """The page, tables and options of any report in this folder. They name the folder of each run."""
+    files = [file for file in _files_of_report(folder) if file.suffix in (".html", ".csv", ".json")]
+    return "".join(file.read_text("utf-8", errors="replace") for file in files)
 
 
 def _shown_or_repeated(text: str, gone: Sequence[ListedRun], others: Sequence[ListedRun]) -> list[ListedRun]:
@@ -150,13 +166,13 @@ def _comparisons(other: Path, runs: Sequence[ListedRun]) -> list[str]:
 def _rewrite_reports(removal: Removal) -> None:
     if not removal.reports:
         return
-    from ..report import write_report  # slow to import
+    from ..report import rewrite_report  # slow to import
     from ..report.folder import replace_files
 
     with FileLock(removal.results_dir / ".report.lock"):
         for folder, runs in removal.reports.items():
             if runs:
-                write_report(removal.results_dir, folder, runs)
+                rewrite_report(removal.results_dir, folder, runs)
             else:
                 replace_files(folder, {})
 

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..metrics import insightface
 from ..plots.run import with_plots
 from ..result_files import RESULT_FILE, ScoreKeeper, load_result, save_result
+from ..result_files.finding import listed_name
 from ..result_files.listed_trials import has_unknown_trials
 from ..result_files.records import RunRecord, folder_name, write_command
 from ..runner.measuring import measure, with_metrics
@@ -26,8 +27,8 @@ class Finished(NamedTuple):
     @property
     def label(self) -> str:
         with suppress(InputError):
-            if not self.result.name and (record := RunRecord.load(self.folder)):
-                return record.name.partition(" / ")[0]
+            if not self.result.name and RunRecord.load(self.folder):
+                return listed_name(self.folder)
         return self.result.name or self.result.method
 
 

@@ -12,7 +12,7 @@ from ..analysis import footage_errors
 from ..analysis.attributes import Attributes, known_attributes, read_attributes
 from ..analysis.decisions import operating_point
 from ..analysis.differences import causes, difference_in_scores
-from ..analysis.errors import Errors, write_errors
+from ..analysis.errors import Errors, at_one_operating_point, write_errors
 from ..analysis.groups import how_to_read, people_of, usable, write_groups
 from ..analysis.importing import import_scores
 from ..analysis.run_data import RunData
@@ -23,7 +23,7 @@ from ..errors import InputError, Skip, suggest
 from ..parallel import using_threads
 from ..registry.axes import FINDERS, OTHER_DATA
 from ..tasks.lookup import task_named, task_of
-from .arguments import Parser, positive, real_path
+from .arguments import Parser, positive, real_path, value_of
 from .cell import Cell
 from .command_line import keys_of
 from .execute import execute, track
@@ -81,6 +81,8 @@ def errors(arguments: Sequence[str]) -> int:
         raise InputError(
             "--threshold cannot serve two runs, whose scores have different scales. Use --far RATE"
         )
+    if options.far is None:
+        runs = at_one_operating_point(runs)
     first, *others = (Errors.of(run, options.far, options.threshold) for run in runs)
     with _reopened(runs[0], keys, again) as (data, notes):
         page, sections = write_errors(first, next(iter(others), None), options.far, data, options.top, notes)
@@ -123,11 +125,8 @@ def groups(arguments: Sequence[str]) -> int:
     point = operating_point(run.result, options.far, options.threshold)
     given = [key for key in keys if key_of(key) == "dataset.attributes"]
     recorded = run.result.provenance.config.get("attributes")
-    file = (
-        real_path(given[-1].partition("=")[2])
-        if given
-        else recorded and Path(run.result.provenance.directory, recorded)
-    )
+    typed = value_of("dataset.attributes", given)
+    file = real_path(typed) if typed else recorded and Path(run.result.provenance.directory, recorded)
     wanted = ["".join(filter(str.isalnum, name.casefold())) for name in options.by or ()]
     again = _with_moved_data("groups", [run], arguments, set(options.words) - set(given))
     with _reopened(run, [key for key in keys if key not in given], again) as (data, notes):

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..errors import InputError, counted
 from ..paths import user_path
@@ -15,12 +15,33 @@ from . import COMMANDS
 _RUN_HELP = "A RUN is a run's folder, its name, or `last`. Add results_dir=PATH unless it is in ./results."
 
 
+class _StoreOnce(argparse.Action):
+    """By itself, argparse keeps the last of a repeated option, and drops the others in silence."""
+
+    _filled: argparse.Namespace | None = None
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option_string: str | None = None,
+    ) -> None:
+        if option_string and namespace is self._filled:
+            advice = "Put all its values after one" if self.nargs == "+" else "Give it once"
+            parser.error(f"{option_string} is given more than once. {advice}")
+        self._filled = namespace
+        setattr(namespace, self.dest, values)
+
+
 class Parser(argparse.ArgumentParser):
     """The parser of a command in `COMMANDS`, or with `None`, of `vfbench` itself. A mistake is one line."""
 
     def __init__(self, command: str | None) -> None:
         summary = COMMANDS[command].summary if command else None
         super().__init__(f"vfbench {command or ''}".strip(), description=summary, allow_abbrev=False)
+        for default_action in (None, "store"):
+            self.register("action", default_action, _StoreOnce)
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
@@ -63,8 +84,17 @@ def runs_and_keys(words: Sequence[str]) -> tuple[list[Path], list[str]]:
 
 
 def results_dir_in(words: Sequence[str]) -> Path:
-    given = [word.removeprefix("results_dir=") for word in words if word.startswith("results_dir=")]
-    return real_path(given[-1] if given else "results")
+    given = value_of("results_dir", words)
+    return real_path("results" if given is None else given)
+
+
+def value_of(key: str, words: Sequence[str]) -> str | None:
+    """The value of a KEY=VALUE among the words, for a key that can have only one."""
+    given = (word.partition("=") for word in words)
+    values = list(dict.fromkeys(value for name, sign, value in given if sign and name.lstrip("+") == key))
+    if len(values) > 1:
+        raise InputError(f"{key} is given more than once, as {values[0]} and as {values[1]}. Give it once.")
+    return values[0] if values else None
 
 
 def positive(text: str) -> float:

@@ -10,7 +10,7 @@ from ..analysis.differences import differing_facts
 from ..analysis.saved import Finished, finished
 from ..errors import InputError
 from ..metrics.statistics import LEAST_PEOPLE, LEVEL
-from ..report.wording import points
+from ..report.wording import listed, points
 from .arguments import Parser
 from .results import load_tasks_of
 from .tables import columns, near
@@ -40,7 +40,13 @@ def _compare(arguments: Sequence[str]) -> int:
         metavar="POINTS",
         help="exit with 1 if NEW is worse by more than so many points of percent; any mistake exits with 2",
     )
-    parser.add_argument("--metric", metavar="KEY", help="judge by this rate instead of the main metric")
+    parser.add_argument(
+        "--metric",
+        action="append",
+        default=[],
+        metavar="KEY",
+        help="judge by this rate instead of the main metric; repeat the option to judge by several",
+    )
     options = parser.parse_intermixed_args(arguments)
     folders, limit = parser.only_runs(options.words, 2), options.fail_if_worse
     load_tasks_of(folders)
@@ -48,17 +54,17 @@ def _compare(arguments: Sequence[str]) -> int:
     found = changes(new, base, options.metric)
     if limit is not None:
         _refuse_a_degraded_base(new, base)
-    print(
-        columns([_heading("NEW", new), _heading("BASE", base)]), _table(found), _verdict(found[0]), sep="\n\n"
-    )
+    judged = [change for change in found if change.is_judged]
+    headings = columns([_heading("NEW", new), _heading("BASE", base)])
+    print(headings, _table(found), "\n".join(map(_verdict, judged)), sep="\n\n")
     if facts := differing_facts(new.result, base.result):
         print(f"\n{columns([('What else differs', 'NEW', 'BASE'), *facts])}")
     else:
         print("\nTheir recorded settings, code, weights and versions are the same.")
     if limit is None:
         return 0
-    if found[0].points_worse > limit:
-        print(f"\nFailed: NEW is worse by more than --fail-if-worse {limit:g} allows.")
+    if failed := [change.metric.name for change in judged if change.points_worse > limit]:
+        print(f"\nFailed: NEW is worse in {listed(failed)} by more than --fail-if-worse {limit:g} allows.")
         return _REGRESSION
     print(f"\nPassed: NEW is within what --fail-if-worse {limit:g} allows.")
     return 0
@@ -92,13 +98,15 @@ def _table(found: Sequence[Change]) -> str:
     rows = [("Metric", "NEW", "BASE", "Difference", f"{LEVEL:.0%} interval", "Better is")]
     for change in found:
         paired = change.paired
+        # The rates that are not judged may have an interval that was not worked out.
+        no_interval = "none" if change.is_judged or change.is_by_person else ""
         rows.append(
             (
                 change.metric.name,
                 f"{change.new:.2%}",
                 f"{change.base:.2%}",
                 points(change.new - change.base),
-                f"{points(paired.low)} to {points(paired.high)}" if paired else "none",
+                f"{points(paired.low)} to {points(paired.high)}" if paired else no_interval,
                 "lower" if change.metric.lower_is_better else "higher",
             )
         )
@@ -111,6 +119,8 @@ def _verdict(change: Change) -> str:
         return f"The two runs have the same {name}."
     size = f"{abs(gap):.2f}" if abs(gap) >= 0.005 else f"{abs(gap):.1g}"
     finding = f"By {name}, NEW is {size} points {'worse' if gap > 0 else 'better'} than BASE."
+    if not change.is_by_person:
+        return f"{finding} This rate has no interval, so that could be chance."
     if change.paired is None:
         return f"{finding} An interval needs at least {LEAST_PEOPLE} people, and these trials have fewer."
     if change.paired.p <= round(1 - LEVEL, 9):

@@ -26,7 +26,7 @@ from ..registry.axes import FINDERS, OTHER_DATA
 from ..registry.discovery import BUILT_IN, Catalog
 from ..runner.clips import ClipSet
 from ..runner.rehearsal import rehearsing_data, rehearsing_finder
-from .arguments import Parser, real_path
+from .arguments import Parser, real_path, value_of
 from .command_line import keys_of
 from .finished_runs import beside, finished_runs, only_keys
 from .overrides import key_of
@@ -133,7 +133,7 @@ class _Wanted:
             {name: built(name) for name in plugins},
             names,
             list(dict.fromkeys(map(real_path, files))),
-            real_path(given[-1].partition("=")[2]) if given else attributes,
+            real_path(file) if (file := value_of("dataset.attributes", given)) else attributes,
             keys,
         )
 

@@ -60,13 +60,14 @@ def _what_goes(removal: Removal) -> Iterator[str]:
         yield from (f"  {near(folder / name)}, a comparison with it" for name in names)
     yield from (f"  {near(sweep)}, a sweep with no other run" for sweep in removal.emptied_sweeps)
     yield from (f"  {near(f)}, a report with no other run" for f, left in removal.reports.items() if not left)
+    yield from (f"  {near(file)}, a table whose options were not recorded" for file in removal.lost_tables)
     for store in removal.stores:
         if copies := store.copies_of([*removal.folders, *removal.emptied_sweeps]):
             yield f"  {counted(len(copies), 'run')} in MLflow at {store.name}, with all artifacts"
     rewritten = [folder for folder, left in removal.reports.items() if left]
     rewritten += [sweep / "cells.txt" for sweep, left in removal.sweeps.items() if left]
     if rewritten:
-        yield "To be written again for the other runs, with the default options:"
+        yield "To be written again for the other runs, less any table or chart that has none of them:"
         yield from (f"  {near(path)}" for path in rewritten)
     if not any(store.copies_of(removal.folders) for store in removal.stores):
         yield "No copy was found in MLflow. If you logged to a server, set MLFLOW_TRACKING_URI first."

@@ -1,6 +1,7 @@
 """The commands that work on results already on disk."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -65,6 +66,9 @@ def report(arguments: Sequence[str]) -> int:
     from ..report import write_report
 
     runs = options.runs and [run.resolve() for run in locate_runs(options.runs, options.results_dir)]
+    for run, count in Counter(run for run, _ in options.name).items():
+        if count > 1:
+            parser.error(f"--name {run} is given more than once. Give it one name")
     names = {
         str(find_run(run, options.results_dir)) if run == LAST else run: new for run, new in options.name
     }

@@ -13,6 +13,7 @@ from .benchmarks_table import benchmarks_table
 from .board_charts import board_charts
 from .boards import Board, RankedRun, build_boards
 from .commands import Command
+from .common_rate import read_by_common_rates
 from .document import Document, Row, Section, render
 from .folder import replace_files
 from .labels import labels
@@ -22,8 +23,9 @@ from .paper import Choice, paper_table
 from .paper_commands import paper_commands, same_report
 from .published import published_figures
 from .ranking import leaderboard
+from .remembered import Remembered
 from .run_links import Step, run_links
-from .runs import Run, grouped, read_runs, run_folders
+from .runs import Run, grouped, run_folders
 from .sweeps import sweep_charts
 from .tables import Record, Table
 from .unfinished import unfinished
@@ -62,7 +64,7 @@ def write_report(
     results_dir = Path(results_dir).expanduser()
     folder = results_dir / "report" if out is None else Path(out).expanduser()
     folders = run_folders(results_dir, runs)
-    found, evidence, damaged = read_runs(folders, false_alarms_per_hour)
+    found, evidence, damaged = read_by_common_rates(folders, false_alarms_per_hour)
     for path, cause in damaged.items():
         _log.warning("The report leaves out %s: %s", path, cause)
 
@@ -72,19 +74,25 @@ def write_report(
     choice, names = Choice(rows, columns, published), dict(names or {})
     if empty := [wanted for wanted, name in names.items() if not name.strip()]:
         raise InputError(f"--name {empty[0]}: the new name is empty")
-    if of_runs := {wanted: name for wanted, name in names.items() if wanted not in choice.benchmarks}:
-        boards = build_boards(_renamed(found, boards, of_runs), evidence)
-    paper = None
+    of_runs = {wanted: name for wanted, name in names.items() if wanted not in choice.benchmarks}
+    if renamed := _new_names(boards, of_runs):
+        boards = build_boards(_renamed(found, renamed), evidence)
     if choice.benchmarks:
-        paper, choice = benchmarks_table(boards, choice, names), Choice()
-    choice.check(boards)
+        paper, on_each_board = benchmarks_table(boards, choice, names), Choice()
+    else:
+        paper, on_each_board = None, choice
+        choice.check(boards)
+    kept_names = {run.name: name for run, name in renamed.items()}
+    kept_names |= {wanted: name for wanted, name in names.items() if wanted in choice.benchmarks}
+    options = Remembered.of(boards, kept_names, choice, false_alarms_per_hour)
     sweeps = sweep_charts(boards)
     drawn = {board.name for kin in grouped(boards, lambda b: b.kind).values() for board in kin[:_MAX_DRAWN]}
     # A reader comes for the comparisons, so the boards with the most runs go first.
     boards.sort(key=lambda board: (board.result.conditions.synthetic, -len(board.entries)))
     links = partial(run_links, page_folder=folder, results_dir=results_dir)
     sections = [
-        _section(board, sweeps.get(board.name, []), board.name in drawn, choice, links) for board in boards
+        _section(board, sweeps.get(board.name, []), board.name in drawn, on_each_board, links)
+        for board in boards
     ]
     cited = {
         figure.citation
@@ -103,17 +111,41 @@ def write_report(
         _missing([*unrated, *unfinished(found)], damaged),
         sorted(cited),
     )
-    replace_files(folder, render(document))
+    replace_files(folder, {**render(document), **options.files()})
     return folder
 
 
-def _renamed(runs: Sequence[Run], boards: Sequence[Board], names: Mapping[str, str]) -> list[Run]:
+def rewrite_report(results_dir: Path, folder: Path, runs: Sequence[Path]) -> None:
+    """Write a report again for some of its runs, with those of its options that still apply."""
+    if not (options := Remembered.read(folder)):
+        write_report(results_dir, folder, runs)
+        return
+    found, evidence, _ = read_by_common_rates(run_folders(results_dir, runs))
+    names, choice = options.for_those_left(build_boards(found, evidence))
+    has_footage = any(one.footage for one in evidence.values())
+    write_report(
+        results_dir,
+        folder,
+        runs,
+        names=names,
+        rows=choice.rows,
+        columns=choice.columns,
+        published=choice.published,
+        false_alarms_per_hour=options.false_alarms_per_hour if has_footage else (),
+    )
+
+
+def _new_names(boards: Sequence[Board], names: Mapping[str, str]) -> dict[Path, str]:
     entries, new = [entry for board in boards for entry in board.entries], dict[Path, str]()
     for wanted, name in names.items():
         if not (meant := [entry.run for entry in entries if entry.answers_to(wanted)]):
             advice = suggest(wanted, {entry.label for entry in entries})
             raise InputError(f"--name {wanted}: no finished run has this name or folder. {advice}")
         new |= {one.folder: name for run in meant for one in (run, *run.repeats)}
+    return new
+
+
+def _renamed(runs: Sequence[Run], new: Mapping[Path, str]) -> list[Run]:
     return [replace(r, result=replace(r.result, name=new.get(r.folder, r.result.name))) for r in runs]
 
 

@@ -37,11 +37,11 @@ def short_names(boards: Sequence[Board]) -> dict[str, str]:
     for board in boards:
         words = board.name.split("-")
         starts = ("-".join(words[:count]) for count in range(1, len(words) + 1))
-        found[board.name] = next(start for start in starts if len(_meant(start, boards)) == 1)
+        found[board.name] = next(start for start in starts if len(boards_meant(start, boards)) == 1)
     return found
 
 
-def _meant(typed: str, boards: Sequence[Board]) -> list[Board]:
+def boards_meant(typed: str, boards: Sequence[Board]) -> list[Board]:
     start = slug(typed)
     exact = [board for board in boards if board.name == start]
     return exact or [board for board in boards if board.name.startswith(f"{start}-")]
@@ -50,7 +50,7 @@ def _meant(typed: str, boards: Sequence[Board]) -> list[Board]:
 def benchmarks_table(boards: Sequence[Board], choice: Choice, headings: Mapping[str, str]) -> Table:
     """`choice.columns` are BENCHMARK:KEY. `headings` are the user's, by BENCHMARK."""
     benchmarks = _benchmarks(boards, choice.columns, headings)
-    chosen = _chosen([one.board for one in benchmarks], choice)
+    chosen = chosen_rows([one.board for one in benchmarks], choice)
     rows, records = zip(*(_row(method, benchmarks) for method in chosen), strict=True)
     notes, units, appendices = [], [], []
     for one in benchmarks:
@@ -88,7 +88,8 @@ def _row(method: MethodRow, benchmarks: Sequence[_Benchmark]) -> tuple[dict[str,
             row[one.column(key)] = line.cells.get(key) or _ABSENT
             record |= {f"{one.heading}:{field}": value for field, value in line.fields(key).items()}
     marks, sources = _marks(lines), "; ".join(dict.fromkeys(line.source for line in lines.values()))
-    return row | {"Marks": marks, "Source": sources}, record | {"marks": marks, "source": sources}
+    record |= {"marks": marks, "source": sources, "runs_differ_in": ", ".join(method.differing)}
+    return row | {"Marks": marks, "Source": sources}, record
 
 
 def _marks(lines: Mapping[str, Line]) -> str:
@@ -113,7 +114,7 @@ def _benchmarks(
                 f"--columns {column}: other columns name their benchmark, so this one must too, "
                 f"as in {example}:{column}."
             )
-        if not (meant := _meant(typed, boards)):
+        if not (meant := boards_meant(typed, boards)):
             raise InputError(
                 f"--columns {column}: no board is called {typed}. {suggest(typed, short.values())}"
             )
@@ -130,7 +131,7 @@ def _benchmarks(
     return [replace(one, heading=heading) for one, heading in zip(found.values(), distinct, strict=True)]
 
 
-def _chosen(boards: Sequence[Board], choice: Choice) -> list[MethodRow]:
+def chosen_rows(boards: Sequence[Board], choice: Choice) -> list[MethodRow]:
     """In the order in which they were named, or else best first on the first benchmark that has them."""
     figures = {board.name: comparable(board, published_figures()) for board in boards}
     if choice.published and not any(figures.values()):

@@ -12,7 +12,7 @@ from ..contracts.result import Result
 from ..errors import counted
 from ..metrics import Metric
 from ..metrics.statistics import interval
-from ..result_files.finding import listed_run
+from ..result_files.finding import listed_name, listed_run
 from ..tasks.base import Task
 from ..tasks.lookup import place_in_reports, task_of
 from .evidence import Evidence
@@ -47,7 +47,9 @@ class RankedRun:
         folders = [run.folder for run in (self.run, *self.run.repeats)]
         if is_called(self.label, wanted) or any(Path(wanted).name == folder.name for folder in folders):
             return True
-        return "=" in wanted and any(listed_run(folder).name == wanted for folder in folders)
+        # Its own files give the start of that name, and are far quicker to read than all runs'.
+        likely = (f for f in folders if "=" in wanted and wanted.startswith(listed_run(f).name))
+        return any(listed_name(folder) == wanted for folder in likely)
 
 
 def is_called(name: str, wanted: str) -> bool:
@@ -109,7 +111,8 @@ class Board:
 
 def build_boards(runs: Sequence[Run], evidence: Mapping[Path, Evidence]) -> list[Board]:
     """`runs` are newest first."""
-    alike = grouped((run for run in runs if run.folder in evidence), _place)
+    ranked = (run for run in runs if run.folder in evidence)
+    alike = grouped(ranked, lambda run: (*place_of(run), run.result.main_metric))
     boards = [_board(same, evidence) for place in sorted(alike) for same in same_data(alike[place])]
     kinds = grouped(boards, lambda board: (_heading(board), board.result.conditions.trials[:6]))
     trial_sets = Counter(kind for kind, _ in kinds)
@@ -135,7 +138,7 @@ def _heading(board: Board) -> str:
     return f"{board.kind}, {counted(conditions.distractors, 'distractor')}{lost}"
 
 
-def _place(run: Run) -> tuple[object, ...]:
+def place_of(run: Run) -> tuple[object, ...]:
     """What a board's runs share, apart from the pictures. Real, whole, official results sort first."""
     result, c = run.result, run.result.conditions
     order = (c.synthetic, result.dataset, place_in_reports(task_of(result)), result.protocol, c.partial)
@@ -148,7 +151,6 @@ def _place(run: Run) -> tuple[object, ...]:
         *trials,
         c.distractors_lost,
         c.same_scene,
-        result.main_metric,
     )
 
 

@@ -90,14 +90,15 @@ def evidence_of(result: Result, rates: Sequence[float] = ()) -> Evidence:
         size = {"gallery_people": gallery, "probes_per_fold": rows}
     curves = {curve.name: curve.averaged() for curve in task.curves(outcomes, main)}
     main_first = {main.name: estimates[main.name], **estimates}
-    (scored, outcome), footage = _digests(result), None
+    (scored, outcome), footage = digests(result), None
     if task.tracks_footage:  # Each run has tracks of its own, and is judged on the board's appearances.
         scored, footage = result.conditions.trials, FootageEvidence.of(alarms_of(result.scores[0]), rates)
     people, caveats = task.per_person(outcomes), task.caveats(outcomes)
     return Evidence(main_first, size, scored, outcome, curves, people, caveats, footage)
 
 
-def _digests(result: Result) -> tuple[str, str]:
+def digests(result: Result) -> tuple[str, str]:
+    """`Evidence.scored` and `Evidence.outcome`."""
     digest = xxhash.xxh3_128()
     for fold in result.scores:
         for names in (fold.probe_ids, fold.probe_people, fold.reference_ids, fold.reference_people):

@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..result_files.records import write_text
 
 MANIFEST = ".report-files"
+OPTIONS = ".report-options.json"
 
 
 def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:

@@ -18,7 +18,8 @@ NO_DIFFERENCE = "no difference shown"
 def paired_tests(board: Board) -> Iterator[Table]:
     """Of the runs that are ranked together and scored the same trials, the main metric first."""
     groups = grouped(board.entries, lambda entry: (entry.block, entry.evidence.scored)).values()
-    for metric in map(board.task.metric, board.entries[0].evidence.estimates):
+    first, *others = (entry.evidence.estimates for entry in board.entries)
+    for metric in (board.task.metric(name) for name in first if all(name in other for other in others)):
         title = f"Paired tests of {w.in_a_sentence(metric)}: {board.title}"
         yield from _table(
             f"{board.name}-paired-{slug(metric.name)}", title, metric, groups, "each set of probes"

@@ -80,7 +80,7 @@ def paper_table(board: Board, figures: Sequence[Published], choice: Choice) -> T
     """`figures` are comparable with the board. `None` if nothing was chosen, or none of its runs."""
     if not (choice.rows or choice.columns or choice.published):
         return None
-    chosen = _rows(board, figures, choice)
+    chosen = rows_on(board, figures, choice)
     if not (entries := [row for row in chosen if isinstance(row, RankedRun)]):
         return None
     keys, board = choice.columns or ranking.rate_keys(board), replace(board, entries=entries)
@@ -115,7 +115,7 @@ def cost(board: Board, row: RankedRun | Published) -> tuple[bool, float]:
     return metrics.get(SHARE, 1) != 1, metrics[board.metric] * (1 if board.main.lower_is_better else -1)
 
 
-def _rows(board: Board, figures: Sequence[Published], choice: Choice) -> list[RankedRun | Published]:
+def rows_on(board: Board, figures: Sequence[Published], choice: Choice) -> list[RankedRun | Published]:
     """In the order in which they were named, or else best first."""
     candidates: list[RankedRun | Published] = [*board.entries, *figures]
     candidates.sort(key=lambda row: cost(board, row))

@@ -34,6 +34,8 @@ _NO_EFFECT = {
 _AMOUNTS = {"template_bytes", "frames_right", "frames_wrong", "frames_total"}
 SHARES = {*NO_FACE, "frames_kept_share"}
 """Fractions that are no rates: they are shown in percent, but have no spread and rank nothing."""
+CUT = ("frame_policy", "crop", "margin", "size", "aspect", "detect", "cropped", "faces")
+"""These settings of a data set change how pictures are cut, and not which they are."""
 _MAX_DEPTH = 50
 
 

@@ -10,7 +10,7 @@ from ..plots.charts import Chart, Ruler
 from .board_charts import MAX_SERIES, bars, legend, points
 from .boards import Board, RankedRun, slug
 from .labels import labels, shown, varying
-from .runs import Run, drawable, grouped
+from .runs import CUT, Run, drawable, grouped
 
 # These choose another experiment, not another point of one.
 _NOT_SWEPT = {
@@ -21,8 +21,6 @@ _NOT_SWEPT = {
     "train.root",
     "distractors.root",
 }
-# These settings of a data set change how pictures are cut, and not which they are.
-_CUT = {"crop", "margin", "size", "aspect", "detect", "cropped", "faces", "frame_policy"}
 _DISTRACTORS = "protocol.distractors"
 _LOG_FROM_RATIO = 8
 _MAX_TICKS = 7
@@ -81,7 +79,7 @@ def _all_else(entry: RankedRun, board: int, key: str, named: set[str]) -> str:
         for kind, plugin in provenance.plugins.items()
     }
     clips = "" if node == "dataset" else provenance.data_fingerprint
-    stays = node in ("method", "probe") or (node == "dataset" and name in _CUT)
+    stays = node in ("method", "probe") or (node == "dataset" and name in CUT)
     return json.dumps([entry.result.method, rest, versions, clips, board if stays else None], sort_keys=True)
 
 

@@ -4,15 +4,17 @@ import functools
 import json
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
+from ..contracts.result import flattened
+from ..contracts.settings import shown
 from ..errors import InputError, some_of
 from ..paths import user_path
 from . import RESULT_FILE
@@ -84,7 +86,43 @@ def list_runs(results_dir: str | Path) -> list[ListedRun]:
     for folder in filter(is_run_folder, folders):
         with suppress(FileNotFoundError):  # Another process has just removed it.
             runs.append(listed_run(folder))
-    return sorted(runs, key=lambda run: (run.started, run.folder.name))
+    return sorted(_told_apart(runs), key=lambda run: (run.started, run.folder.name))
+
+
+def listed_name(folder: Path) -> str:
+    """What `list_runs` calls the run, which may depend on the runs beside it."""
+    beside = list_runs(folder.parents[1]) if folder.parent.name == "runs" else []
+    return next((run.name for run in beside if run.folder.name == folder.name), listed_run(folder).name)
+
+
+def _told_apart(runs: Sequence[ListedRun]) -> list[ListedRun]:
+    """Unnamed runs that would look alike also go by the settings of data set and protocol that differ."""
+    namesakes: dict[str, list[ListedRun]] = {}
+    for run in runs:
+        if not run.fields.get("name"):
+            key = ascii((run.name, run.fields.get("dataset"), run.fields.get("protocol")))
+            namesakes.setdefault(key, []).append(run)
+    names = {}
+    for alike in (alike for alike in namesakes.values() if len(alike) > 1):
+        settings = [_data_settings(run) for run in alike]
+        known = [(run, own) for run, own in zip(alike, settings, strict=True) if own]
+        keys = {key for _, own in known for key in own}
+        differing = {key for key in keys if len({own.get(key) for _, own in known}) > 1}
+        for run, own in known:
+            # A command has no setting that is at its default, but a sweep's label has all that vary.
+            chosen = set(re.findall(r"(\w+)=", f"{run.label} {run.fields['provenance'].get('command')}"))
+            words = [f"{k}={v}" for k, v in own.items() if k in differing and k.split(".")[-1] in chosen]
+            names[run.folder] = " ".join([run.name, *(word for word in words if "/" not in word)])
+    return [replace(run, name=names.get(run.folder, run.name)) for run in runs]
+
+
+def _data_settings(run: ListedRun) -> dict[str, str]:
+    try:
+        config = run.fields["provenance"]["config"]
+        flat = flattened({node: config[node] for node in ("dataset", "protocol")})
+        return {key: shown(value) for key, value in flat.items()}
+    except (KeyError, TypeError, RecursionError):
+        return {}
 
 
 def is_run_folder(path: Path) -> bool:

@@ -1,14 +1,15 @@
 """Joining a method with its aggregator, and a data set with its preprocessor."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from ..cache import digest
 from ..contracts.aggregator import Aggregator
-from ..contracts.clip import Clip
+from ..contracts.clip import Clip, Frame, FrameSource
 from ..contracts.dataset import Crop, Dataset, Sample
 from ..contracts.embedding import EmbeddingMethod, inherits
 from ..contracts.method import Method
@@ -32,6 +33,14 @@ from .quality import FrameFacts
 _HELD_BYTES = 128 * 2**20
 """Of a video's searched frames. If they fit, its crops are cut without decoding it again."""
 _MAKE_OR_COMPARE_VECTORS = ("encode_many", "encode_frames", "encode_beginnings", "score", "score_pairs")
+
+
+class _NoPictures(FrameSource):
+    def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        raise InputError("features from a file have no pictures")
+
+    def digest(self, numbers: Sequence[int]) -> str:
+        return digest(list(numbers))
 
 
 @dataclass(frozen=True)
@@ -98,7 +107,17 @@ class Source:
         if dataset.needs_recordings:
             self.find_faces(dataset.listed_samples())
             dataset = dataset.with_recordings(self.faces.recordings())
+        if not dataset.has_images:
+            return with_clips(dataset, self._listed_frames)
         return with_clips(dataset, self.faces.all_frames) if self._has_footage else dataset
+
+    def _listed_frames(self, sample: Sample) -> Clip | None:
+        """As `Pipeline.all_frames`, where only a file of features says which frames there are."""
+        dataset = self.faces.dataset
+        clip = self.preprocessor.clip(dataset, sample, self.crop)
+        if numbers := self.preprocessor.faceless_frames(dataset, sample):
+            return self.faces.policy.apply(Clip(_NoPictures(), numbers))
+        return clip
 
     def find_faces(self, samples: Sequence[Sample]) -> None:
         """Go through these samples' footage on every core, so that `clip` has nothing left to decode."""

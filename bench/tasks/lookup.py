@@ -1,6 +1,7 @@
 """Tasks by name. Protocols and results hold only the name."""
 
 import sys
+from collections.abc import Sequence
 
 from ..contracts.registration import registered
 from ..contracts.result import Result
@@ -47,3 +48,13 @@ def task_of(result: Result) -> Task:
 def place_in_reports(task: Task) -> tuple[int, str]:
     """Sorts the built-in tasks first."""
     return BUILT_IN.index(type(task)) if type(task) in BUILT_IN else len(BUILT_IN), task.name
+
+
+def common_main_metric(results: Sequence[Result]) -> str | None:
+    """For runs on the same trials: the first of their main metrics that all of them have, if any.
+
+    A run that loses faces has fewer impostor scores, and so may not resolve the rate that ranks the others.
+    """
+    mains = {result.main_metric for result in results}
+    names = (metric.name for metric in task_of(results[0]).definitions if metric.name in mains)
+    return next((name for name in names if all(name in result.metrics for result in results)), None)

@@ -108,7 +108,7 @@ def test_equal_groups_are_seldom_said_to_differ(name):
 @pytest.mark.parametrize("effect", ["genuine", "impostor"])
 @pytest.mark.parametrize("name", [list(DESIGNS)[i] for i in (0, 5, 7)])
 def test_a_real_difference_is_found(name, effect):
-    assert share_with_a_finding(10, *DESIGNS[name], **{effect: 1.5}) >= 0.8
+    assert share_with_a_finding(30, *DESIGNS[name], **{effect: 1.5}) >= 0.8
 
 
 def rate(errors, people, everyone, trials=1):

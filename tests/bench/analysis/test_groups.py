@@ -84,7 +84,7 @@ def test_attributes_go_by_sample_or_by_person(text, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id,x\nAnn/1,a\nAnn/1,b\n", "line 3: Ann/1 has another x in line 2"),
+        ("id,x\nAnn/1,a\nAnn/1,b\n", "line 3: Ann/1 has a different x in line 2"),
         ("id,x\nZed,a\n", "like Ann/1"),
         ("a,b\n", "id .* or person"),
     ],

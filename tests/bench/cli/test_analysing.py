@@ -36,6 +36,8 @@ SEARCH = ["method=toy", "method.step=20", "dataset=dots", "protocol.draws=2"]
 def test_the_errors_are_those_behind_the_accuracy_with_how_many_runs_make_each(space):
     first, second = space.run("method.step=20"), space.run("method.step=23", "name=<b>other")
     space.run("method.step=20", "probe.noise=9")
+    space.run("method.step=20")
+    space.run("method.step=23", "name=repeat")
     elsewhere = space.run("seed=1")
     assert space.vfbench("errors", first).code == 0
     wrong = [
@@ -54,11 +56,13 @@ def test_the_errors_are_those_behind_the_accuracy_with_how_many_runs_make_each(s
     assert found == {trial: (str(1 + (trial in wrong[1])), "2") for trial in wrong[0]}
     assert set(found.values()) == {("1", "2"), ("2", "2")}
     page = (space.folder / first / "faces/errors.html").read_text()
-    assert ("data:image/jpeg" in page, "<b>other" in page, "&lt;b&gt;other" in page) == (True, False, True)
-    assert f"they have {len(wrong[0] & wrong[1])} error" in page
+    assert ("data:image/jpeg" in page, "<b>other" in page, "&lt;b&gt;other" in page) == (True, False, False)
+    assert f"they had {len(wrong[0] & wrong[1])} error" in page
     assert "Wrong in 2 of 2 runs." in page
 
     assert space.vfbench("errors", first, second).code == 0
+    page = next((space.folder / first).glob("faces/errors-against-*.html")).read_text()
+    assert ("<b>other" in page, "&lt;b&gt;other" in page) == (False, True)
     sides = [row["wrong"] for row in rows(next((space.folder / first).glob("errors-against-*.csv")))]
     assert (sides.count("both"), sides.count("<b>other")) == (
         len(wrong[0] & wrong[1]),

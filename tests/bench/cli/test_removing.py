@@ -79,6 +79,19 @@ def test_no_trace_of_a_run_is_left_and_the_other_run_and_the_original_of_a_copy_
     assert {path.parts[1] for path in files("results")} == {"cache", "mlflow.db"}
 
 
+def test_a_table_for_a_paper_is_kept_or_else_listed_among_what_goes(space):
+    assert space.vfbench("report", "--rows", KEPT, "--columns", "dots:eer", "--name", "dots", "D").code == 0
+    shutil.copytree("results/report", "results/old")
+    Path("results/old/.report-options.json").unlink()
+    gone, table = find_run(GONE), Path("results/report/tables/paper.csv")
+    before = table.read_text()
+    outcome = space.vfbench("remove", GONE, "--yes")
+    assert table.read_text() == before.replace("toy (step=23)", "toy")
+    assert not traces(gone)
+    listed = [line.split(",")[0].strip() for line in outcome.out.splitlines() if "/paper." in line]
+    assert listed == ["results/old/tables/paper.csv", "results/old/tables/paper.tex"]
+
+
 @pytest.mark.parametrize("answer", ["", "n\n"])
 def test_without_a_yes_it_only_shows_what_would_go(space, monkeypatch, answer):
     before = files("results")

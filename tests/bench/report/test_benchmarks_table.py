@@ -81,6 +81,45 @@ def test_of_two_runs_for_one_cell_neither_is_picked_until_the_user_does(results)
     assert float(row["clips:rank_1"]) == load_result(second).metrics["rank_1"]
 
 
+def cut(policy, **more):
+    return {"dataset_settings": {"frame_policy": policy, **more}}
+
+
+def test_runs_on_one_data_set_pair_up_by_their_frame_policy(results):
+    columns = ["clips-verification:accuracy", "clips-identification:rank_1"]
+    pairs = results.add("a", dataset="clips", **cut("auto"))
+    searches = on_clips(results, "a", 1, **cut("first:1"))
+    assert len(results.report(columns=columns).table("paper")) == 2
+    (row,) = results.report(columns=columns, names={"a": "Ours"}).table("paper")
+    assert row["runs_differ_in"] == "dataset.frame_policy"
+
+    folders = [(pairs, on_clips(results, "a", 3, **cut("all")))]
+    folders.append((results.add("a", 1, dataset="clips", **cut("first:1")), searches))
+    rows = results.report(columns=columns).table("paper")
+    assert [[float(row[key]) for key in columns] for row in rows] == [
+        [load_result(one).metrics["accuracy"], load_result(other).metrics["rank_1"]] for one, other in folders
+    ]
+    assert [row["run"] for row in rows] == [f"a (dataset.frame_policy={p})" for p in ("auto", "first:1")]
+
+
+@pytest.mark.parametrize(
+    ("other", "said"),
+    [
+        (cut("auto", size=64) | {"command": "vfbench"}, ""),
+        (cut("auto", size=64) | {"command": "vfbench dataset.size=64"}, "dataset.size"),
+        (cut("spread:8", size=150), "dataset.frame_policy"),
+        ({"plugins": {"detector": PluginVersion("edited")}}, "the code or files of detector"),
+    ],
+)
+def test_between_data_sets_a_chosen_cut_is_said_and_the_usual_one_is_not(results, other, said):
+    plugins = {"detector": PluginVersion("first")}
+    on_stills(results, "a", dataset_settings={"size": 150}, command="vfbench", plugins=plugins)
+    on_clips(results, "a", **other)
+    report = results.report(columns=COLUMNS)
+    assert [row["runs_differ_in"] for row in report.table("paper")] == [said]
+    assert ("differ between benchmarks" in (report.folder / "tables/paper.tex").read_text()) == bool(said)
+
+
 def test_no_two_rows_have_one_name(results):
     on_stills(results, "a")
     on_clips(results, "a", 3)

@@ -105,6 +105,8 @@ class Softmax(FramePairs):
         beta: How much the best pairs count. At 0 all count alike, and a large value comes close to `max`.
     """
 
+    weighing_settings = ("beta",)
+
     def __init__(self, beta: Annotated[float, Field(ge=0, le=10**6)] = 10.0) -> None:
         self.beta = beta
 

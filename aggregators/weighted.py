@@ -18,6 +18,7 @@ class Weighted(Aggregator):
     """
 
     needs = ("qualities",)
+    weighing_settings = ("power",)
 
     def __init__(self, power: Annotated[float, Field(gt=0, le=100)] = 1.0) -> None:
         self.power = power

@@ -29,6 +29,10 @@ class IdleSetting(InputError):
         return "{}={} has no effect here: {}. Leave it out.".format(*self.args)
 
 
+class IdleOnTheseClips(IdleSetting, Unavailable):
+    """The clips leave a setting nothing to do. A sweep runs the cell without it if it can, or skips it."""
+
+
 def suggest(typed: str, options: Iterable[str]) -> str:
     """A sentence or two that help with a mistyped name."""
     names = sorted(options)

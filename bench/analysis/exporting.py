@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +77,18 @@ def refuse_what_no_file_can_hold(result: Result) -> None:
 
 def feature_arrays(result: Result, plugins: Mapping[str, Any], exclude: Path | str | None) -> Exported:
     method = _plain_network(plugins["method"])
+    needs = getattr(plugins["aggregate"], "needs", ())
+    if "qualities" in needs and (quality := plugins.get("quality")) and set(quality.needs) - {"confidences"}:
+        raise InputError(
+            f"aggregate={name_of(plugins['aggregate'])} reads each frame's quality={name_of(quality)}, and a "
+            "file of features has no place for qualities. Export a run with aggregate=mean, which has the "
+            "same vectors."
+        )
+    if "times" in needs:
+        raise InputError(
+            f"aggregate={name_of(plugins['aggregate'])} reads each frame's time, and a file of features has "
+            "no place for times. Export a run with aggregate=mean, which has the same vectors."
+        )
     in_use = [plugin for plugin in plugins.values() if plugin is not None]
     with ExitStack() as stack:
         # As in a run, so that the cache gives the vectors that the run left there.
@@ -93,11 +106,12 @@ def feature_arrays(result: Result, plugins: Mapping[str, Any], exclude: Path | s
         if train is None:
             trainings = dict.fromkeys(fold.training for fold in data.folds.values())
             entries += [entry for training in trainings for entry in training.entries]
-        wanted = list(_wanted(data.source, entries, bool(data.probe.frames)))
+        wanted_of = partial(_wanted, counts_frames="numbers" in needs)
+        wanted = list(wanted_of(data.source, entries, bool(data.probe.frames)))
         if train is not None:
-            wanted += _wanted(train, list(map(Entry.of, train.dataset.samples())), bool(data.probe.frames))
+            wanted += wanted_of(train, list(map(Entry.of, train.dataset.samples())), bool(data.probe.frames))
         if others and data.distractors:
-            wanted += _wanted(others, list(data.distractors.folds[0].references), every_frame=False)
+            wanted += wanted_of(others, list(data.distractors.folds[0].references), every_frame=False)
         stack.enter_context(rehearsing_method(method, data.source))
         arrays = _arrays(method, wanted)
     is_cut = any(one.passed_over or (one.clip and len(one.clip) < len(whole_of(one.clip))) for one in wanted)
@@ -119,8 +133,13 @@ def _plain_network(method: Any) -> EmbeddingMethod:
     return method
 
 
-def _wanted(source: Source, entries: list[Entry], every_frame: bool) -> Iterator[_Wanted]:
-    """`every_frame` is for a run that draws frames from whole clips, whatever the frame policy chooses."""
+def _wanted(
+    source: Source, entries: list[Entry], every_frame: bool, counts_frames: bool
+) -> Iterator[_Wanted]:
+    """`every_frame` is for a run that draws frames from whole clips, whatever the frame policy chooses.
+
+    `counts_frames` is for an aggregator that is told how far each frame lies from the start of its clip.
+    """
     if source.faces.policy.kind == "best" and (every_frame or any(e.part != "whole" for e in entries)):
         raise InputError(
             "it chose the best frames within parts of clips, and a file has no pictures to choose by."
@@ -130,7 +149,7 @@ def _wanted(source: Source, entries: list[Entry], every_frame: bool) -> Iterator
     named = {(s.id, entry.part) for entry in entries if isinstance(entry.part, int) for s in entry.samples}
     is_listed = dataset.listed_images() > 0  # Then one row may serve several samples, which choose apart.
     # Otherwise the other frames change no score or figure, and naming them would only swell the file.
-    others_matter = (every_frame or named or clips.frames_without_face) and not is_listed
+    others_matter = (every_frame or counts_frames or named or clips.frames_without_face) and not is_listed
     for name, sample in sorted(samples.items()):
         lost = clips.frames_without_face.get(name, [])
         if (clip := acquired.get(name)) is None:

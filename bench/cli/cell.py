@@ -21,6 +21,7 @@ from ..registry.discovery import Catalog, NoSuchSetting, Plugin
 from ..result_files.records import folder_name
 from ..runner.degrading import Degradation
 from ..runner.preparing import chosen_preprocessor, declared_preprocessor, face_search
+from ..runner.quality import uses_quality
 from ..runner.train_options import TrainOptions
 from .arguments import real_path
 from .composer import explained
@@ -231,6 +232,18 @@ def finder_keys(cell: Cell, catalog: Catalog) -> dict[str, bool]:
     }
 
 
+def has_use_for_quality(cell: Cell, catalog: Catalog) -> bool | None:
+    """`None` if it has no `quality=`, or if a plugin that would tell cannot be built. The run says why."""
+    if "quality" not in cell.plugins:
+        return None
+    datasets = "dataset", *OTHER_DATA
+    with suppress(Exception, SystemExit):
+        needed = (each for each in cell.nodes(catalog) if each[0] in ("aggregate", "protocol", *datasets))
+        built = {node: plugin.build(node, given) for node, plugin, given in needed}
+        return uses_quality(built["aggregate"], built["protocol"], filter(None, map(built.get, datasets)))
+    return None
+
+
 def check_effects(cells: Sequence[Cell]) -> None:
     """Refuse a key that was typed, and that another key switches off in every cell."""
     switches = {"cache_gb": "cache", "cache_dir": "cache", "tracking.upload_faces": "tracking.enabled"}
@@ -261,7 +274,7 @@ def _details(
         node, _, name = key.partition(".")
         if key in (*NAMED, "experiment") or (varied is not None and key not in varied):
             continue
-        if node in FINDERS and override.startswith("~"):
+        if node in (*FINDERS, "quality") and override.startswith("~"):
             continue
         if key == "fitted":
             value = Path(value).name

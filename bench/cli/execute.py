@@ -46,8 +46,6 @@ def execute(cell: Cell, catalog: Catalog, varied: Collection[str] = ()) -> Resul
     except Skip as skip:
         return record_unfinished(cell, "skipped", str(skip), started)
     except InputError as error:
-        if isinstance(error, Unavailable) and cell.sweep is not None:
-            return record_unfinished(cell, "skipped", str(error), started)
         if isinstance(error, IdleSetting) and is_for_another_cell(error, varied):
             details = [detail for detail in cell.details if detail.partition("=")[0] not in FIT_KEYS]
             baseline = dataclasses.replace(cell.with_keys(**dict.fromkeys(FIT_KEYS)), details=details)
@@ -55,6 +53,8 @@ def execute(cell: Cell, catalog: Catalog, varied: Collection[str] = ()) -> Resul
         # In a sweep, a setting with no effect on this cell may be meant for another. Run without it.
         if isinstance(error, IdleSetting) and (reduced := _without(cell, error.args[0], varied)):
             return execute(reduced, catalog, varied)
+        if isinstance(error, Unavailable) and cell.sweep is not None:
+            return record_unfinished(cell, "skipped", str(error), started)
         if plugins is None and cell.sweep is None:
             raise
         return record_unfinished(cell, "failed", str(error), started)

@@ -24,7 +24,7 @@ from ..registry.discovery import Catalog, NoSuchSetting
 from ..registry.plugin_folder import default_folder
 from ..result_files import RESULT_FILE, load_result
 from ..result_files.records import RunRecord, SweepRecord, folder_name, sweep_folder
-from .cell import Cell, cell_of, check_effects, check_settings, finder_keys
+from .cell import Cell, cell_of, check_effects, check_settings, finder_keys, has_use_for_quality
 from .composer import Composer
 from .execute import record_interrupted, track
 from .grid import expand, is_hydra_key, varied_keys
@@ -60,6 +60,7 @@ class Sweep:
             self._varied = None
         composed = [self._composed(cell) for cell in grid]
         self._usable = self._usable_keys(composed, master)
+        self._uses_quality = any(has_use_for_quality(cell, catalog) for cell in composed)
         cells = [self._checked(typed, cell) for typed, cell in zip(grid, composed, strict=True)]
         self._cells = list({tuple(cell.overrides): cell for cell in cells}.values())
         self._first = self._cells[0]
@@ -103,7 +104,13 @@ class Sweep:
         return usable
 
     def _checked(self, overrides: Sequence[str], cell: Cell) -> Cell:
-        """The cell of these overrides, less the settings that are meant for another detector or tracker."""
+        """The cell of these overrides, less what is meant for other cells: a measure of quality, or the
+        settings of another detector or tracker."""
+        if self._uses_quality and has_use_for_quality(cell, self._catalog) is False:
+            overrides = [one for one in overrides if key_of(one).partition(".")[0] != "quality"]
+            if "quality" in (cell := self._composed(overrides)).plugins:  # A preset chose it.
+                overrides = [*overrides, "~quality"]
+                cell = self._composed(overrides)
         foreign = {key for key, fits in finder_keys(cell, self._catalog).items() if not fits} & self._usable
         if foreign:
             kept = [override for override in overrides if key_of(override) not in foreign]

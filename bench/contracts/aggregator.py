@@ -35,7 +35,7 @@ class Features:
     qualities: Doubles | None = None
     """Each frame's, by `quality=NAME`. It and the next two are `None` unless the aggregator `needs` them."""
     times: Doubles | None = None
-    """Each frame's seconds after the first frame of its clip. Only videos have a clock."""
+    """Each frame's seconds after the start of its clip, kept or not. Only videos have a clock."""
     numbers: NDArray[np.intp] | None = None
     """The same in frames, which every clip has."""
 
@@ -51,6 +51,8 @@ class Features:
 
     def beginning(self, count: int) -> Features:
         """Its first frames, as if the clip ended there."""
+        if count == 1:
+            return next(self.each_frame())
         return replace(self, **{name: values[:count] for name, values in _by_frame(self).items()})
 
     def each_frame(self) -> Iterator[Features]:
@@ -77,6 +79,8 @@ class Aggregator(Learner, ABC):
     """The labels that `fit` needs."""
     needs: Collection[str] = ()
     """Those of the `qualities`, `times` and `numbers` of `Features` that it reads."""
+    weighing_settings: Collection[str] = ()
+    """Its settings that only weigh frames against each other. They are refused where no template has two."""
 
     def fit(self, train: TrainingSet, features_of: Callable[[Sequence[Clip]], list[Features]]) -> None:
         """Learn from the fold's training set. `features_of(clips)` gives each clip's features."""

@@ -87,7 +87,7 @@ class FrameSource(ABC):
 class Clip:
     """A run of face crops in time order. A still is a one-frame clip, and no clip is empty."""
 
-    __slots__ = ("_facts", "_key", "_source", "_whole", "numbers")
+    __slots__ = ("_facts", "_key", "_source", "_start", "_whole", "numbers")
 
     def __init__(self, source: FrameSource, numbers: Iterable[int]) -> None:
         self._source = source
@@ -100,6 +100,7 @@ class Clip:
             raise ValueError("a clip needs at least one frame")
         if any(map(ge, self.numbers, self.numbers[1:])):
             raise ValueError("a clip's frame numbers must rise")
+        self._start = self.numbers[0]
 
     @classmethod
     def from_frames(cls, frames: Iterable[Frame], numbers: Iterable[int] | None = None) -> Clip:
@@ -130,13 +131,14 @@ class Clip:
     def select(self, positions: Iterable[int]) -> Clip:
         """The clip of just the frames at these rising positions, counted from 0."""
         clip = Clip(self._source, (self.numbers[i] for i in positions))
-        clip._whole, clip._facts = whole_of(self), self._facts
+        clip._whole, clip._facts, clip._start = whole_of(self), self._facts, self._start
         return clip
 
     def over(self, source: FrameSource) -> Clip:
         """The same frames of another source."""
         clip = Clip(source, self.numbers)
         clip._whole, clip._facts = self._whole and self._whole.over(source), self._facts
+        clip._start = self._start
         return clip
 
     def __getstate__(self) -> object:
@@ -177,6 +179,21 @@ def recorded(clip: Clip, name: str) -> NDArray[np.float64] | None:
 def whole_of(clip: Clip) -> Clip:
     """The clip as it was before any frames were selected. It is not for methods."""
     return clip._whole or clip
+
+
+def excerpt(clip: Clip, positions: Iterable[int]) -> Clip:
+    """A stretch that stands for a clip of its own. Its place in the whole would tell probe from gallery."""
+    part = clip.select(positions)
+    part._start = part.numbers[0]
+    return part
+
+
+def start_of(clip: Clip) -> int:
+    """The number of its first frame before a frame policy chose.
+
+    A lone frame counts as a still, since a probe may be one frame by its protocol and would then stand out.
+    """
+    return clip._start if len(clip) > 1 else clip.numbers[0]
 
 
 def pieces(clip: Clip) -> list[Clip]:

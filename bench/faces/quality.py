@@ -1,7 +1,7 @@
 """The quality of each frame of a clip, and its time."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain, islice
@@ -11,14 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..cache import memo_rows
-from ..contracts.clip import Clip, details, originals, recorded, row_keys
+from ..contracts.clip import Clip, details, originals, recorded, row_keys, start_of
 from ..contracts.named_files import named_files
 from ..contracts.quality import Evidence, Faces, Quality
 from ..errors import InputError
-from ..parallel import map_threads
+from ..parallel import cpu_seconds, map_threads
 
 Doubles = NDArray[np.float64]
 _BATCH = 64
+_TIMED_FACES = 16
 _NO_LANDMARKS = np.full((5, 2), np.nan)
 _one_at_a_time = threading.Lock()
 
@@ -99,9 +100,30 @@ def confidences_of(clip: Clip) -> Doubles | None:
 
 
 def times_of(clip: Clip) -> Doubles | None:
-    """Each frame's seconds after the clip's first; `None` if its footage has no clock."""
-    times = np.zeros(1) if len(clip) == 1 else recorded(clip, "times")
-    return None if times is None else times - times[0]
+    """Each frame's seconds after the clip's start; `None` if its footage has no clock."""
+    if len(clip) == 1:
+        return np.zeros(1)
+    times = recorded(Clip(clip._source, sorted({start_of(clip), *clip.numbers})), "times")
+    return None if times is None else times[-len(clip) :] - times[0]
+
+
+def seconds_per_face(quality: Quality, clips: Iterable[Clip]) -> float:
+    """The measure's processor time on the first few faces of these clips, which no cache has a part in.
+
+    It is timed apart, since a run measures faces while other threads decode and detect.
+    """
+    batches, room = list[Faces](), _TIMED_FACES
+    for clip in clips:
+        batches += faces_of(quality, clip.select(range(min(len(clip), room))))
+        if not (room := room - len(batches[-1])):
+            break
+    if not batches:
+        return 0.0
+    faces = Faces(**{name: np.concatenate([vars(one)[name] for one in batches]) for name in vars(batches[0])})
+    measured(quality, batches[0])  # It may have a network to load.
+    start = cpu_seconds()
+    measured(quality, faces)
+    return (cpu_seconds() - start) / len(faces)
 
 
 def _known(quality: Quality, clip: Clip) -> dict[str, Doubles]:

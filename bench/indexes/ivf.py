@@ -48,7 +48,7 @@ class Ivf(Index):
 
     def check(self, entries: int) -> None:
         if find_spec("faiss") is None:
-            raise Unavailable("index=ivf needs FAISS. Install it with: pip install 'vfbench[faiss]'")
+            raise Unavailable("index=ivf needs FAISS. Install it with: pip install faiss-cpu")
         if entries < LEAST_ENTRIES:
             raise InputError(
                 f"index=ivf: the gallery has {entries} people, and an index needs at least {LEAST_ENTRIES}. "

@@ -8,6 +8,7 @@ from itertools import count
 import xxhash
 
 from ..contracts.result import PluginVersion
+from ..registry.axes import AXES
 from .privacy import without_folders
 from .runs import Run, grouped, keys_in
 
@@ -98,8 +99,10 @@ def _telling(run: Run, keys: list[str]) -> list[str]:
     if not command:
         return keys
     chosen = keys_in(command)
-    if "aggregate" in keys:  # Its name stands for its defaults.
-        keys = [key for key in keys if key in chosen or not key.startswith("aggregate.")]
+    # A plugin's name stands for its defaults.
+    named = tuple(f"{node}." for node, axis in AXES.items() if node in keys or axis.choice in keys)
+    names = {axis.choice for axis in AXES.values()}
+    keys = [key for key in keys if key in chosen or key in names or not key.startswith(named)]
     if len(keys) <= _KEYS_IN_A_LABEL:
         return keys
     return [key for key in keys if key in chosen]

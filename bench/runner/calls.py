@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .. import parallel
 from ..cache.runs import fitting
-from ..contracts.clip import Clip
+from ..contracts.clip import Clip, facts_of
 from ..contracts.method import FrameTemplates, Method, TrainingSet, overrides
 from ..errors import InputError
 from ..progress import chunks
@@ -20,7 +20,7 @@ from ..tasks.matching import CHUNK, TEMPLATE_BUDGET
 from .clips import ClipSet
 from .meter import Meter
 
-Key = tuple[str, ...]
+Key = tuple[tuple[str | bytes, ...], ...]
 
 
 def fresh_copy(method: Method[Any]) -> Method[Any]:
@@ -35,8 +35,8 @@ def fresh_copy(method: Method[Any]) -> Method[Any]:
 
 
 def key_of(clips: ClipSet) -> Key:
-    """What makes two templates the same."""
-    return tuple(clip.key for clip in clips)
+    """What makes two templates the same: their frames, and what the aggregator is told of those."""
+    return tuple((clip.key, *(values.tobytes() for values in facts_of(clip).values())) for clip in clips)
 
 
 class Calls:

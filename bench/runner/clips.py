@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xxhash
 
-from ..contracts.clip import Clip, whole_of
+from ..contracts.clip import Clip, excerpt, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.method import TrainingSet
 from ..contracts.protocol import Entry, Training
@@ -120,7 +120,7 @@ class Clips:
 
 def third_of(clip: Clip, part: str) -> Clip:
     count = len(clip) // 3
-    return clip.select(range(count) if part == "first_third" else range(-count, 0))
+    return excerpt(clip, range(count) if part == "first_third" else range(-count, 0))
 
 
 def subset(train: TrainingSet, kept: np.ndarray) -> TrainingSet:

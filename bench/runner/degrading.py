@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from random import Random
 
-from ..contracts.clip import Clip, whole_of
+from ..contracts.clip import Clip, excerpt, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.protocol import Entry
 from ..errors import InputError, Skip
@@ -63,5 +63,5 @@ class DegradedClips(Clips):
             kept = kept[start : start + self._frames]
         if not kept:
             return None
-        clip = clip.select(kept)
+        clip = clip.select(kept) if entry.part == "whole" and len(kept) == len(clip) else excerpt(clip, kept)
         return self._source.best_of(policy.apply(clip)) if chooses_later else clip

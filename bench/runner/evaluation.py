@@ -153,6 +153,9 @@ def _run(request: Request, ready: Ready, blank: Result, meter: Meter) -> tuple[R
             else:
                 folds, figures, plots = _run_folds(scorer, keeper)
             notes = rehearsal.closing_notes()
+        if meter.encoded_frames:
+            tested = clips.tested.acquired().values()
+            meter.quality_seconds_per_frame = clips.source.facts.seconds_per_kept_frame(tested)
         result = summarise(blank, plan, clips, folds, figures, notes)
         result = replace(result, notes=[*result.notes, *index_notes(result.metrics, meter.seconds)])
         result = models.save(reuse.marked(result) if reuse else result)

@@ -25,6 +25,8 @@ class Meter:
     cached: set[str] = field(default_factory=set)
     encode_seconds: float = 0.0
     encoded_frames: int = 0
+    quality_seconds_per_frame: float = 0.0
+    """What `quality=` costs for each frame that is encoded."""
     match_seconds: float = 0.0
     matches: int = 0
     peak_memory: int = 0
@@ -81,7 +83,8 @@ class Meter:
         """The result with the seconds of each stage, and the rates that could be measured."""
         timings = dict(self.seconds)
         if self.encoded_frames:
-            timings["encode_ms_per_frame"] = 1000 * self.encode_seconds / self.encoded_frames
+            seconds = self.encode_seconds / self.encoded_frames + self.quality_seconds_per_frame
+            timings["encode_ms_per_frame"] = 1000 * seconds
         if self.matches:
             timings["match_ms_per_trial"] = 1000 * self.match_seconds / self.matches
         timings["total"] = time.perf_counter() - self.started

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from ..contracts.aggregator import Doubles, FrameFact
-from ..contracts.clip import Clip, with_facts
-from ..contracts.dataset import Crop
+from ..contracts.aggregator import Aggregator, Doubles, FrameFact
+from ..contracts.clip import Clip, start_of, with_facts
+from ..contracts.dataset import Crop, Dataset
 from ..contracts.embedding import EmbeddingMethod
 from ..contracts.method import Method
+from ..contracts.protocol import Protocol
 from ..contracts.quality import Quality
-from ..contracts.registration import name_of
+from ..contracts.registration import name_of, settings_of
 from ..contracts.set_matcher import SetMatcher
-from ..errors import IdleSetting, InputError, Unavailable
+from ..contracts.settings import settings_in
+from ..errors import IdleOnTheseClips, IdleSetting, InputError, Unavailable
 from ..faces.frame_policy import FramePolicy
-from ..faces.pipeline import Pipeline, idle_parts
-from ..faces.quality import check_needs, confidences_of, qualities_of, times_of
+from ..faces.pipeline import MediaDataset, Pipeline, idle_parts
+from ..faces.quality import check_needs, confidences_of, qualities_of, seconds_per_face, times_of
 
 if TYPE_CHECKING:
     from ..tasks.base import Task
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 
 NO_CONFIDENCES = "the data list no confidences, and no detector has run to give any"
 _CHOOSE_ONE = "Add quality=NAME, such as quality=sharpness. `vfbench list quality` shows the measures."
+_ONE_FRAME = "each template is one frame"
 
 
 @dataclass
@@ -38,6 +42,8 @@ class _Seen:
     had_choice: bool = False
     told_frames_apart: bool = False
     had_confidences: bool = False
+    choices: list[tuple[int, int]] = field(default_factory=list)
+    """Under `best:N`, how many frames of each clip had to be measured, and how many were kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +86,12 @@ class FrameFacts:
 
     def chosen(self, clip: Clip, policy: FramePolicy, measured: Clip | None = None) -> Clip:
         """Under `best:N`, the clip's best frames. `measured` has the same frames, and is cheaper to read."""
-        if policy.kind != "best" or self.quality is None or len(clip) <= policy.count:
+        if policy.kind != "best" or self.quality is None:
             return clip
+        if len(clip) <= policy.count:
+            self._seen.choices.append((len(clip) if "qualities" in self.needs else 0, len(clip)))
+            return clip
+        self._seen.choices.append((len(clip), policy.count))
         qualities = self._measured(measured or clip)
         self._seen.had_choice = True
         if np.ptp(qualities):
@@ -105,7 +115,7 @@ class FrameFacts:
         if "qualities" in self.needs:
             facts["qualities"] = self._measured(clip).copy()
         if "numbers" in self.needs:
-            facts["numbers"] = np.subtract(clip.numbers, clip.numbers[0], dtype=np.intp)
+            facts["numbers"] = np.subtract(clip.numbers, start_of(clip), dtype=np.intp)
         if "times" in self.needs:
             facts["times"] = times_of(clip)
             if facts["times"] is None:
@@ -114,6 +124,13 @@ class FrameFacts:
                     "it ask for the frames' `numbers` instead."
                 )
         return facts
+
+    def seconds_per_kept_frame(self, clips: Iterable[Clip]) -> float:
+        """What the measure costs for each frame that the method gets, with those that it passed over."""
+        if self.quality is None:
+            return 0.0
+        measured, kept = np.sum(self._seen.choices or [(1, 1)], axis=0).tolist()
+        return float(seconds_per_face(self.quality, clips) * measured / kept)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return FrameFacts, (self.quality, self.needs)
@@ -162,7 +179,7 @@ def refuse_ineffective(
         return
     name, seen = name_of(quality), [one._seen for one in facts if one._seen.values]
     if not seen:
-        raise IdleSetting("quality", name, "no clip has more frames than the frame policy keeps")
+        raise Unavailable(f"quality={name} has no effect here: no clip has more frames than best:N keeps.")
     if "confidences" in quality.needs and not all(one.had_confidences for one in seen):
         raise Unavailable(f"quality={name} cannot be measured: {NO_CONFIDENCES}.")
     if len(values := {value for one in seen for value in one.values}) == 1:
@@ -172,7 +189,25 @@ def refuse_ineffective(
             f"quality={name} cannot choose the best frames here: it gives all the frames of a clip one value."
         )
     if not any(one.had_choice for one in seen) and _only_weighs(method) and not _pools_frames(task, clips):
-        raise IdleSetting("quality", name, "each template is one frame")
+        raise Unavailable(f"quality={name} has no effect here: {_ONE_FRAME}, so there is nothing to weigh.")
+
+
+def refuse_idle_weighing(method: Method[Any], task: Task, clips: ClipTable) -> None:
+    """Once the clips are made: refuse a changed setting that weighs frames, if no template has two."""
+    if not isinstance(method, EmbeddingMethod) or method.aggregator is None:
+        return
+    declared, given = settings_in(type(method.aggregator)), settings_of(method.aggregator)
+    for name in method.aggregator.weighing_settings:
+        is_changed = name in given and name in declared and given[name] != declared[name].default
+        if is_changed and not method.learns and not _pools_frames(task, clips):
+            raise IdleOnTheseClips(f"aggregate.{name}", given[name], _ONE_FRAME)
+
+
+def uses_quality(aggregator: Aggregator | None, protocol: Protocol, datasets: Iterable[Dataset]) -> bool:
+    """Whether a run of these plugins may have a use for `quality=`, as far as their settings tell."""
+    policies = [dataset.policy for dataset in datasets if isinstance(dataset, MediaDataset)]
+    policies.append(FramePolicy.parse(protocol.frame_policy))
+    return "qualities" in getattr(aggregator, "needs", ()) or any(one.kind == "best" for one in policies)
 
 
 def _only_weighs(method: Method[Any]) -> bool:
@@ -186,4 +221,7 @@ def _pools_frames(task: Task, clips: ClipTable) -> bool:
     if task.tracks_footage or task.method_chooses_rows:
         return task.tracks_footage
     entries = (entry for fold in clips.folds.values() for entry in fold.tested())
-    return any(sum(map(len, clips.tested.of(entry))) > 1 for entry in entries)
+    trainings = dict.fromkeys(fold.training for fold in clips.folds.values())
+    trainees = (entry for training in trainings for entry in training.entries)  # They may set a threshold.
+    templates = chain(map(clips.tested.of, entries), map(clips.trained.of, trainees), clips.distractors.clips)
+    return any(sum(map(len, template)) > 1 for template in templates)

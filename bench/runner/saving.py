@@ -13,6 +13,7 @@ from .. import cache
 from ..cache.sources import is_outside
 from ..contracts.method import Method, TrainingSet
 from ..contracts.protocol import Training
+from ..contracts.registration import name_of
 from ..contracts.result import Result
 from ..contracts.state import Arrays
 from ..errors import InputError, described
@@ -128,11 +129,12 @@ def _bytes(arrays: Arrays) -> int:
 def _learned(fitted: Fitted, job: FoldJob) -> Learned:
     method = fitted.calls.method
     arrays = state_of(method)
-    if any(is_outside(type(learner).__module__) for learner in learners(method).values()):
+    if outside := [one for one in learners(method).values() if is_outside(type(one).__module__)]:
         # A state that leaves something out would give a later run plausible, wrong figures.
         before, after = (_some_scores(one, job.train) for one in (method, restored(job.method, arrays)))
         if not np.allclose(before, after, rtol=0, atol=1e-3 * np.ptp(before) + 1e-6 * np.abs(before).max()):
-            raise InputError("it gives other scores after `state` and `load_state`. Try vfbench check")
+            checks = " and ".join(f"vfbench check {name_of(one)}" for one in outside)
+            raise InputError(f"it gives other scores after `state` and `load_state`. Try {checks}")
     return Learned(arrays, fitted.threshold)
 
 

@@ -14,7 +14,7 @@ from ..tasks.lookup import task_named
 from .loading import ClipTable, load_clips
 from .planning import CheckedPlan, plan_folds
 from .preparing import Source, pooling
-from .quality import refuse_ineffective, refuse_unused
+from .quality import refuse_idle_weighing, refuse_ineffective, refuse_unused
 from .rehearsal import rehearsing_data, rehearsing_finder
 from .request import Request
 from .reusing import Reuse
@@ -71,6 +71,7 @@ def set_up(request: Request, blank: Result, stack: ExitStack) -> Ready:
     clean = replace(clean, train_seed=opened.model.seed if opened else request.choices.train_seed)
     clips = with_degraded_training(clean, train or source, probe) if options.degrade else clean
     refuse_ineffective(plugins.get("quality"), facts, method, plan.task, clips)
+    refuse_idle_weighing(method, plan.task, clips)
     return Ready(method, plan, clips, clean, train, found, reuse)
 
 

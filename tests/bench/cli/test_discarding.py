@@ -251,6 +251,27 @@ def test_a_sweep_leaves_the_measure_out_where_it_has_no_use(space):
     assert ["quality" in result.provenance.config for result in space.results()] == [False, True]
 
 
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize("use", ["dataset.frame_policy=spread:2,best:2", "aggregate=mean,weighted"])
+def test_a_sweep_over_measures_runs_its_baseline_once(space, use):
+    keys = "protocol=all_pairs", "quality=sharpness,corner", use, "isolate=false"
+    assert "3 finished" in space.vfbench("-m", *RUN, *keys).out
+    measures = [result.provenance.config.get("quality", {"name": ""})["name"] for result in space.results()]
+    assert sorted(measures) == ["", "corner", "sharpness"]
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_sweep_goes_on_where_there_is_nothing_to_weigh(space):
+    keys = "protocol=all_pairs", "dataset.frame_policy=spread:1,spread:2", "isolate=false"
+    for more, counts in {
+        ("aggregate=softmax", "aggregate.beta=3"): "2 finished",
+        ("aggregate=softmax", "aggregate.beta=3,4"): "2 skipped, 2 finished",
+        ("aggregate=weighted", "quality=corner"): "1 skipped, 1 finished",
+    }.items():
+        outcome = space.vfbench("-m", *RUN, *keys, *more)
+        assert (outcome.code, counts in outcome.out) == (0, True), outcome.out
+
+
 def test_the_published_example_through_the_command(workspace, real_data):
     data = json.loads((real_data / "quality-sample" / "example_data.json").read_text())
     scores, measures = (

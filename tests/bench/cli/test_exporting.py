@@ -8,7 +8,7 @@ pytestmark = pytest.mark.slow
 PLUGINS = '''
 import numpy as np
 
-from bench import Clip, Crop, EmbeddingMethod, MediaDataset, Sample, register
+from bench import Aggregator, Clip, Crop, EmbeddingMethod, MediaDataset, Sample, register
 from bench.contracts.clip import MemorySource
 
 
@@ -26,6 +26,14 @@ class Pixels(EmbeddingMethod):
 class OwnScore(Pixels):
     def score(self, probes, references):
         return super().score(probes, references) ** 3
+
+
+@register("late")
+class Late(Aggregator):
+    needs = ("numbers",)
+
+    def pool(self, features):
+        return (1 + features.numbers) @ features.scaled.mean(axis=1)
 
 
 class Mixed(MemorySource):
@@ -79,6 +87,7 @@ def space(workspace):
         f"{PAIRS} aggregate=quality seed=3",
         f"{PAIRS} method.euclidean=true dataset.frame_policy=best:3 quality=sharpness",
         "protocol=identification protocol.draws=2 aggregate=max probe.frames=2 dataset.frame_policy=spread:3",
+        f"{PAIRS} aggregate=late dataset.frame_policy=spread:2",
         "protocol=watchlist protocol.draws=2 dataset@distractors=reels distractors.first=20",
         "protocol=frame_identification protocol.draws=1 method.mirror=false dataset.frame_policy=first:4",
     ],
@@ -114,3 +123,10 @@ def test_a_file_that_would_give_other_scores_is_not_written(space, keys, changes
     assert outcome.code == 1
     assert cause in outcome.err
     assert not list(Path("out").iterdir())
+
+
+def test_a_run_that_weighs_by_the_pictures_is_refused_with_that_cause(space):
+    space.run(f"{PAIRS} aggregate=weighted quality=sharpness")
+    outcome = space.vfbench("export-features", "last")
+    assert outcome.code == 1
+    assert "aggregate=weighted reads each frame's quality=sharpness, and a file" in outcome.err

@@ -20,9 +20,13 @@ from bench import (
     check_method,
     evaluate,
 )
+from bench.aggregators.frame_pairs import Softmax
+from bench.aggregators.means import Quality as ByNorm
 from bench.aggregators.weighted import Weighted
 from bench.cache import using_cache
+from bench.cache.keys import digest
 from bench.contracts.aggregator import joined, plain_mean
+from bench.contracts.clip import start_of
 from bench.datasets.folder import Folder
 from bench.datasets.synthetic import Synthetic
 from bench.datasets.synthetic_footage import SyntheticFootage
@@ -38,8 +42,11 @@ from bench.protocols.surveillance import Surveillance
 from bench.protocols.verification import Verification
 from bench.protocols.watchlist import Watchlist
 from bench.qualities.measures import Confidence, Pose, Sharpness, Size
+from bench.runner.calls import key_of
+from bench.runner.clips import third_of
 from bench.runner.degrading import degraded
 from bench.runner.preparing import Source
+from bench.runner.quality import FrameFacts
 
 PROTOCOLS = {
     "verification": Verification(n_folds=2),
@@ -129,12 +136,14 @@ def test_a_quality_has_an_effect_or_is_refused(protocol):
 
     assert differ("best:2")
     if protocol.task == "frame_identification":
-        with pytest.raises(IdleSetting, match="each template is one frame"):
+        with pytest.raises(Unavailable, match="each template is one frame"):
             differ("all", aggregate=Weighted())
     else:
         assert differ("all", aggregate=Weighted())
     for policy in ("all", "spread:2", "best:6"):
-        with pytest.raises(IdleSetting, match="quality=Mark has no effect here"):
+        with pytest.raises(
+            Unavailable if policy == "best:6" else IdleSetting, match="quality=Mark has no effect here"
+        ):
             differ(policy)
 
 
@@ -172,6 +181,13 @@ def test_under_surveillance_each_track_gives_its_best_frames(tmp_path):
     longest = max(Spy.seen, key=lambda features: len(features.vectors))
     assert longest.times == pytest.approx(longest.numbers / 10)
     assert len(longest.qualities) == len(longest.times) > 1
+    run("best:2", quality=Sharpness(), aggregate=Spy("times", "numbers"))
+    told = [features for features in Spy.seen if len(features.vectors) == 2]
+    starts = [track.seen.numbers[0] for track in every]
+    offsets = {tuple(np.subtract(one.clip.numbers, start)) for one, start in zip(best, starts, strict=True)}
+    assert {tuple(one.numbers) for one in told} == {one for one in offsets if len(one) == 2}
+    assert all(one.times == pytest.approx(one.numbers / 10) for one in told)
+    assert any(one.times[0] > 0 for one in told)
     with pytest.raises(IdleSetting, match="quality=size has no effect"):
         run("auto", quality=Size())
 
@@ -239,11 +255,68 @@ def test_an_aggregator_gets_what_it_needs_and_no_more():
     )
     for features in Spy.seen:
         np.testing.assert_array_equal(features.qualities, features.vectors[:, 0, 0] + 128)
-        assert (features.numbers.tolist(), features.times) == ([0, 2, 4] * (features.media.max() + 1), None)
+        assert (features.numbers.tolist(), features.times) == ([1, 3, 5] * (features.media.max() + 1), None)
     with pytest.raises(Unavailable, match="no time stamps"):
         evaluate(Pixels(), Marked(), AllPairs(), aggregate=Spy("times"))
     with pytest.raises(InputError, match=r"Spy\.needs=\('quality',\): expected"):
         evaluate(Pixels(), Marked(), AllPairs(), aggregate=Spy("quality"))
+
+
+def told_numbers(data, protocol, **keys):
+    evaluate(Pixels(), data, protocol, aggregate=Spy("numbers"), **keys)
+    return {tuple(features.numbers.tolist()) for features in Spy.seen}
+
+
+def test_numbers_count_from_the_start_of_the_clip():
+    data = Marked("best:2")
+    for frames in data.frames.values():
+        frames[:, 0, 0, 0] = [0, 1, 9, 2, 3, 8]
+    assert told_numbers(data, AllPairs(), quality=Mark()) == {(2, 5)}
+    assert told_numbers(data, AllPairs(), quality=Mark(), probe=Degradation(noise=0.001)) == {(2, 5)}
+
+
+def test_numbers_do_not_show_where_in_its_clip_a_probe_was_cut():
+    assert told_numbers(Marked("spread:2", 12), AllPairs(), probe=Degradation(frames=4)) == {(3, 9), (1, 3)}
+    assert told_numbers(Marked("best:1"), AllPairs(), quality=Mark(), probe=Degradation(frames=1)) == {(0,)}
+    assert told_numbers(Marked("best:1", 12, each=1), FrameIdentification(), quality=Mark()) == {(0,)}
+    clip = Clip.from_frames(np.zeros((9, 2, 2, 3), np.uint8))
+    assert start_of(third_of(clip, "last_third").select([1, 2])) == 6
+
+
+def test_the_same_frames_at_another_place_in_their_clip_are_another_template():
+    frames = np.zeros((4, 2, 2, 3), np.uint8)
+    clip = FrameFacts(None, ("numbers",)).attached(Clip.from_frames(frames))
+    early, late = clip.select([0, 1]), clip.select([2, 3])
+    assert early.key == late.key
+    assert key_of((early,)) != key_of((late,))
+    assert digest(early) != digest(late)
+
+
+@pytest.mark.parametrize(("policy", "milliseconds"), [("all", 20), ("best:2", 60)])
+def test_encoding_a_frame_includes_measuring_it_and_those_passed_over(policy, milliseconds, monkeypatch):
+    clock = [0.0]
+
+    class Slow(Mark):
+        def measure(self, faces):
+            clock[0] += 0.02 * len(faces)
+            return super().measure(faces)
+
+    monkeypatch.setattr("time.process_time", lambda: clock[0])
+    result = evaluate(Pixels(), Marked(policy), AllPairs(), quality=Slow(), aggregate=Weighted())
+    assert result.timings["encode_ms_per_frame"] == pytest.approx(milliseconds)
+
+
+def test_a_setting_that_weighs_frames_is_refused_where_each_template_is_one():
+    with pytest.raises(IdleSetting, match=r"aggregate\.beta=3 has no effect here: each template is one"):
+        evaluate(Pixels(), Marked("spread:1"), AllPairs(), aggregate=Softmax(beta=3))
+    with pytest.raises(IdleSetting, match=r"aggregate\.power=2 has no effect"):
+        evaluate(Pixels(), Marked("best:1"), AllPairs(), aggregate=Weighted(power=2), quality=Mark())
+    for policy, aggregator in (
+        ("spread:2", Softmax(beta=3)),
+        ("spread:1", Softmax()),
+        ("spread:1", ByNorm()),
+    ):
+        assert evaluate(Pixels(), Marked(policy), AllPairs(), aggregate=aggregator).status == "finished"
 
 
 def test_parts_of_features_keep_each_frames_facts():

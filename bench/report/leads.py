@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..metrics.statistics import LEAST_PEOPLE
+from . import seeds
 from . import wording as w
 from .boards import Board, RankedRun
 from .paired import NO_DIFFERENCE
@@ -72,7 +73,9 @@ def _of_block(board: Board, block: Sequence[RankedRun], tests: Mapping[tuple[str
         return Lead(name, marks, f"is {only}, with {figure} on {metric}.", reason=reason)
     second = rivals[0]
     rival = name_in_block(second)
-    if its_own := [mark for mark in _marks(board, second) if mark not in marks]:
+    if its_own := [
+        mark for mark in _marks(board, second) if mark not in marks or mark.startswith(seeds.MARK)
+    ]:
         rival += f" [{', '.join(its_own)}]"
     if level := [entry for entry in rivals if entry.rank == leader.rank]:
         rival += f" and {len(level) - 1} more" if len(level) > 1 else ""

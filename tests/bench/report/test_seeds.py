@@ -13,11 +13,7 @@ pytestmark = pytest.mark.usefixtures("no_charts")
 
 
 def seeded(results, seed, *arguments, **options):
-    folder = results.add(*arguments, **{"noise": seed} | options)
-    fields = json.loads((folder / "result.json").read_text())
-    fields["provenance"]["config"]["train_seed"] = seed
-    (folder / "result.json").write_text(json.dumps(fields))
-    return load_result(folder)
+    return load_result(edited(results.add(*arguments, **{"noise": seed} | options), train_seed=seed))
 
 
 @pytest.mark.parametrize("task", ["verification", "identification", "frame_identification"])
@@ -63,6 +59,45 @@ def test_seeds_of_other_settings_or_code_stay_apart(results):
     seeded(results, 2, settings={"size": 1}, plugins={"method": PluginVersion("edited")})
     rows = results.report().table("leaderboard")
     assert sorted(row["train_seeds"] for row in rows) == ["", "2", "2"]
+
+
+def edited(folder, **config):
+    fields = json.loads((folder / "result.json").read_text())
+    fields["provenance"]["config"] |= config
+    (folder / "result.json").write_text(json.dumps(fields))
+    return folder
+
+
+def test_saved_models_and_fusions_are_joined_by_the_seeds_behind_them(results):
+    users, fits = [], {}
+    for size, seed in ((1, 0), (1, 1), (2, 0), (2, 1), (3, 2)):
+        fits[size, seed] = edited(results.add(settings={"size": size}, noise=seed), train_seed=seed)
+    for noise, fit in enumerate([fits[1, 0], fits[1, 1], fits[3, 2]]):
+        users.append(edited(results.add(noise=noise, name=f"f{noise}"), fitted=f"/moved/{fit.name}"))
+    for noise, parts in enumerate([[(1, 0), (2, 0)], [(2, 1), (1, 1)], [(1, 0), (3, 2)]]):
+        settings, fused = {"runs": [fits[part].name for part in parts]}, {"scores_from": "fused"}
+        users.append(
+            results.add("fusion", noise=noise, settings=settings, conditions=fused, name=f"u{noise}")
+        )
+    report = results.report(runs=users)
+    rows = {row["run"]: row for row in report.table("leaderboard")}
+    assert rows.keys() == {"f0 / f1", "f2", "u0 / u1", "u2"}
+    for name, members in (("f0 / f1", users[:2]), ("u0 / u1", users[3:5])):
+        mean = statistics.mean(load_result(folder).metrics["accuracy"] for folder in members)
+        assert float(rows[name]["accuracy"]) == pytest.approx(mean)
+    assert "2 training seeds (0+0, 1+1)" in report.markdown
+    (fits[1, 1] / "result.json").unlink()
+    assert len(results.report(runs=users).table("leaderboard")) == 6
+
+
+def test_the_first_screen_says_which_figures_are_means(results):
+    for seed in (0, 1):
+        seeded(results, seed, name=f"a{seed}")
+        seeded(results, seed, "rival", 0.5, name="b")
+    report = results.report()
+    lead = next(line for line in report.markdown.replace("\\", "").splitlines() if " leads on " in line)
+    assert "a0 / a1 [mean of 2 seeds] leads" in lead
+    assert "ahead of b [mean of 2 seeds]" in lead
 
 
 @pytest.mark.slow

@@ -9,6 +9,9 @@ import numpy as np
 from ..contracts.result import Result, flattened
 from ..contracts.scores import Shortlists
 from ..contracts.settings import shown
+from ..errors import InputError
+from ..tasks.lookup import task_of
+from .decisions import mistakes, operating_point
 from .saved import difference_in_trials
 
 
@@ -34,6 +37,20 @@ def difference_in_scores(old: Result, new: Result, tolerance: float = 0) -> str 
     was, now = (np.array([fold.threshold for fold in result.folds], float) for result in (old, new))
     moved = was.shape != now.shape or not np.allclose(was, now, tolerance, tolerance, equal_nan=True)
     return "The scores are the same, but the thresholds differ." if moved else None
+
+
+def decide_alike(first: Result, second: Result) -> bool:
+    """Whether they get the very same trials wrong, at the thresholds behind their main metric."""
+    if task_of(first).tracks_footage or first.main_metric != second.main_metric:
+        return False
+    try:
+        ours, theirs = (
+            [(one.kind, one.fold, one.probe, one.reference) for one in mistakes(run, operating_point(run))]
+            for run in (first, second)
+        )
+    except InputError:  # There are too many errors to list, or too few trials for a threshold.
+        return False
+    return ours == theirs
 
 
 def causes(old: Result, new: Result) -> list[str]:
@@ -79,6 +96,7 @@ def _spelt(value: Any, is_digest: bool) -> str:
 
 def _facts(result: Result) -> dict[str, Mapping[str, Any]]:
     provenance, plugins = result.provenance, result.provenance.plugins.items()
+    tested, _, trained = provenance.data_fingerprint.partition("+")
     return {
         "code": {"vfbench's commit": provenance.commit}
         | {f"the source of {key}={provenance.config[key]['name']}": p.source for key, p in plugins},
@@ -88,7 +106,8 @@ def _facts(result: Result) -> dict[str, Mapping[str, Any]]:
         "data": {
             "the trials": result.conditions.trials,
             "the source pictures": result.conditions.source,
-            "the crops": provenance.data_fingerprint,
+            "the crops": tested,
+            "the training crops": trained or None,
         },
         "versions": provenance.versions,
         "settings": {

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Sequence
 
 from ..analysis.comparison import Change, changes
-from ..analysis.differences import differing_facts
+from ..analysis.differences import decide_alike, difference_in_scores, differing_facts
 from ..analysis.saved import Finished, finished
 from ..errors import InputError
 from ..metrics.statistics import LEAST_PEOPLE, LEVEL
@@ -56,7 +56,17 @@ def _compare(arguments: Sequence[str]) -> int:
         _refuse_a_degraded_base(new, base)
     judged = [change for change in found if change.is_judged]
     headings = columns([_heading("NEW", new), _heading("BASE", base)])
-    print(headings, _table(found), "\n".join(map(_verdict, judged)), sep="\n\n")
+    is_level = not any(change.points_worse for change in judged)
+    is_identical = is_level and difference_in_scores(base.result, new.result) is None
+    verdicts = list(map(_verdict, judged))
+    if is_identical:
+        verdicts.append("Their scores are identical on every trial, so the difference has no interval.")
+    elif is_level and decide_alike(new.result, base.result):
+        verdicts.append(
+            "They decide every trial alike, though their scores differ. The interval says how far they "
+            "could differ on other people."
+        )
+    print(headings, _table(found, is_identical), "\n".join(verdicts), sep="\n\n")
     if facts := differing_facts(new.result, base.result):
         print(f"\n{columns([('What else differs', 'NEW', 'BASE'), *facts])}")
     else:
@@ -94,10 +104,10 @@ def _heading(role: str, run: Finished) -> tuple[str, str, str]:
     return role, f"{run.label} ({marks})" if marks else run.label, str(near(run.folder))
 
 
-def _table(found: Sequence[Change]) -> str:
+def _table(found: Sequence[Change], is_identical: bool) -> str:
     rows = [("Metric", "NEW", "BASE", "Difference", f"{LEVEL:.0%} interval", "Better is")]
     for change in found:
-        paired = change.paired
+        paired = None if is_identical else change.paired
         # The rates that are not judged may have an interval that was not worked out.
         no_interval = "none" if change.is_judged or change.is_by_person else ""
         rows.append(

@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ import bench
 from bench.cli import main
 from bench.metrics.statistics import compare
 from bench.report.evidence import evidence_of
+from bench.result_files import save_result
 from bench.result_files.finding import find_run
 
 pytestmark = pytest.mark.slow
@@ -131,6 +133,26 @@ def test_a_mistake_is_neither_a_pass_nor_a_regression(space, arguments, cause):
     outcome = space.vfbench("compare", "--fail-if-worse", "50", *arguments)
     assert (outcome.code, outcome.out) == (2, "")
     assert cause in outcome.err
+
+
+def test_compare_says_when_scores_or_decisions_are_identical(space):
+    def copy(name, change):
+        result = bench.load_result(find_run("good"))
+        trained = replace(result.provenance, data_fingerprint=f"{result.provenance.data_fingerprint}+abc")
+        scores = [replace(fold, scores=change * fold.scores) for fold in result.scores]
+        folds = [replace(fold, threshold=change * fold.threshold) for fold in result.folds]
+        changed = replace(result, name=name, provenance=trained, scores=scores, folds=folds)
+        save_result(changed, find_run("good").with_name(name))
+        return space.vfbench("compare", name, "good").out
+
+    same, doubled = copy("same", 1), copy("doubled", 2)
+    assert "identical on every trial" in same
+    assert " to +" not in same
+    assert "the crops" not in same
+    assert ["the", "training", "crops", "abc", "-"] in map(str.split, same.splitlines())
+    assert "decide every trial alike" in doubled
+    assert " to +" in doubled
+    assert "every trial" not in space.vfbench("compare", "bad", "good").out
 
 
 def test_a_result_that_its_scores_do_not_bear_out_is_not_compared(space):

@@ -1,5 +1,5 @@
 """Learned weights for the frames, in the manner of Yang, Ren, Zhang, Chen, Wen, Li and Hua, "Neural
-Aggregation Network for Video Face Recognition", 2017. Copy this file to start a learned aggregator."""
+Aggregation Network for Video Face Recognition", 2017."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated

@@ -27,6 +27,9 @@ _VIDEOS = "method=vdp dataset=folder dataset.root=PATH protocol=identification"
 _KINDS = {
     "method": _Kind("method", "a method", "embed", "method={},vdp,eigen_pep"),
     "aggregator": _Kind("aggregate", "a way of pooling frames", "pool", "method=sface aggregate={},mean"),
+    "learned-aggregator": _Kind(
+        "aggregate", "a copy of aggregate=attention", "cues", "method=sface aggregate={},attention,mean"
+    ),
     "detector": _Kind(
         "detector", "a face detector", "detect", "preprocess.detector={},viola_jones " + _VIDEOS
     ),
@@ -44,7 +47,7 @@ def main(arguments: list[str]) -> int:
     parser = Parser("new-method")
     parser.add_argument("name", help="the plugin's name, such as my_method")
     kinds = parser.add_mutually_exclusive_group()
-    for kind in ("aggregator", "detector", "tracker", "quality"):
+    for kind in [kind for kind in _KINDS if kind != "method"]:
         text = f"write {_KINDS[kind].summary} instead"
         kinds.add_argument(f"--{kind}", dest="kind", action="store_const", const=kind, help=text)
     options = parser.parse_args(arguments)
@@ -59,8 +62,8 @@ def main(arguments: list[str]) -> int:
         raise InputError(f"{name}: a file of that name would count as a test, and not load as a plugin")
     register(name)  # Refuses the words that the command line would not read as a name.
     folder = default_folder()
-    test = "test_method.py.txt" if kind == "method" else "test_contract.py.txt"
-    targets = {folder / f"{name}.py": f"{kind}.py.txt", folder / f"test_{name}.py": test}
+    test = "test_method" if kind == "method" else "test_contract"
+    targets = {folder / f"{name}.py": kind, folder / f"test_{name}.py": test}
     if existing := [path for path in targets if os.path.lexists(path)]:
         raise InputError(f"{existing[0]}: it exists already. Choose another name, or move the file")
     catalog = discover(folder)
@@ -72,8 +75,7 @@ def main(arguments: list[str]) -> int:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for path, template in targets.items():
-            text = (files(__package__) / "templates" / template).read_text("utf-8")
-            path.write_text(Template(text).substitute(values), "utf-8")
+            path.write_text(_template(template).substitute(values), "utf-8")
             print(f"wrote {path}")
     except OSError as error:
         raise InputError(f"{error.filename}: cannot write it: {error.strerror}") from None
@@ -83,3 +85,11 @@ def main(arguments: list[str]) -> int:
     if "=PATH" in sweep:
         print("In place of PATH, put a folder that has a subfolder of videos for each person.")
     return 0
+
+
+def _template(name: str) -> Template:
+    if name == "learned-aggregator":
+        text = (files("bench.aggregators") / "attention.py").read_text("utf-8")
+        text = text.replace('"attention"', '"$name"').replace("aggregate=attention", "aggregate=$name")
+        return Template(text.replace("class Attention", "class $Class"))
+    return Template((files(__package__) / "templates" / f"{name}.py.txt").read_text("utf-8"))

@@ -13,8 +13,9 @@ def test_the_new_plugin_is_listed_and_passes_its_own_tests(workspace):
 
 
 @pytest.mark.slow
-def test_the_new_aggregator_passes_its_check(workspace):
-    assert workspace.vfbench("new-method", "clearest", "--aggregator").code == 0
+@pytest.mark.parametrize("kind", ["--aggregator", "--learned-aggregator"])
+def test_the_new_aggregator_passes_its_check(workspace, kind):
+    assert workspace.vfbench("new-method", "clearest", kind).code == 0
     assert workspace.vfbench("check", "clearest").code == 0
 
 

@@ -88,6 +88,8 @@ def check_without_running(words, monkeypatch):
     if words[:1] == ["preview"]:
         words = [word for word in words if "=" in word]
     with monkeypatch.context() as patch:
+        # First, since a module that is imported while `run` is patched would keep the patch.
+        patch.setattr("bench.cli.analysing.check_writable", accept)
         patch.setattr("bench.cli.run.check_writable", accept)
         if words and words[0] in COMMANDS:
             for name in ("parse_args", "parse_intermixed_args"):

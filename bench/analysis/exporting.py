@@ -101,7 +101,7 @@ def feature_arrays(result: Result, plugins: Mapping[str, Any], exclude: Path | s
         )
         stack.enter_context(rehearsing_finder(source, train, others))
         stack.enter_context(rehearsing_data(source, train, others))
-        data = RunData.of(result, plugins, exclude, same_pictures=True)
+        data = RunData.of(result, plugins, exclude, same_crops=True)
         entries = [entry for fold in data.folds.values() for entry in fold.tested()]
         if train is None:
             trainings = dict.fromkeys(fold.training for fold in data.folds.values())

@@ -6,10 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..cache.sources import is_outside
 from ..contracts.clip import Clip, originals, whole_of
 from ..contracts.dataset import Dataset, Sample
 from ..contracts.indexed import distinct
 from ..contracts.protocol import Entry, Fold, Training
+from ..contracts.registration import name_of
 from ..contracts.result import Result
 from ..errors import InputError
 from ..faces.finder import Finder
@@ -17,7 +19,7 @@ from ..metrics.alarms import alarms_of
 from ..plots.faces import spread
 from ..plots.footage_pictures import Pictures
 from ..plots.pages import MOST_PICTURES, face_thumbnail
-from ..registry.axes import OTHER_DATA
+from ..registry.axes import FINDERS, OTHER_DATA
 from ..runner.clips import third_of
 from ..runner.degrading import Degradation, degraded
 from ..runner.distractors import PREFIX
@@ -25,6 +27,7 @@ from ..runner.footage_pictures import pictures_of
 from ..runner.planning import plan_folds
 from ..runner.preparing import Source, chosen_preprocessor, declared_preprocessor, face_search
 from ..runner.summary import plan_conditions, trials_of
+from .unchanged import Changed, require_unchanged
 
 
 def source_of(plugins: Mapping[str, Any]) -> Source:
@@ -45,6 +48,29 @@ def _beside(source: Source, dataset: Dataset) -> Source:
     """Another data set of the run. A file of features says which samples it has, if its images are gone."""
     adapted = dataset if source.crop.height else source.preprocessor.adapt(dataset, None)
     return replace(source, faces=replace(source.faces, dataset=adapted))
+
+
+def _require_same_faces(result: Result, plugins: Mapping[str, Any], source: Source) -> None:
+    for node in FINDERS:
+        require_unchanged(result, node, getattr(source.faces.finder, node))
+    if source.faces.policy.kind == "best":
+        require_unchanged(result, "quality", plugins.get("quality"))
+    if not source.crop.height:  # Its file of features says which frames there are.
+        require_unchanged(result, "method", plugins.get("method"))
+
+
+def _require_same_crops(result: Result, plugins: Mapping[str, Any], source: Source) -> None:
+    require_unchanged(result, "dataset", plugins["dataset"])
+    if (method := plugins.get("method")) is None:
+        return
+    if "preprocess" in result.provenance.plugins:
+        require_unchanged(result, "preprocess", source.preprocessor)
+    elif is_outside(type(source.preprocessor).__module__):  # The method brings its own.
+        require_unchanged(result, "method", method)
+    size = f"{source.crop.height}x{source.crop.width}"
+    then = result.conditions.preprocess, result.conditions.data.get("crop", size)
+    if then != (name_of(source.preprocessor), size):
+        raise Changed(f"the crop that method={name_of(method)} asks for")
 
 
 def _part_of(clip: Clip, entry: Entry, source: Source) -> Clip:
@@ -74,22 +100,29 @@ class RunData:
         result: Result,
         plugins: Mapping[str, Any],
         exclude: Path | str | None,
-        same_pictures: bool = False,
+        same_crops: bool = False,
     ) -> "RunData":
-        """With `same_pictures`, data that have changed since the run are refused. Uncut footage always is."""
+        """Refused if the pictures have changed since the run, or anything that chose among their faces.
+
+        `same_crops` is for a caller that measures the crops, and so needs all that made them unchanged too.
+        """
         source, seed = source_of(plugins), result.provenance.seed
+        _require_same_faces(result, plugins, source)
+        if same_crops:
+            _require_same_crops(result, plugins, source)
         train, distractors = (plugins.get(key) and _beside(source, plugins[key]) for key in OTHER_DATA)
         plan = plan_folds(plugins["protocol"], source, train, seed, exclude, distractors)
         if trials_of(plan) != result.conditions.trials:
             raise InputError("the data set no longer gives the run's trials")
         probe, footage = Degradation(**result.provenance.config.get("probe", {})), None
         is_known = result.conditions.source and result.conditions.scores_from == "method"
-        must_match = plan.task.tracks_footage or (same_pictures and is_known)
+        has_pictures = "crop" in result.conditions.data and source.dataset.has_images
+        must_match = plan.task.tracks_footage or (is_known and (same_crops or has_pictures))
         if (
             must_match
             and plan_conditions(plan, source.dataset, result.conditions).source != result.conditions.source
         ):
-            raise InputError("the footage or a photo has changed since the run")
+            raise Changed("the footage or a photo")
         if plan.task.tracks_footage:
             recordings = alarms_of(result.scores[0]).watched.recordings
             footage = pictures_of(recordings, plan, source, {})

@@ -18,6 +18,7 @@ from ..analysis.importing import import_scores
 from ..analysis.run_data import RunData
 from ..analysis.saved import Finished, refuse_footage, require_same_trials
 from ..analysis.score_lists import read_scores
+from ..analysis.unchanged import Changed
 from ..cache import using_cache
 from ..errors import InputError, Skip, suggest
 from ..parallel import using_threads
@@ -27,7 +28,7 @@ from .arguments import Parser, positive, real_path, value_of
 from .cell import Cell
 from .command_line import keys_of
 from .execute import execute, track
-from .finished_runs import beside, finished_runs, only_keys
+from .finished_runs import beside, finished_runs, only_keys, only_moved
 from .overrides import key_of
 from .run import check_writable, load_catalog, typed_cell
 from .tables import columns, near, outcome, run_table
@@ -317,6 +318,7 @@ def _reopened(run: Finished, keys: Sequence[str], again: str) -> Iterator[tuple[
     keys = [key for key in keys if key_of(key) != "results_dir"]  # It has served to find the run.
     only_keys(keys, "dataset", *OTHER_DATA, "method", *FINDERS, "cache_dir")
     catalog, result, nodes = load_catalog(), run.result, ["dataset", "protocol", *OTHER_DATA]
+    only_moved(run, keys, catalog)
     if result.method in catalog.plugins["method"]:
         nodes += ["method", "preprocess", "quality", *FINDERS]
     with ExitStack() as stack:
@@ -335,7 +337,7 @@ def _reopened(run: Finished, keys: Sequence[str], again: str) -> Iterator[tuple[
             if keys:
                 raise InputError(str(error)) from None
             note = f"The run's data could not be opened ({error})."
-            if result.dataset in catalog.plugins["dataset"]:
+            if result.dataset in catalog.plugins["dataset"] and not isinstance(error, Changed):
                 note += f" If they have moved, put their new path in place of PATH, and run: {again}"
             found = None, [note]
         yield found

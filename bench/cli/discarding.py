@@ -15,6 +15,7 @@ from ..analysis.genuine import Genuine
 from ..analysis.qualities import Floats, by_columns, by_measure, by_norm
 from ..analysis.run_data import RunData, source_of
 from ..analysis.saved import Finished
+from ..analysis.unchanged import Changed, require_unchanged
 from ..cache import using_cache
 from ..cache.runs import new_run
 from ..cache.sources import outside_modules
@@ -25,10 +26,11 @@ from ..parallel import using_threads
 from ..registry.axes import FINDERS, OTHER_DATA
 from ..registry.discovery import BUILT_IN, Catalog
 from ..runner.clips import ClipSet
+from ..runner.preparing import Source
 from ..runner.rehearsal import rehearsing_data, rehearsing_finder
 from .arguments import Parser, real_path, value_of
 from .command_line import keys_of
-from .finished_runs import beside, finished_runs, only_keys
+from .finished_runs import beside, finished_runs, only_keys, only_moved
 from .overrides import key_of
 from .run import load_catalog, typed_cell
 from .tables import columns, near
@@ -111,6 +113,7 @@ class _Wanted:
         if chosen := [key for key in keys if key_of(key) == "quality"]:
             raise InputError(f"{chosen[0]}: write --by {chosen[0].partition('=')[2]}")
         only_keys(keys, "dataset", *OTHER_DATA, "method", *FINDERS, *_WORKING_KEYS)
+        only_moved(run, keys, catalog)
         attributes = config.get("attributes") and Path(run.result.provenance.directory, config["attributes"])
         own = (config.get("quality") or {}).get("name")
         plugins = [name for name in names if name in known]
@@ -182,8 +185,10 @@ class _Study:
             source = source_of(plugins)
             stack.enter_context(rehearsing_finder(source))
             stack.enter_context(rehearsing_data(source))
-            data = RunData.of(result, plugins, cell.shared(catalog)["exclude"], same_pictures=True)
+            data = RunData.of(result, plugins, cell.shared(catalog)["exclude"], same_crops=True)
             self.data, self.method = data, plugins.get("method")
+        except Changed as error:
+            self.unread = str(error)
         except (InputError, Skip) as error:
             if moved:
                 raise InputError(str(error)) from None
@@ -201,6 +206,7 @@ class _Study:
                 options = [*load_catalog().plugins["quality"], _NORM, *headings.values()]
                 raise InputError(f"--by {name}: there is no such measure or column. {suggest(name, options)}")
         self._add_measures(wanted)
+        measured = len(self.qualities)
         for path, found in files.items():
             if not found and path in wanted.files:
                 raise InputError(f"{path}: it has no column of numbers.")
@@ -209,6 +215,11 @@ class _Study:
                     is_taken = heading in (*self.qualities, IDEAL, RANDOM)
                     label = f"{heading} ({near(path)})" if is_taken else heading
                     self._add(label, partial(np.asarray, values), is_named=bool(names))
+        if len(self.qualities) > measured and self.genuine.result.conditions.degraded:
+            self.notes.append(
+                "The run degraded its probes. A file has one value for a sample and cannot know that, "
+                "whereas measures and norm see the degraded frames. So a file is at a disadvantage."
+            )
         if not self.qualities:
             advice = "Give qualities of your own with --by FILE.csv." if wanted.is_everything else ""
             raise InputError(" ".join(["There is nothing to draw.", *self.notes, advice]).strip())
@@ -226,10 +237,14 @@ class _Study:
                 self.notes.append(f"Samples go by their ids alone, since {self.unread}.")
             return
         for name in names:
-            measure = partial(by_norm, self.method)
+            measure: Callable[[Source, Sequence[ClipSet]], Floats] = self._by_norm
             if name in wanted.measures:
                 measure = partial(by_measure, wanted.measures[name])
             self._add(name, partial(measure, self.data.source, self._clips), name in wanted.names)
+
+    def _by_norm(self, source: Source, sides: Sequence[ClipSet]) -> Floats:
+        require_unchanged(self.genuine.result, "method", self.method)
+        return by_norm(self.method, source, sides)
 
     def _add(self, name: str, measure: Callable[[], Floats], is_named: bool) -> None:
         try:

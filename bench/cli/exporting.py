@@ -22,7 +22,7 @@ from .arguments import Parser, real_path
 from .cell import Cell
 from .command_line import keys_of
 from .execute import evaluate_cell
-from .finished_runs import beside, finished_runs, only_keys
+from .finished_runs import beside, finished_runs, only_keys, only_moved
 from .fitting import recorded_fit_keys
 from .overrides import key_of, typed
 from .run import load_catalog, typed_cell
@@ -42,6 +42,7 @@ def main(arguments: Sequence[str]) -> int:
     options = parser.parse_intermixed_args(arguments)
     (run,), keys = finished_runs(parser, options.words, 1, 1)
     only_keys(keys, "dataset", *OTHER_DATA, "method", *FINDERS, "results_dir", "cache", "cache_dir", "n_jobs")
+    only_moved(run, keys, load_catalog())
     out = options.out or run.folder / "features.npz"
     if out.suffix.lower() != ".npz":
         raise InputError(f"--out {out}: the file is in NumPy's .npz form, so its name must end in .npz.")

@@ -5,11 +5,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ..analysis.saved import Finished, finished
+from ..contracts.settings import settings_in, shown
 from ..errors import InputError
+from ..registry.axes import AXES
+from ..registry.discovery import Catalog
 from ..result_files.records import RunRecord
 from .arguments import Parser, runs_and_keys
 from .overrides import key_of, typed
 from .results import load_tasks_of
+
+_OF_THE_MACHINE = ("download", "device", "runtime", "batch_size")
+"""Settings that another machine may need, and that change neither the data nor the network."""
 
 
 def finished_runs(
@@ -28,6 +34,29 @@ def only_keys(keys: Sequence[str], *nodes: str) -> None:
     for key in keys:
         if key_of(key).partition(".")[0] not in nodes or key_of(key) == "dataset.attributes":
             raise InputError(f"{key}: it has no effect here. This command takes {', '.join(nodes)}")
+
+
+def only_moved(run: Finished, keys: Sequence[str], catalog: Catalog) -> None:
+    """Refuse a key that would open other data than the run had. A path may differ, since files move."""
+    for key in keys:
+        node, _, name = key_of(key).partition(".")
+        if node not in AXES or name in _OF_THE_MACHINE:
+            continue
+        recorded, value = run.result.provenance.config.get(node) or {}, key.partition("=")[2].strip("'\"")
+        before = recorded.get(name or "name")
+        plugin = catalog.plugins[AXES[node].group].get(recorded.get("name", ""))
+        setting = settings_in(plugin.cls).get(name) if plugin else None
+        is_free_text = name not in ("", "frame_policy") and not (setting and setting.is_bounded)
+        is_path = (setting and setting.is_path) or (
+            is_free_text and os.path.exists(os.path.expanduser(value))
+        )
+        # A list that the run did without would change its data. Weights are known by their digests.
+        is_new = before is None and AXES[node].group == "dataset" and name not in ("root", "manifest")
+        if value != shown(before) and (is_new or not is_path):
+            raise InputError(
+                f"{key}: the run's scores were made without it. This command takes only keys that say where "
+                "files have moved, such as dataset.root=PATH."
+            )
 
 
 def beside(run: Finished, keys: Sequence[str]) -> list[str]:

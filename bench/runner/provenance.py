@@ -43,7 +43,7 @@ def blank_result(
     }
     recorded |= {"seed": seed, "experiment": None, **config}
     versions = {
-        key: _version(plugin)
+        key: version_of(plugin)
         for key, plugin in plugins.items()
         if plugin is not None and name_of(plugin) != AXES[key].default
     }
@@ -118,7 +118,7 @@ def with_files_read(result: Result, plugins: Mapping[str, Any]) -> Result:
     return replace(result, provenance=replace(result.provenance, plugins=versions))
 
 
-def _version(plugin: object) -> PluginVersion:
+def version_of(plugin: object) -> PluginVersion:
     sources = "".join(source.digest for source in authored_sources(type(plugin)).values())
     files: dict[str, str] = {}
     with suppress(Skip):  # The run will meet it again, and record it.

@@ -12,7 +12,7 @@ from .planning import CheckedPlan
 from .preparing import refuse_idle_settings
 from .saved_model import OpenedModel
 from .threshold import Threshold
-from .trainees import copies_of, input_of, labels_digest, pixels_digest
+from .trainees import as_saved, copies_of, input_of, labels_digest, pixels_digest
 
 _INSTEAD = "Leave them out with dataset.exclude=FILE, or fit with dataset@train=, which trains without them."
 
@@ -81,7 +81,8 @@ class Reuse:
     def marked(self, result: Result) -> Result:
         """With the labels and the data that the model has had."""
         opened, then = self._opened, self._opened.run.conditions
-        trained_on = then.trained_on or (opened.run.dataset if self._other_folds() else None)
+        is_foreign = bool(self._other_folds()) and not self._knows_only_training_people(result)
+        trained_on = then.trained_on or (opened.run.dataset if is_foreign else None)
         conditions = replace(
             result.conditions,
             supervision=then.supervision,
@@ -103,6 +104,16 @@ class Reuse:
         provenance = replace(result.provenance, config=config)
         notes = [*notes, *self._notes, *result.notes]
         return replace(result, conditions=conditions, provenance=provenance, notes=notes)
+
+    def _knows_only_training_people(self, result: Result) -> bool:
+        """Whether the model was fitted on this data set, and on people whom every fold may train on."""
+        if self._plan.whole.no_learning or not _is_same_data_set(self._opened.run, result):
+            return False
+        trainings = {fold.training for fold in self._other_folds()}
+        return bool(self._trained) and all(
+            self._trained <= {plain_name(entry.person) for entry in training.entries}
+            for training in trainings
+        )
 
     def _other_folds(self) -> list[Fold]:
         return [fold for number, fold in self._plan.folds.items() if number not in self._own]
@@ -136,3 +147,13 @@ class Reuse:
                 f"this run would {use} people whom the model was trained on: {len(known):,}, such as "
                 f"{some_of(known, 3)}. {advice}"
             )
+
+
+def _is_same_data_set(first: Result, second: Result) -> bool:
+    """By the pictures that both tested, or else by its settings. Other frames of a clip are no other data."""
+    if first.dataset != second.dataset:
+        return False
+    ours, theirs = (
+        as_saved(run.provenance.config["dataset"]) | {"frame_policy": ""} for run in (first, second)
+    )
+    return ours == theirs or first.conditions.source == second.conditions.source != ""

@@ -3,6 +3,7 @@
 import csv
 import json
 import runpy
+import sys
 
 import numpy as np
 import pytest
@@ -147,6 +148,77 @@ def test_the_cache_follows_a_measure_wherever_it_gets_its_weights(space, use, mo
         return run(space, "protocol=all_pairs", "quality=corner", use, *keys).scores[0].scores.tolist()
 
     assert scores(2) != scores(7) == scores(7, "cache=false")
+
+
+def edit(space, plugins):
+    """The next command loads the file anew, as it would in a process of its own."""
+    (space.folder / "plugins" / "mine.py").write_text(plugins)
+    del sys.modules["bench.plugins.mine"]
+
+
+def refusal(space, *words):
+    outcome = space.vfbench(*words)
+    assert outcome.code == 1, outcome.out
+    return outcome.err
+
+
+def test_norm_is_not_drawn_once_the_method_has_been_edited(space):
+    run(space, "protocol=all_pairs")
+    before, _ = discard(space, "--reject", "0.2")
+    edit(space, PLUGINS.replace("100.0", "3.0"))
+    after, out = discard(space, "--reject", "0.2")
+    assert after == {name: area for name, area in before.items() if name != "norm"}
+    cause = "since the source of method=grey has changed since the run"
+    assert f"norm is left out, {cause}" in out
+    assert cause in refusal(space, "discard", "last", "--reject", "0.2", "--by", "norm")
+
+
+@pytest.mark.parametrize("change", ["source", "weights"])
+def test_nothing_is_shown_of_frames_that_another_measure_would_choose(space, change):
+    plugins = PLUGINS.replace("at: int = 8", "weights: str = 'at.txt'")
+    plugins = plugins.replace("self.at = at", "self.weights = weights")
+    plugins = plugins.replace("self.at, self.at", "8, int(np.loadtxt(self.weights))")
+    (space.folder / "plugins" / "mine.py").write_text(plugins)
+    (space.folder / "at.txt").write_text("3")
+    run(space, "protocol=all_pairs", "dataset.frame_policy=best:1", "quality=corner")
+    if change == "source":
+        edit(space, plugins.replace("8, int", "12, int"))
+    else:
+        (space.folder / "at.txt").write_text("9")
+    cause = "of quality=corner has changed since the run"
+    assert cause in refusal(space, "discard", "last", "--reject", "0.2")
+    assert cause in refusal(space, "export-features", "last")
+    assert cause in space.vfbench("errors", "last").out
+
+
+def test_a_file_of_features_may_move_but_not_change(space):
+    run(space, "protocol=all_pairs")
+    assert space.vfbench("export-features", "last", "--out", "f.npz").code == 0
+    keys = [key for key in RUN if not key.startswith(("method", "dataset.size"))]
+    assert space.vfbench("method=features", "method.path=f.npz", "protocol=all_pairs", *keys).code == 0
+    words = "--reject", "0.2", "--by", "norm"
+    before, _ = discard(space, *words)
+    arrays = dict(np.load(space.folder / "f.npz"))
+    (space.folder / "f.npz").rename(space.folder / "moved.npz")
+    np.savez(space.folder / "f.npz", **arrays | {"features": arrays["features"][::-1]})
+    assert "f.npz of method=features has changed" in refusal(space, "discard", "last", *words)
+    assert discard(space, *words, "method.path=moved.npz")[0] == before
+
+
+def test_only_keys_for_moved_files_are_taken(space):
+    run(space, "protocol=all_pairs")
+    for command in ("discard", "errors", "groups", "export-features"):
+        for key in ("dataset.frame_policy=first:1", "method.mirror=true", "tracker.iou=0.9"):
+            assert f"{key}: the run's scores were made without it" in refusal(space, command, "last", key)
+
+
+def test_a_file_is_said_not_to_know_that_the_probes_were_degraded(space):
+    samples = Synthetic(**DRAWN).samples()
+    file = write(space, "mine.csv", [("id", "q"), *((sample.id, n) for n, sample in enumerate(samples))])
+    run(space, "protocol=all_pairs")
+    assert "degraded" not in discard(space, "--reject", "0.2", "--by", file)[1]
+    run(space, "protocol=all_pairs", "probe.blur=1")
+    assert "The run degraded its probes" in discard(space, "--reject", "0.2", "--by", file)[1]
 
 
 def imported(space, unscored=0):

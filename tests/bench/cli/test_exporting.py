@@ -1,4 +1,5 @@
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -112,9 +113,12 @@ def test_the_printed_command_gives_the_same_scores(space, keys):
     [
         ("method=own_score", [], "compares its templates in its own way"),
         ("method=toy", [], "does not make one vector for each frame"),
-        ("aggregate=weighted quality=sharpness", [], "no pictures"),
+        (
+            "aggregate=weighted quality=sharpness",
+            [],
+            "aggregate=weighted reads each frame's quality=sharpness",
+        ),
         ("probe.blur=1", [], "degraded"),
-        ("", ["dataset.salt=1"], "scores differ"),
     ],
 )
 def test_a_file_that_would_give_other_scores_is_not_written(space, keys, changes, cause):
@@ -125,8 +129,10 @@ def test_a_file_that_would_give_other_scores_is_not_written(space, keys, changes
     assert not list(Path("out").iterdir())
 
 
-def test_a_run_that_weighs_by_the_pictures_is_refused_with_that_cause(space):
-    space.run(f"{PAIRS} aggregate=weighted quality=sharpness")
-    outcome = space.vfbench("export-features", "last")
-    assert outcome.code == 1
-    assert "aggregate=weighted reads each frame's quality=sharpness, and a file" in outcome.err
+def test_a_network_that_has_changed_unseen_is_caught_by_its_scores(space, monkeypatch):
+    space.run(f"{PAIRS} cache=false")
+    pixels = sys.modules["bench.plugins.reels"].Pixels
+    monkeypatch.setattr(pixels, "embed", lambda self, frames: frames[:, 5, :4].reshape(len(frames), -1) / 7)
+    outcome = space.vfbench("export-features", "last", "cache=false")
+    assert (outcome.code, "scores differ" in outcome.err) == (1, True), outcome.err
+    assert not list(Path("results").rglob("features.npz"))

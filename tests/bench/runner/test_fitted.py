@@ -102,6 +102,16 @@ def test_an_aggregator_keeps_its_supervision_and_marks_under_a_restricted_protoc
     assert "The model has no threshold" in result.notes[1]
 
 
+def test_other_frames_of_the_same_training_people_are_no_outside_data(tmp_path):
+    def marks(**options):
+        data = Synthetic(people=12, clips=2, frames=3, size=16, **options.pop("data", {}))
+        return run(Flat(), data, AllPairs(training_people=4), aggregate=Scaled(), **options).conditions.marks
+
+    assert marks(folder=tmp_path) == ["synthetic"]
+    assert marks(fitted=tmp_path, data={"frame_policy": "first:2"}) == ["synthetic"]
+    assert "outside data" in marks(fitted=tmp_path, data={"variation": 0.3})
+
+
 def test_nothing_of_the_new_data_moves_the_model_or_its_threshold(toy, learner, tmp_path):
     first = run(learner(), toy.People(), FIRST, folder=tmp_path)
     data = toy.People(STRANGERS, seed=1, listed=4)

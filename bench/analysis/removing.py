@@ -44,15 +44,8 @@ class Removal:
 
     @property
     def lost_tables(self) -> list[Path]:
-        """The tables for a paper whose reports did not record the options that made them."""
-        if not self.reports:
-            return []
-        from ..report.remembered import Remembered  # slow to import
-
-        unknown = [folder for folder, left in self.reports.items() if left and not Remembered.read(folder)]
-        return [
-            file for folder in unknown for file in _files_of_report(folder) if file.stem.endswith("paper")
-        ]
+        """The tables for a paper that an earlier report left, and that so cannot be written again."""
+        return [file for folder, left in self.reports.items() if left for file in _earlier_tables(folder)]
 
     @property
     def derived(self) -> list[ListedRun]:
@@ -142,6 +135,21 @@ def _files_of_report(folder: Path) -> list[Path]:
     return [folder / name for name in names if (folder / name).is_file()]
 
 
+def _tables_for_a_paper(folder: Path) -> list[Path]:
+    from ..report.folder import is_for_a_paper  # slow to import
+
+    return list(filter(is_for_a_paper, _files_of_report(folder)))
+
+
+def _earlier_tables(folder: Path) -> list[Path]:
+    """Those that the report's page does not link to, or whose options it did not record."""
+    from ..report.remembered import Remembered  # slow to import
+
+    page = folder / "index.html"
+    text = page.read_text("utf-8", errors="replace") if Remembered.read(folder) and page.is_file() else ""
+    return [file for file in _tables_for_a_paper(folder) if f'"tables/{file.name}"' not in text]
+
+
 def _text_of_report(folder: Path) -> str:
     """The page, tables and options of any report in this folder. They name the folder of each run."""
     files = [file for file in _files_of_report(folder) if file.suffix in (".html", ".csv", ".json")]
@@ -171,6 +179,8 @@ def _rewrite_reports(removal: Removal) -> None:
 
     with FileLock(removal.results_dir / ".report.lock"):
         for folder, runs in removal.reports.items():
+            for table in _tables_for_a_paper(folder):
+                table.unlink()
             if runs:
                 rewrite_report(removal.results_dir, folder, runs)
             else:

@@ -60,7 +60,7 @@ def _what_goes(removal: Removal) -> Iterator[str]:
         yield from (f"  {near(folder / name)}, a comparison with it" for name in names)
     yield from (f"  {near(sweep)}, a sweep with no other run" for sweep in removal.emptied_sweeps)
     yield from (f"  {near(f)}, a report with no other run" for f, left in removal.reports.items() if not left)
-    yield from (f"  {near(file)}, a table whose options were not recorded" for file in removal.lost_tables)
+    yield from (f"  {near(file)}, a table of an earlier report" for file in removal.lost_tables)
     for store in removal.stores:
         if copies := store.copies_of([*removal.folders, *removal.emptied_sweeps]):
             yield f"  {counted(len(copies), 'run')} in MLflow at {store.name}, with all artifacts"

@@ -70,6 +70,11 @@ def write_report(
 
     if false_alarms_per_hour and not any(one.footage for one in evidence.values()):
         raise InputError("--false-alarms-per-hour: no ranked run is of uncut footage. Try vfbench errors RUN")
+    if false_alarms_per_hour:
+        for rate in sorted(
+            {rate for one in evidence.values() if one.footage for rate in one.footage.unresolved}
+        ):
+            _log.warning("Some footage is too short to give a threshold for %g false alarms an hour.", rate)
     boards = build_boards(found, evidence)
     choice, names = Choice(rows, columns, published), dict(names or {})
     if empty := [wanted for wanted, name in names.items() if not name.strip()]:

@@ -12,7 +12,10 @@ OPTIONS = ".report-options.json"
 
 
 def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    """Write `files`, by relative path, and remove those of the previous report that they do not replace."""
+    """Write `files`, by relative path, and remove those of the previous report that they do not replace.
+
+    A table for a paper stays until another takes its name, since the user chose its rows and columns.
+    """
     manifest = folder / MANIFEST
     try:
         # Before the manifest is read, since a report in another process lists a file and then writes it.
@@ -30,13 +33,18 @@ def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
             (folder / name).parent.mkdir(exist_ok=True)
             data = content.encode(errors="replace") if isinstance(content, str) else content
             (folder / name).write_bytes(data)
-        for name in previous - set(files):
+        kept = {name for name in previous if is_for_a_paper(name) and lexists(folder / name)}
+        for name in previous - set(files) - kept:
             stale = (folder / name).resolve()
             if stale.is_relative_to(folder.resolve()) and stale.is_file():
                 stale.unlink(missing_ok=True)
-        _list(manifest, files)
+        _list(manifest, kept | set(files))
     except OSError as error:
         raise InputError(f"{error.filename or folder}: cannot write the report: {error.strerror}") from error
+
+
+def is_for_a_paper(name: str | Path) -> bool:
+    return Path(name).stem.rpartition("-")[2] == "paper"
 
 
 def _list(manifest: Path, names: Iterable[str]) -> None:

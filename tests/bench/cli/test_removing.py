@@ -92,6 +92,17 @@ def test_a_table_for_a_paper_is_kept_or_else_listed_among_what_goes(space):
     assert listed == ["results/old/tables/paper.csv", "results/old/tables/paper.tex"]
 
 
+def test_a_later_report_keeps_a_table_for_a_paper_and_removing_lists_it(space):
+    assert space.vfbench("report", "--columns", "dots:eer").code == 0
+    table = Path("results/report/tables/paper.tex")
+    before = table.read_text()
+    assert space.vfbench("report").code == 0
+    assert table.read_text() == before
+    outcome = space.vfbench("remove", GONE, "--yes")
+    assert f"{table}, a table of an earlier report" in outcome.out
+    assert not table.exists()
+
+
 @pytest.mark.parametrize("answer", ["", "n\n"])
 def test_without_a_yes_it_only_shows_what_would_go(space, monkeypatch, answer):
     before = files("results")

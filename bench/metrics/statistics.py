@@ -58,9 +58,10 @@ class Estimate:
     @cached_property
     def degrees_of_freedom(self) -> float:
         """Satterthwaite's degrees of freedom: few when a few people carry the variance."""
-        squares = self.shifts**2
+        squares, of_people = self.shifts**2, self.error**2 - sum(variance for variance, _ in self.luck)
         of_luck = sum(2 * variance**2 / degrees for variance, degrees in self.luck)
-        unevenness = len(squares) * squares.var() + of_luck if self.error else 0
+        # An error of two people is twice in `squares`. Yet nothing is less even than one person with it all.
+        unevenness = min(len(squares) * squares.var(), of_people**2) + of_luck if self.error else 0
         return max(1, min(self.size - 1, 2 * self.error**4 / unevenness if unevenness else math.inf))
 
 

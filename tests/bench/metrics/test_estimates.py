@@ -30,6 +30,15 @@ def test_one_person_in_the_gallery_who_draws_every_error_is_little_evidence():
     assert errors == pytest.approx([0, 0.2], abs=0.02)
 
 
+def test_one_error_gives_much_the_same_interval_whoever_the_rival_is():
+    who, bounds = np.arange(30), []
+    for size, rival in ((30, 1), (2030, 1), (2030, 2000)):
+        scores = np.eye(size)[who]
+        scores[0, rival] = 2
+        bounds.append(interval(rank_1_estimate([searches(who, scores)]))[0])
+    assert bounds == pytest.approx([0.55] * 3, abs=0.02)
+
+
 def test_folds_of_two_people_show_how_people_differ():
     same, folds = np.array([True, True, False, False]), []
     for fold in range(10):

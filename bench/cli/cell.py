@@ -274,7 +274,7 @@ def _details(
         node, _, name = key.partition(".")
         if key in (*NAMED, "experiment") or (varied is not None and key not in varied):
             continue
-        if node in (*FINDERS, "quality") and override.startswith("~"):
+        if node in FINDERS and override.startswith("~"):
             continue
         if key == "fitted":
             value = Path(value).name

@@ -28,7 +28,7 @@ from .cell import Cell
 from .command_line import command_of
 from .failures import is_from_scheduler, is_out_of_memory, memory_advice, plugin_traceback
 from .fitting import FIT_KEYS, is_for_another_cell
-from .overrides import TRAIN_OPTIONS
+from .overrides import TRAIN_OPTIONS, key_of
 from .tables import near
 
 
@@ -82,6 +82,9 @@ def _without(cell: Cell, idle: str, varied: Collection[str]) -> Cell | None:
         cells_differ = any(key not in ("seed", "train_seed") for key in varied)
     if idle == "quality":
         dependent = [idle]
+        # The sweep has taken out what was typed for other cells, so any measure left is a preset's.
+        if not any(key_of(override).partition(".")[0] == idle for override in cell.overrides):
+            varied = ()
     is_varied = any(key == idle or key.partition(".")[0] in dependent for key in varied)
     if is_varied or not cells_differ or (name or "name") not in cell.plugins.get(node, ()):
         return None

@@ -108,9 +108,7 @@ class Sweep:
         settings of another detector or tracker."""
         if self._uses_quality and has_use_for_quality(cell, self._catalog) is False:
             overrides = [one for one in overrides if key_of(one).partition(".")[0] != "quality"]
-            if "quality" in (cell := self._composed(overrides)).plugins:  # A preset chose it.
-                overrides = [*overrides, "~quality"]
-                cell = self._composed(overrides)
+            cell = self._composed(overrides)  # If a preset chose the measure, the run leaves it out.
         foreign = {key for key, fits in finder_keys(cell, self._catalog).items() if not fits} & self._usable
         if foreign:
             kept = [override for override in overrides if key_of(override) not in foreign]

@@ -333,6 +333,22 @@ def test_a_sweep_over_measures_runs_its_baseline_once(space, use):
 
 
 @pytest.mark.usefixtures("no_report")
+def test_the_baseline_leaves_out_a_presets_measure_too(space):
+    space.preset("sharp", "defaults:\n  - override /quality: corner\nquality:\n  at: 3\n")
+    keys = (
+        "experiment=sharp",
+        "protocol=all_pairs",
+        "aggregate=mean,weighted",
+        "quality.at=3,4",
+        "isolate=false",
+    )
+    outcome = space.vfbench("-m", *RUN, *keys)
+    assert "3 finished" in outcome.out, outcome.err
+    measures = [result.provenance.config.get("quality") for result in space.results()]
+    assert measures == [None, *({"name": "corner", "at": at} for at in (3, 4))]
+
+
+@pytest.mark.usefixtures("no_report")
 def test_a_sweep_goes_on_where_there_is_nothing_to_weigh(space):
     keys = "protocol=all_pairs", "dataset.frame_policy=spread:1,spread:2", "isolate=false"
     for more, counts in {

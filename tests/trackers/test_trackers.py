@@ -9,6 +9,7 @@ import pytest
 from bench import Crop, FaceBox, InputError
 from bench.contracts.detector import in_grey
 from bench.contracts.preprocessor import FaceSearch
+from bench.contracts.sources import sources_behind
 from bench.detectors import viola_jones
 from bench.detectors.viola_jones import ViolaJones
 from bench.faces.checks import CheckedDetector
@@ -49,8 +50,8 @@ def follow_face(frames, start=None, is_continuous=True, **search):
     finder = Finder.of(FaceSearch(**search))
     found = survey(footage, finder, list(map(searched, searches(footage, finder, FramePolicy.parse("all")))))
     if track := main_track(found.tracks):
-        source = cut_track(footage, found, track, finder, Crop(1, 64, 64)).clip._source
-        return getattr(source, "inner", source).track
+        *_, source = sources_behind(cut_track(footage, found, track, finder, Crop(1, 64, 64)).clip)
+        return source.track
     return FaceBoxes.of({})
 
 

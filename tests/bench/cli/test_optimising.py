@@ -60,7 +60,7 @@ def test_optuna_maximises_accuracy_and_gets_no_value_for_a_trial_without_figures
         with pytest.raises(InputError, match=reason):
             _ = answer.return_value
     assert Asking.answers[2].return_value == workspace.results()[2].metrics["accuracy"]
-    assert "one to maximize" in workspace.toy(*arguments, "hydra.sweeper.direction=minimize").err
+    assert "which is maximize" in workspace.toy(*arguments, "hydra.sweeper.direction=minimize").err
     assert "Add -m" in workspace.toy("hydra/sweeper=OptunaSweeper").err
 
 

@@ -14,9 +14,7 @@ from pydantic import Field
 from bench import Dataset, Entry, Fold, InputError, OfficialGallery, Plan, Protocol, Sample, Training
 from bench.contracts.dataset import GalleryKind
 from bench.contracts.protocol import Folds
-from bench.contracts.registration import name_of
 from bench.pairing import by_person, by_scene, can_match
-from bench.tasks.identification import size_fault
 from bench.training import TRAINING_PAIRS, training_from_people
 
 from . import settings
@@ -147,11 +145,6 @@ class GalleryProtocol(Protocol):
             split.gallery_clips.extend(person.entries[sample.id] for sample in gallery)
             split.probes.extend(self.probes_from(person, probes, rng))
         return split
-
-    def check_size(self, split: Split, draw: int) -> None:
-        """The task would refuse it too, but only when all draws and their training pairs are made."""
-        if fault := size_fault(len(split.probes), len(split.references)):
-            raise InputError(f"protocol={name_of(self)}: fold {draw} {fault}")
 
     def probes_from(self, person: Person, samples: Sequence[Sample], rng: Random) -> list[Entry]:
         """The entries of these samples, or of as many as `probe_clips` allows."""

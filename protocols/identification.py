@@ -34,7 +34,6 @@ class Identification(GalleryProtocol):
             rng = Random(f"{seed}/identification/{draw}")
             chosen, _ = self.choose(everyone, self.people or len(everyone), rng)
             split = self.divide(chosen, rng)
-            self.check_size(split, draw)
             training = training_from_people(split.gallery_clips, rng, self.training_pairs)
             folds.append(Fold(training, split.probes, split.references))
         return self.drawn_plan(folds, everyone)

@@ -48,7 +48,6 @@ class IdentificationUnseen(GalleryProtocol):
             rng = Random(f"{seed}/identification_unseen/{draw}")
             chosen, others = self.choose(everyone, tested, rng)
             split = self.divide(chosen, rng)
-            self.check_size(split, draw)
             # From the end, so that the training people stay the same while the number tested is swept.
             training = training_on(
                 others[len(others) - trained :], Random(f"{seed}/training/{draw}"), self.training_pairs

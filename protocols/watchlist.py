@@ -50,7 +50,6 @@ class Watchlist(GalleryProtocol):
             non_mated = len(others) - trained
             for person in others[:non_mated]:
                 split.probes.extend(self.probes_from(person, person.samples, rng))
-            self.check_size(split, draw)
             training = training_on(others[non_mated:], Random(f"{seed}/training/{draw}"), self.training_pairs)
             folds.append(Fold(training, split.probes, split.references))
         return self.drawn_plan(folds, everyone)

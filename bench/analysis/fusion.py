@@ -201,7 +201,7 @@ def fuse(runs: Sequence[Finished], name: str | None, command: str, results_dir: 
     for run in runs:
         if isinstance(run.result.scores[0], Shortlists):
             raise InputError(
-                f"{run.folder}: a run with distractors or an index keeps only each probe's best candidates, "
+                f"{run.folder}: a run with a large gallery keeps only each probe's best candidates, "
                 "and fusion needs every run's score for every trial"
             )
     results = [run.result for run in runs]

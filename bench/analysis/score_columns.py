@@ -37,7 +37,7 @@ def roles_of(header: Sequence[str], where: str | None = None) -> dict[str, int]:
     names, roles = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header], {}
     if where and tuple(header) == SHORTLIST_COLUMNS:
         raise InputError(
-            f"{where}: these are each probe's best candidates, from a run with distractors or an index. "
+            f"{where}: these are each probe's best candidates, from a run with a large gallery. "
             "Rates of such trials alone would be wrong. Use the run's own folder instead"
         )
     for role, patterns in _NAMES.items():

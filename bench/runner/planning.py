@@ -14,6 +14,7 @@ from ..contracts.registration import name_of
 from ..errors import InputError
 from ..memory import require_memory
 from ..tasks.base import Task
+from ..tasks.identification import MAX_FOLD_TRIALS
 from ..tasks.lookup import task_named
 from .cross_training import check_crops
 from .distractors import Distractors, choose_distractors
@@ -39,7 +40,8 @@ class CheckedPlan:
     @property
     def keeps_shortlists(self) -> bool:
         """Whether they take the place of each fold's matrix of scores."""
-        return self.task.takes_shortlists and (len(self.distractors) > 0 or self.index is not None)
+        has_more = len(self.distractors) > 0 or self.index is not None
+        return (self.task.takes_shortlists and has_more) or _outgrows_a_matrix(self.task, self.whole)
 
 
 def plan_folds(
@@ -78,14 +80,18 @@ def plan_folds(
             if fault := find(fold):
                 raise InputError(f"{origin}: fold {number} {fault}")
     largest = max(plan.folds[number].size for number in numbers)
-    require_memory(
-        6 * largest, f"A fold of {largest:,} trials", "lower protocol.people or protocol.probe_clips"
-    )
+    if not _outgrows_a_matrix(task, plan):
+        advice = "lower protocol.people or protocol.probe_clips"
+        require_memory(6 * largest, f"A fold of {largest:,} trials", advice)
     _refuse_idle_settings(plan, protocol, task, dataset, train.dataset if train else None)
     folds = {number: plan.folds[number] for number in numbers}
     others = choose_distractors(protocol, task, plan, source, train, distractors, seed)
     notes += [*plan.notes, *dataset.notes(), *others.notes]
     return CheckedPlan(protocol, task, plan, folds, notes, len(excluded), others)
+
+
+def _outgrows_a_matrix(task: Task, plan: Plan) -> bool:
+    return task.takes_shortlists and any(fold.size > MAX_FOLD_TRIALS for fold in plan.folds)
 
 
 def _unfairness(fold: Fold, protocol: Protocol) -> str | None:

@@ -1,4 +1,4 @@
-"""Runs that keep shortlists in place of a matrix: those with distractors or an index."""
+"""Runs that keep shortlists in place of a matrix: with distractors, an index or very many trials."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -11,6 +11,7 @@ from ..contracts.result import Result
 from ..errors import Skip
 from ..registry.axes import OTHER_DATA
 from ..tasks.lookup import task_named
+from ..tasks.shortlisting import RIVALS
 from .loading import ClipTable, load_clips
 from .planning import CheckedPlan, plan_folds
 from .preparing import Source, pooling
@@ -39,6 +40,9 @@ class Ready:
 
     @property
     def trials(self) -> int:
+        """How many scores are kept."""
+        if self.plan.keeps_shortlists:
+            return sum(len(fold.probes) * (1 + RIVALS) for fold in self.plan.folds.values())
         if self.watch:
             return len(self.watch.probes) * len(self.watch.gallery)
         return sum(fold.size for fold in self.plan.folds.values())

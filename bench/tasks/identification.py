@@ -15,17 +15,8 @@ from .base import HasFace, Outcome, Task
 from .matching import score_matrix
 
 MAX_FOLD_TRIALS = 500_000_000
-"""A fold's scores are held in memory once: 4.5 GB at this size."""
+"""A fold's scores are held in memory once: 4.5 GB at this size. A larger search keeps shortlists."""
 RANKS = {rank: Metric(f"rank_{rank}", f"Rank {rank}") for rank in (1, 2, 5, 10)}
-
-
-def size_fault(probes: int, people: int) -> str | None:
-    if probes * people <= MAX_FOLD_TRIALS:
-        return None
-    return (
-        f"has {probes:,} probes × {people:,} people, over the limit of "
-        f"{MAX_FOLD_TRIALS:,} trials a fold. Lower protocol.people or protocol.probe_clips"
-    )
 
 
 @register("identification")
@@ -39,8 +30,11 @@ class Identification(Task):
     def check(self, fold: Fold) -> str | None:
         if fold.same is not None:
             return f"has pair labels, which the task {self.name} does not take"
-        if fault := size_fault(len(fold.probes), len(fold.references)):
-            return fault
+        if fold.size > MAX_FOLD_TRIALS and not self.takes_shortlists:
+            return (
+                f"has {len(fold.probes):,} probes × {len(fold.references):,} people, over the limit of "
+                f"{MAX_FOLD_TRIALS:,} trials a fold. Lower protocol.people or protocol.probe_clips"
+            )
         for names, what in (
             ((entry.person for entry in fold.references), "the gallery person"),
             ((entry.id for entry in fold.references), "the gallery id"),

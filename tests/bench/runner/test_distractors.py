@@ -368,3 +368,20 @@ def test_ready_vectors_have_nothing_to_tell_an_aggregator_of_their_frames(files)
         needs = ("numbers",)
 
     assert "more.npy have none" in on_features(files, Identification(draws=1), aggregate=Timed()).reason
+
+
+@pytest.mark.parametrize("protocol", GALLERIES)
+def test_a_fold_too_large_for_a_matrix_keeps_shortlists_and_has_the_same_figures(
+    toy, protocol, tmp_path, monkeypatch
+):
+    data = toy.People(90, noise=40)
+    data.clips[data.samples()[9]] = None
+    whole = run(Colours(), data, protocol(draws=2))
+    for module in ("bench.runner.planning", "bench.tasks.identification"):
+        monkeypatch.setattr(f"{module}.MAX_FOLD_TRIALS", 100)
+    run(Colours(), data, protocol(draws=2), folder=tmp_path)
+    kept = load_result(tmp_path)
+    assert isinstance(kept.scores[0], Shortlists)
+    assert not isinstance(whole.scores[0], Shortlists)
+    assert kept.metrics == pytest.approx(whole.metrics)
+    assert kept.conditions == whole.conditions

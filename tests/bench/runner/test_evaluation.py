@@ -218,7 +218,7 @@ def test_bad_arguments(toy, monkeypatch):
         evaluate(toy.Weighted(), toy.People(4), Verification(n_folds=2))
     monkeypatch.setattr(identification, "MAX_FOLD_TRIALS", 100)
     with pytest.raises(InputError, match="24 probes × 24 people, over the limit"):
-        evaluate(toy.Pixels(), data, Identification())
+        evaluate(toy.Pixels(), data, FrameIdentification())
 
 
 def test_diagnostics_are_averaged_and_notes_kept_once(toy):

@@ -135,19 +135,14 @@ def _files_of_report(folder: Path) -> list[Path]:
     return [folder / name for name in names if (folder / name).is_file()]
 
 
-def _tables_for_a_paper(folder: Path) -> list[Path]:
-    from ..report.folder import is_for_a_paper  # slow to import
-
-    return list(filter(is_for_a_paper, _files_of_report(folder)))
-
-
 def _earlier_tables(folder: Path) -> list[Path]:
     """Those that the report's page does not link to, or whose options it did not record."""
-    from ..report.remembered import Remembered  # slow to import
+    from ..report.folder import tables_for_a_paper  # slow to import
+    from ..report.remembered import Remembered
 
     page = folder / "index.html"
     text = page.read_text("utf-8", errors="replace") if Remembered.read(folder) and page.is_file() else ""
-    return [file for file in _tables_for_a_paper(folder) if f'"tables/{file.name}"' not in text]
+    return [file for file in tables_for_a_paper(folder) if f'"tables/{file.name}"' not in text]
 
 
 def _text_of_report(folder: Path) -> str:
@@ -175,16 +170,10 @@ def _rewrite_reports(removal: Removal) -> None:
     if not removal.reports:
         return
     from ..report import rewrite_report  # slow to import
-    from ..report.folder import replace_files
 
     with FileLock(removal.results_dir / ".report.lock"):
         for folder, runs in removal.reports.items():
-            for table in _tables_for_a_paper(folder):
-                table.unlink()
-            if runs:
-                rewrite_report(removal.results_dir, folder, runs)
-            else:
-                replace_files(folder, {})
+            rewrite_report(removal.results_dir, folder, runs)
 
 
 def _update_sweeps(removal: Removal) -> None:

@@ -15,7 +15,7 @@ from .boards import Board, RankedRun, build_boards
 from .commands import Command
 from .common_rate import read_by_common_rates
 from .document import Document, Row, Section, render
-from .folder import replace_files
+from .folder import replace_files, tables_for_a_paper
 from .labels import labels
 from .leads import lead_of, name_in_block
 from .paired import degradation_tests, paired_tests, ties
@@ -122,6 +122,11 @@ def write_report(
 
 def rewrite_report(results_dir: Path, folder: Path, runs: Sequence[Path]) -> None:
     """Write a report again for some of its runs, with those of its options that still apply."""
+    for table in tables_for_a_paper(folder):
+        table.unlink()
+    if not runs:
+        replace_files(folder, {})
+        return
     if not (options := Remembered.read(folder)):
         write_report(results_dir, folder, runs)
         return

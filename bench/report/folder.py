@@ -33,7 +33,7 @@ def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
             (folder / name).parent.mkdir(exist_ok=True)
             data = content.encode(errors="replace") if isinstance(content, str) else content
             (folder / name).write_bytes(data)
-        kept = {name for name in previous if is_for_a_paper(name) and lexists(folder / name)}
+        kept = {name for name in previous if _is_for_a_paper(name) and lexists(folder / name)}
         for name in previous - set(files) - kept:
             stale = (folder / name).resolve()
             if stale.is_relative_to(folder.resolve()) and stale.is_file():
@@ -43,7 +43,13 @@ def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
         raise InputError(f"{error.filename or folder}: cannot write the report: {error.strerror}") from error
 
 
-def is_for_a_paper(name: str | Path) -> bool:
+def tables_for_a_paper(folder: Path) -> list[Path]:
+    manifest = folder / MANIFEST
+    names = manifest.read_text("utf-8", errors="replace").splitlines() if manifest.is_file() else []
+    return [folder / name for name in names if _is_for_a_paper(name) and (folder / name).is_file()]
+
+
+def _is_for_a_paper(name: str) -> bool:
     return Path(name).stem.rpartition("-")[2] == "paper"
 
 

@@ -13,8 +13,7 @@ from ..contracts.protocol import Fold, Plan, Protocol, Training
 from ..contracts.registration import name_of
 from ..errors import InputError
 from ..memory import require_memory
-from ..tasks.base import Task
-from ..tasks.identification import MAX_FOLD_TRIALS
+from ..tasks.base import MAX_FOLD_TRIALS, Task
 from ..tasks.lookup import task_named
 from .cross_training import check_crops
 from .distractors import Distractors, choose_distractors

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from ..runner.clips import ClipSet
     from .matching import Scored
 
+MAX_FOLD_TRIALS = 500_000_000
+"""A fold's scores are held in memory once: 4.5 GB at this size. A larger search keeps shortlists."""
 HasFace = Callable[[Entry], object]
 """True for an entry in which a face was found."""
 FAILURE_TO_ACQUIRE = Metric("failure_to_acquire", "No face", lower_is_better=True, is_rate=False)

@@ -11,11 +11,9 @@ from ..metrics import Metric, cmc_of_ranks, insightface, ranks_in, thinned
 from ..metrics.curve import FOLD_POINTS, Curve, Steps
 from ..metrics.estimates import Searches, rank_1_estimate
 from ..metrics.statistics import Estimate
-from .base import HasFace, Outcome, Task
+from .base import MAX_FOLD_TRIALS, HasFace, Outcome, Task
 from .matching import score_matrix
 
-MAX_FOLD_TRIALS = 500_000_000
-"""A fold's scores are held in memory once: 4.5 GB at this size. A larger search keeps shortlists."""
 RANKS = {rank: Metric(f"rank_{rank}", f"Rank {rank}") for rank in (1, 2, 5, 10)}
 
 

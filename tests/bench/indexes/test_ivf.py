@@ -57,7 +57,7 @@ def test_what_cannot_be_built_is_refused(settings, entries, message):
         Ivf(**settings).check(entries)
 
 
-def test_without_faiss_the_extra_is_named(monkeypatch):
+def test_without_faiss_the_package_is_named(monkeypatch):
     monkeypatch.setattr("bench.indexes.ivf.find_spec", lambda name: None)
-    with pytest.raises(Unavailable, match=r"vfbench\[faiss\]"):
+    with pytest.raises(Unavailable, match="pip install faiss-cpu"):
         Ivf().check(1000)

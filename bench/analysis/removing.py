@@ -13,8 +13,8 @@ from ..mlflow_log.removal import Store, delete, stores_of
 from ..result_files import RESULT_FILE, load_result
 from ..result_files.finding import ListedRun, has_generated_name, list_runs
 from ..result_files.records import SweepRecord, write_text
+from ..result_files.report_folder import files_of_report, tables_for_a_paper
 
-_REPORT_FILES = ".report-files"
 _CELLS = "cells.txt"
 
 
@@ -128,17 +128,9 @@ def _has_ended(sweep: Path) -> bool:
     return record is not None and record.status != "unfinished"
 
 
-def _files_of_report(folder: Path) -> list[Path]:
-    if not (folder / _REPORT_FILES).is_file():
-        return []
-    names = (folder / _REPORT_FILES).read_text("utf-8", errors="replace").splitlines()
-    return [folder / name for name in names if (folder / name).is_file()]
-
-
 def _earlier_tables(folder: Path) -> list[Path]:
     """Those that the report's page does not link to, or whose options it did not record."""
-    from ..report.folder import tables_for_a_paper  # slow to import
-    from ..report.remembered import Remembered
+    from ..report.remembered import Remembered  # slow to import
 
     page = folder / "index.html"
     text = page.read_text("utf-8", errors="replace") if Remembered.read(folder) and page.is_file() else ""
@@ -147,7 +139,7 @@ def _earlier_tables(folder: Path) -> list[Path]:
 
 def _text_of_report(folder: Path) -> str:
     """The page, tables and options of any report in this folder. They name the folder of each run."""
-    files = [file for file in _files_of_report(folder) if file.suffix in (".html", ".csv", ".json")]
+    files = [file for file in files_of_report(folder) if file.suffix in (".html", ".csv", ".json")]
     return "".join(file.read_text("utf-8", errors="replace") for file in files)
 
 

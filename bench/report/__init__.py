@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import InputError, suggest
 from ..plots.charts import Chart
+from ..result_files.report_folder import replace_files, tables_for_a_paper
 from . import board_tables, footage_tables, published_comparison
 from .benchmarks_table import benchmarks_table
 from .board_charts import board_charts
@@ -15,7 +16,6 @@ from .boards import Board, RankedRun, build_boards
 from .commands import Command
 from .common_rate import read_by_common_rates
 from .document import Document, Row, Section, render
-from .folder import replace_files, tables_for_a_paper
 from .labels import labels
 from .leads import lead_of, name_in_block
 from .paired import degradation_tests, paired_tests, ties

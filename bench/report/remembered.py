@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
+from ..result_files.report_folder import OPTIONS
 from . import ranking
 from .benchmarks_table import boards_meant, chosen_rows
 from .boards import Board, RankedRun
-from .folder import OPTIONS
 from .paper import Choice, is_meant, rows_on
 from .published import Published, published_figures
 from .published_comparison import comparable

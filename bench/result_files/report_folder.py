@@ -5,7 +5,7 @@ from os.path import lexists
 from pathlib import Path
 
 from ..errors import InputError
-from ..result_files.records import write_text
+from .records import write_text
 
 MANIFEST = ".report-files"
 OPTIONS = ".report-options.json"
@@ -43,10 +43,14 @@ def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
         raise InputError(f"{error.filename or folder}: cannot write the report: {error.strerror}") from error
 
 
-def tables_for_a_paper(folder: Path) -> list[Path]:
+def files_of_report(folder: Path) -> list[Path]:
     manifest = folder / MANIFEST
     names = manifest.read_text("utf-8", errors="replace").splitlines() if manifest.is_file() else []
-    return [folder / name for name in names if _is_for_a_paper(name) and (folder / name).is_file()]
+    return [folder / name for name in names if (folder / name).is_file()]
+
+
+def tables_for_a_paper(folder: Path) -> list[Path]:
+    return [file for file in files_of_report(folder) if _is_for_a_paper(file.name)]
 
 
 def _is_for_a_paper(name: str) -> bool:

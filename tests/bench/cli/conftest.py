@@ -68,17 +68,36 @@ class Workspace:
         return value
 
 
-@pytest.fixture
-def workspace(tmp_path, monkeypatch, capfd):
-    (tmp_path / "plugins").mkdir()
-    shutil.copy(Path(__file__).with_name("toy_plugins.py"), tmp_path / "plugins" / "toy.py")
-    monkeypatch.chdir(tmp_path)
+def enter(folder, monkeypatch):
+    (folder / "plugins").mkdir()
+    shutil.copy(Path(__file__).with_name("toy_plugins.py"), folder / "plugins" / "toy.py")
+    monkeypatch.chdir(folder)
     for name in [
         name for name in os.environ if name.startswith(("MLFLOW_TRACKING", "MLFLOW_EXP", "VFBENCH_PLUG"))
     ]:
         monkeypatch.delenv(name)
     # Plots take most of a toy run's time. Runs in other processes still draw them.
     monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
+
+
+@pytest.fixture(scope="session")
+def make_results(tmp_path_factory):
+    """Run commands in a folder of their own, and give its results, for several tests to copy."""
+
+    def make(*commands):
+        folder = tmp_path_factory.mktemp("made")
+        with pytest.MonkeyPatch.context() as patch:
+            enter(folder, patch)
+            for command in commands:
+                assert main(command) == 0
+        return folder / "results"
+
+    return make
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch, capfd):
+    enter(tmp_path, monkeypatch)
     space = Workspace(tmp_path, capfd)
     yield space
     for process in space.processes:

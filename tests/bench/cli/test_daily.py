@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 import bench
-from bench.cli import main
 from bench.metrics.statistics import compare
 from bench.report.evidence import evidence_of
 from bench.result_files import save_result
@@ -32,16 +31,8 @@ RUNS = {
 
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("made")
-    (folder / "plugins").mkdir()
-    shutil.copy(Path(__file__).with_name("toy_plugins.py"), folder / "plugins" / "toy.py")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
-        for name, keys in RUNS.items():
-            assert main([*TOY, *keys, f"name='{name}'", "cache=false"]) == 0
-    return folder / "results"
+def made(make_results):
+    return make_results(*([*TOY, *keys, f"name='{name}'", "cache=false"] for name, keys in RUNS.items()))
 
 
 @pytest.fixture

@@ -14,9 +14,8 @@ KEYS += ["protocol.draws=1", "tracking.enabled=false", "n_jobs=1"]
 
 
 @pytest.fixture
-def space(workspace, monkeypatch):
+def space(workspace):
     """Its `run` gives the new run's folder."""
-    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
     rng = np.random.default_rng(0)
     vectors = (rng.normal(size=(60, 1, 16)) + rng.normal(size=(60, 2, 16)) * 0.7).reshape(120, 16)
     paths = [f"p{person}/{name}.jpg" for person in range(60) for name in "ab"]

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from bench.cli import main
 from bench.result_files.finding import find_run, list_runs
 
 pytestmark = pytest.mark.slow
@@ -17,18 +16,11 @@ GONE, KEPT = "toy step=20", "toy step=23"
 
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory):
+def made(make_results):
     """A sweep of two runs, a page that compares them, and all of that in MLflow."""
-    folder = tmp_path_factory.mktemp("made")
-    (folder / "plugins").mkdir()
-    shutil.copy(Path(__file__).with_name("toy_plugins.py"), folder / "plugins" / "toy.py")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
-        patch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
-        assert main([*SWEEP, "tracking.enabled=false"]) == 0
-        assert main(["errors", GONE]) == main(["errors", KEPT, GONE]) == main(["upload"]) == 0
-    return folder / "results"
+    return make_results(
+        [*SWEEP, "tracking.enabled=false"], ["errors", GONE], ["errors", KEPT, GONE], ["upload"]
+    )
 
 
 @pytest.fixture

@@ -2,8 +2,9 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,11 +41,11 @@ _MEASURES = {
 }
 
 
-class Breakdown(NamedTuple):
+@dataclass(frozen=True)
+class GroupTable(Table):
     """The results by one attribute."""
 
-    table: Table
-    comparisons: list[Comparison]
+    comparisons: Sequence[Comparison] = ()
 
     @property
     def findings(self) -> list[str]:
@@ -117,7 +118,7 @@ def _blocks(
     release(fold.scores)
 
 
-def breakdowns(result: Result, point: OperatingPoint, attributes: Attributes) -> list[Breakdown]:
+def group_tables(result: Result, point: OperatingPoint, attributes: Attributes) -> list[GroupTable]:
     """The comparisons of all the attributes are corrected as one family, since they are read together."""
     task, owners = task_of(result), people_of(result)
     # A trained threshold is part of the tested system. Only one that these trials set is uncertain.
@@ -142,10 +143,12 @@ def breakdowns(result: Result, point: OperatingPoint, attributes: Attributes) ->
         tables.append(table)
         family += comparisons(column, rates)
     compared = grouped(corrected(family), lambda one: one.attribute)
-    return [Breakdown(table, compared.get(table.name, [])) for table in tables]
+    return [replace(table, comparisons=compared.get(table.name, [])) for table in tables]
 
 
-def _table(column: str, tally: Tally, task: Task, leeway: Leeway | None) -> tuple[Table, list[GroupRate]]:
+def _table(
+    column: str, tally: Tally, task: Task, leeway: Leeway | None
+) -> tuple[GroupTable, list[GroupRate]]:
     """With the rates that are to be compared: `unknown` and the rows of mixed pairs are no groups."""
     rows, records, rates, lopsided, too_small = [], list[Record](), [], False, list[str]()
     headings = task.false_accept_title or "", task.miss_title
@@ -200,10 +203,10 @@ def _table(column: str, tally: Tally, task: Task, leeway: Leeway | None) -> tupl
         )
     if lopsided:
         notes.append("An interval is wide where a few people have most of the trials or errors.")
-    return Table(column, f"By {column}", rows, records, ["Group"], notes), rates
+    return GroupTable(column, f"By {column}", rows, records, ["Group"], notes), rates
 
 
-def how_to_read(found: Sequence[Breakdown], point: OperatingPoint) -> list[str]:
+def how_to_read(found: Sequence[GroupTable], point: OperatingPoint) -> list[str]:
     notes = [point.meaning]
     if np.isfinite(point.thresholds[0]):
         notes.append("All groups share it.")
@@ -219,10 +222,10 @@ def how_to_read(found: Sequence[Breakdown], point: OperatingPoint) -> list[str]:
 
 def write_groups(
     run: Finished, point: OperatingPoint, attributes: Attributes, notes: Sequence[str] = ()
-) -> tuple[Path, list[Breakdown]]:
-    found = breakdowns(run.result, point, attributes)
+) -> tuple[Path, list[GroupTable]]:
+    found = group_tables(run.result, point, attributes)
     files = {
-        "groups": [record for one in found for record in one.table.records],
+        "groups": [record for one in found for record in one.records],
         "group-differences": [pair.record for one in found for pair in one.comparisons],
     }
     for stem, records in files.items():
@@ -230,7 +233,7 @@ def write_groups(
     measures = {record["measure"] for record in files["groups"]}
     content = {
         "label": run.label,
-        "breakdowns": found,
+        "tables": found,
         "notes": [meaning for measure, meaning in _MEASURES.items() if measure in measures],
         "method_notes": how_to_read(found, point),
         "input_notes": notes,

@@ -156,13 +156,12 @@ def groups(arguments: Sequence[str]) -> int:
         raise InputError("\n".join([*notes, advice]))
     if wanted:
         found = {names[name]: found[names[name]] for name in wanted}
-    page, breakdowns = write_groups(run, point, found, notes)
-    for breakdown in breakdowns:
-        table = breakdown.table
+    page, tables = write_groups(run, point, found, notes)
+    for table in tables:
         print(table.title, columns([table.columns, *table.cells], "  "), sep="\n")
-        for note in [*breakdown.findings, *table.notes]:
+        for note in [*table.findings, *table.notes]:
             print(f"  {note}")
-    print(" ".join(how_to_read(breakdowns, point)), *notes, f"Page: {near(page)}", sep="\n")
+    print(" ".join(how_to_read(tables, point)), *notes, f"Page: {near(page)}", sep="\n")
     return 0
 
 

@@ -7,7 +7,7 @@ import pytest
 from bench import InputError, Sample
 from bench.analysis.attributes import read_attributes
 from bench.analysis.decisions import operating_point
-from bench.analysis.groups import breakdowns, people_of, usable
+from bench.analysis.groups import group_tables, people_of, usable
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def groups(read, pairs):
     def groups(*values):
         result = pairs()
         text = "person;x\n" + "".join(f"p{i};{values[i % len(values)]}\n" for i in range(36))
-        ((table, _),) = breakdowns(result, operating_point(result), read(text, people_of(result))[0])
+        (table,) = group_tables(result, operating_point(result), read(text, people_of(result))[0])
         assert len({row["Group"] for row in table.rows}) == len(table.rows)
         return {row["Group"]: row["FRR, errors"].partition(" of ")[2] for row in table.rows}
 

@@ -7,7 +7,7 @@ import pytest
 
 from bench import metrics
 from bench.analysis.decisions import operating_point
-from bench.analysis.groups import breakdowns, people_of
+from bench.analysis.groups import group_tables, people_of
 from bench.contracts.indexed import Indexed
 from bench.contracts.result import Conditions, FoldResult, Result
 from bench.contracts.scores import FoldScores
@@ -71,7 +71,7 @@ def coverage(make, draws, **point):
     for _ in range(draws):
         result = make(rng)
         kinds = {name: "many" if int(p[1:]) % 4 else "few" for name, p in people_of(result).items()}
-        ((table, _),) = breakdowns(result, operating_point(result, **point), {"kind": kinds})
+        (table,) = group_tables(result, operating_point(result, **point), {"kind": kinds})
         for record in table.records:
             if record["interval_low"] is not None:
                 figures = [record[key] for key in ("rate", "interval_low", "interval_high")]

@@ -13,7 +13,7 @@ from scipy.stats import binom
 
 from bench.analysis.decisions import operating_point
 from bench.analysis.group_differences import Comparison, corrected, findings
-from bench.analysis.groups import breakdowns
+from bench.analysis.groups import group_tables
 from bench.contracts.indexed import Indexed
 from bench.contracts.result import Conditions, FoldResult, Result
 from bench.contracts.scores import FoldScores
@@ -70,9 +70,9 @@ def share_with_a_finding(draws, point, *design, **effects):
     rng, found = np.random.default_rng(0), 0
     for _ in range(draws):
         result, groups = simulated(rng, *design, **effects)
-        (breakdown,) = breakdowns(result, operating_point(result, **point), {"x": groups})
-        assert breakdown.comparisons
-        differing = [one for one in breakdown.comparisons if one.differs]
+        (table,) = group_tables(result, operating_point(result, **point), {"x": groups})
+        assert table.comparisons
+        differing = [one for one in table.comparisons if one.differs]
         if effects:
             measures = ("FRR", "FNIR") if "genuine" in effects else ("FAR", "FPIR")
             differing = [one for one in differing if one.higher == "g0" and one.measure in measures]
@@ -147,8 +147,10 @@ def test_all_attributes_are_one_family_and_leftovers_are_not_compared():
     result, groups = simulated(np.random.default_rng(0), "listed", 120, [1] * 4, genuine=2)
     groups = dict(list(groups.items())[60:])
     point = operating_point(result)
-    (alone,), (first, _) = (breakdowns(result, point, dict.fromkeys(names, groups)) for names in ("x", "xy"))
-    assert {"mixed", "unknown"} < {row["Group"] for row in alone.table.rows}
+    (alone,), (first, _) = (
+        group_tables(result, point, dict.fromkeys(names, groups)) for names in ("x", "xy")
+    )
+    assert {"mixed", "unknown"} < {row["Group"] for row in alone.rows}
     assert len(alone.comparisons) == 2 * math.comb(4, 2)
     least = min(one.difference.p for one in alone.comparisons)
     assert min(one.corrected_p for one in first.comparisons) == pytest.approx(24 * least)

@@ -11,7 +11,7 @@ from bench.analysis.decisions import operating_point
 
 
 def records(result, values, **point):
-    ((table, _),) = groups.breakdowns(result, operating_point(result, **point), {"x": values})
+    (table,) = groups.group_tables(result, operating_point(result, **point), {"x": values})
     return {(record["group"], record["measure"]): record for record in table.records}
 
 

@@ -14,6 +14,8 @@ from .commands import VFBENCH, earlier_code, measured, warm_up
 RELEASE = "4a789f3"
 KEYS = (
     "experiment=ytf_eigen_pep",
+    "method.descriptor=sift",
+    "method.window=8",
     "dataset.source=frames",
     "dataset.margin=0.7",
     "dataset.size=100",

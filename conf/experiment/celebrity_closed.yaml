@@ -6,8 +6,7 @@ defaults:
   - override /protocol: identification
 
 method:
-  descriptor: sift
-  window: 8
+  window: 12 # the same share of the face as the 20 px that reproduce the paper on LFW
   step: 1
   parts: 200
   mirror: false # the paper mentions mirrored frames only for its other data sets

@@ -9,7 +9,6 @@ dataset:
   source: aligned
 
 method:
-  descriptor: sift
-  window: 8
+  window: 24 # the same share of the face as the 20 px that reproduce the paper on LFW
 
 cache_gb: 30 # The ten folds share one pass over the videos, if the cache has room for 18 GB.

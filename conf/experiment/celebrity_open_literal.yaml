@@ -1,0 +1,9 @@
+# @package _global_
+# Eigen-PEP Table 2: the open-set settings, with the paper's 8 px SIFT.
+defaults:
+  - celebrity_open
+  - _self_
+
+method:
+  descriptor: sift
+  window: 8

@@ -1,107 +1,114 @@
 """Eigen-PEP+: this project's own method, from Eigen-PEP's parts.
 
-1. PEP models select RootSIFT descriptors in the grey picture and in other channels. Frames are averaged.
-2. Each part has its own PCA. Its coordinates are half whitened, and scaled to unit length.
-3. PCA shortens the parts of all models together.
-4. The result is whitened by how genuine pairs differ, and scaled to unit length.
-5. The score is the dot product, less what each face scores with the training faces that are nearest to it.
+1. Each frame is aligned by where the parts of a first PEP model lie in it.
+2. More PEP models select descriptors, in the grey picture and in other channels. Frames are averaged.
+3. Each part has its own PCA and its own metric. Its length is then set by how well genuine pairs agree.
+4. PCA shortens the parts of all models together.
+5. The result is whitened by how genuine pairs differ, and scaled to unit length.
+6. The score is the dot product, less what each face scores with the training faces that are nearest to it,
+   and with an allowance for a hard face.
 
-Only step 4 sees a label. Steps 2 and 4 are not linear, so unlike Eigen-PEP's, a template cannot be updated.
+Steps 3 and 5 learn from the genuine pairs. They are not linear, so a template cannot be updated.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Annotated, Literal, get_args
+from typing import Annotated, get_args
 
 import numpy as np
 from pydantic import Field
 
-from bench import (
-    Clip,
-    Diagnostics,
-    InnerProduct,
-    InputError,
-    Method,
-    Skip,
-    TrainingSet,
-    map_threads,
-    memo,
-    register,
-)
+from bench import Clip, Diagnostics, InnerProduct, InputError, Method, Skip, TrainingSet, memo, register
 from bench.memory import require_memory
 
 from .common.arrays import Doubles, Floats
-from .pep import cohort_metric, sift
-from .pep.ahead import select_ahead
-from .pep.channels import COLOUR_CHANNELS
-from .pep.cohort_metric import CohortMetric, fit_metric
-from .pep.descriptor import Descriptor
+from .pep import sift
 from .pep.model import frame_shape
-from .pep.parts import PartModel, PartRecipe, fit_parts
+from .pep.parts import PartRecipe
 from .pep.pca import Projection, pca_bytes
 from .pep.settings import EmDescriptors, EmSteps, LocationWeight, Parts, PcaClips, Scales, Shrinkage, Window
-from .pep.subspace import Subspace, draw_for_pca, fit_subspace, project, wide_request
+from .pep.subspace import NARROWEST, project
 from .pep.validation import Mask, clips_of, out_of_fold
-from .pep.whitening import PartWhitening, WhitenedParts, decoded, fit_whitened, pool_whitened
+from .plus import cohort_metric
+from .plus.alignment import fit_aligner
+from .plus.channels import CHANNELS, Channel, ChannelName
+from .plus.cohort_metric import CohortMetric, MetricSettings, fit_metric
+from .plus.encoder import WHITENING_CLIPS, Encoder, PartSettings, fit_encoder
+from .plus.pooling import Framing, Pooler, fit_models
 
-STEPS_PER_WINDOW = 8
-Channel = Literal["contrast", "edges", "red_green", "yellow_blue"]
-CHANNEL_WINDOW, COLOUR_WINDOW = 24, 32
-"""Colour has the larger window, since cameras and codecs keep less detail in it."""
+Share = Annotated[float, Field(ge=0, le=1)]
+ALIGNING_WINDOW = 32 / 150
+"""Of the crop's shorter side."""
+ALIGNING_LOCATION_WEIGHT = 1.0
+"""It is low, so that the parts can follow a face that is far out of place."""
+HARDEST = 0.02
+"""The share of the training faces that get the whole allowance."""
 
 
 @register("eigen_pep_plus")
 @dataclass(eq=False, kw_only=True)
 class EigenPepPlus(Method[Floats], InnerProduct):
-    """Eigen-PEP with several channels, whitened parts, a learned cosine and a cohort.
+    """Eigen-PEP on faces that it aligns itself, with several channels, learned metrics and a cohort.
 
     Args:
+        align: whether each frame is first moved, scaled and turned to fit the training faces.
+        trim: the share of the crop's width that is then cut from each side, where the background is.
         windows: the sides of grey patches, in pixels; each has its own PEP model, and a step of an eighth.
-        parts: the components of each window's mixture.
+        parts: the components of each window's mixture, and of the one that aligns.
         channels: the other pictures that have a PEP model each.
         channel_parts: the components of each channel's mixture.
         scales: the levels of each pyramid.
         location_weight: the factor on a patch's position, which runs from 0 to 1, in its descriptor.
         mirror: whether each frame's mirror image counts as another frame.
+        side_preference: how much a part prefers whichever of the two fits it better; 0 for their mean.
         em_steps: the EM steps that fit each mixture.
         em_descriptors: how many training descriptors each mixture is fitted to.
         part_size: the components that each part's own PCA keeps.
         part_whitening: how far those are whitened, from 0 (not at all) to 1 (to equal variance).
+        part_metric: whether each part is then whitened by how genuine pairs differ in it.
         part_normalising: whether each part is then scaled to unit length.
+        part_weighting: the power of its genuine pairs' mean cosine by which a part is weighed; 0 for none.
         pca_size: the components of the PCA over all parts. A template has one float more.
         max_pca_clips: the most training clips that the PCAs are fitted to; they are drawn at random.
         shrinkage: the share of its mean variance that is added to the covariance of genuine pairs.
+        shrinkage_slope: how much of that moves to the PCA's faint components; 0 for an even spread.
         emphasis: the power of the faces' variance along a whitened direction by which it is weighed.
         cohort: how many nearest training faces normalise a template's scores; 0 for none.
+        allowance: how much higher a face scores when the PCA holds little of it; 0 for no higher.
     """
 
+    align: bool = True
+    trim: Annotated[float, Field(ge=0, le=0.4)] = 0.12
     windows: Annotated[Sequence[Window], Field(min_length=1, max_length=16)] = (24,)
-    parts: Parts = 512
-    channels: Annotated[Sequence[Channel], Field(max_length=4)] = get_args(Channel)
-    channel_parts: Parts = 256
+    parts: Parts = 256
+    channels: Annotated[Sequence[ChannelName], Field(max_length=len(CHANNELS))] = get_args(ChannelName)
+    channel_parts: Parts = 160
     scales: Scales = 2
-    location_weight: LocationWeight = 2.0
+    location_weight: LocationWeight = 1.5
     mirror: bool = True
+    side_preference: Annotated[float, Field(ge=0, le=1000)] = 10.0
     em_steps: EmSteps = 10
     em_descriptors: EmDescriptors = 90_000
-    part_size: Annotated[int, Field(ge=1, le=sift.SIZE)] = 48
-    part_whitening: Annotated[float, Field(ge=0, le=1)] = 0.5
+    part_size: Annotated[int, Field(ge=1, le=sift.SIZE)] = 64
+    part_whitening: Share = 0.5
+    part_metric: bool = True
     part_normalising: bool = True
-    pca_size: Annotated[int, Field(ge=1, le=10_000)] = 800
+    part_weighting: Annotated[float, Field(ge=0, le=4)] = 0.8
+    pca_size: Annotated[int, Field(ge=1, le=10_000)] = 1200
     max_pca_clips: PcaClips = 20_000
     shrinkage: Shrinkage = 0.3
-    emphasis: Annotated[float, Field(ge=0, le=1)] = 0.2
+    shrinkage_slope: Share = 0.5
+    emphasis: Share = 0.2
     cohort: Annotated[int, Field(ge=0, le=1_000_000)] = 100
+    allowance: Share = 0.25
 
     supervision = "pairs"
     thread_safe = True
 
-    _whitened: list[WhitenedParts] = field(init=False, repr=False)
+    _encoder: Encoder = field(init=False, repr=False)
     _projection: Projection = field(init=False, repr=False)
     _metric: CohortMetric = field(init=False, repr=False)
-    learned = ("_whitened", "_projection", "_metric", "_size", "_notes")
+    learned = ("_encoder", "_projection", "_metric", "_size", "_notes")
 
     def __post_init__(self) -> None:
         if not self.channels and self.channel_parts != type(self).channel_parts:
@@ -109,16 +116,13 @@ class EigenPepPlus(Method[Floats], InnerProduct):
         self.recipes()
 
     def recipes(self) -> list[PartRecipe]:
-        def descriptor(window: int, channel: str = "grey") -> Descriptor:
-            step = max(window // STEPS_PER_WINDOW, 1)
-            return Descriptor("rootsift", window, step, self.scales, 0.0, channel)
+        models = [(Channel("grey", window), self.parts) for window in self.windows]
+        models += [(CHANNELS[name], self.channel_parts) for name in self.channels]
+        return [self._recipe(*model, self.location_weight, self.mirror) for model in models]
 
-        models = [(descriptor(window), self.parts) for window in self.windows]
-        for channel in self.channels:
-            window = COLOUR_WINDOW if channel in COLOUR_CHANNELS else CHANNEL_WINDOW
-            models.append((descriptor(window, channel), self.channel_parts))
-        shared = (self.location_weight, self.mirror, self.em_steps, self.em_descriptors)
-        return [PartRecipe(patches, parts, *shared) for patches, parts in models]
+    def _recipe(self, channel: Channel, parts: int, location_weight: float, mirror: bool) -> PartRecipe:
+        descriptor, weight = channel.descriptor(self.scales), channel.location_weight(location_weight)
+        return PartRecipe(descriptor, parts, weight, mirror, self.em_steps, self.em_descriptors)
 
     def check_crop_size(self, height: int, width: int) -> None:
         for recipe in self.recipes():
@@ -127,43 +131,58 @@ class EigenPepPlus(Method[Floats], InnerProduct):
     def fit(self, train: TrainingSet) -> None:
         if not train.pairs[:, 2].any():
             raise Skip("the metric needs genuine training pairs")
-        count, width = min(len(train.clips), self.max_pca_clips), wide_request(self.pca_size)[0]
-        parts = [recipe.parts for recipe in self.recipes()]
+        count = min(len(train.clips), self.max_pca_clips)
+        width = NARROWEST * -(-5 * self.pca_size // (4 * NARROWEST))  # Sizes that round alike share a fit.
+        parts = sum(recipe.parts for recipe in self.recipes())
         require_memory(
-            pca_bytes(count, sum(parts) * self.part_size, width) + 4 * count * max(parts) * sift.SIZE,
+            pca_bytes(count, parts * self.part_size, width)
+            + 4 * min(count, WHITENING_CLIPS) * parts * sift.SIZE,
             f"PCA on {count:,} clips",
             "lower method.max_pca_clips or method.parts",
         )
-        clips = list(train.clips)
-        models = [memo(fit_parts, recipe, clips, train.seed) for recipe in self.recipes()]
-        settings = PartWhitening(self.part_size, float(self.part_whitening), self.part_normalising)
-        whitened, self._subspace = memo(_fit_unsupervised, models, settings, clips, width, count, train.seed)
-        self._whitened, self._train = whitened, train
+        clips, self._train = list(train.clips), train
+        # Steps 1 and 2.
+        framing = self._fit_framing(clips, train.seed)
+        pooler = Pooler(
+            framing, memo(fit_models, framing, self.recipes(), clips, train.seed), self.side_preference
+        )
+        # Steps 3 and 4.
+        settings = PartSettings(
+            self.part_size, self.part_whitening, self.part_metric, self.part_normalising, self.part_weighting
+        )
+        self._encoder, self._subspace = memo(fit_encoder, pooler, settings, train, width, count)
         self._size, self._notes = self._subspace.size_for(self.pca_size, most=self.pca_size)
         self._projection = self._subspace.projection.first(self._size)
+        # Steps 5 and 6.
         self._metric = self._fit_metric(self._subspace.coordinates[:, : self._size], slice(None), slice(None))
+
+    def _fit_framing(self, clips: list[Clip], seed: int) -> Framing:
+        height, width = frame_shape(clips[0])
+        widest = max(recipe.descriptor.window for recipe in self.recipes())
+        trim = max(min(round(self.trim * width), (width - widest) // 2), 0)
+        if not self.align:
+            return Framing(None, trim)
+        window = 4 * max(round(ALIGNING_WINDOW * min(height, width) / 4), 1)
+        recipe = self._recipe(Channel("grey", window), self.parts, ALIGNING_LOCATION_WEIGHT, mirror=True)
+        return Framing(memo(fit_aligner, recipe, clips, seed), trim)
 
     def _fit_metric(self, coordinates: Floats, pairs: Mask | slice, clips: Mask | slice) -> CohortMetric:
         listed, identities = self._train.pairs[pairs], self._train.identities
         first, second = coordinates[listed[listed[:, 2] == 1, :2].T]
         people = None if identities is None else identities[clips]
-        return fit_metric(
-            first - second, coordinates[clips], people, self.shrinkage, self.emphasis, self.cohort
+        shortest = np.quantile(np.linalg.norm(self._subspace.unseen[:, : self._size], axis=1), HARDEST)
+        settings = MetricSettings(
+            self.shrinkage, self.shrinkage_slope, self.emphasis, self.cohort, self.allowance
         )
-
-    def work_ahead(self, trainings: Sequence[Sequence[Clip]], clips: Sequence[Clip], seed: int) -> int:
-        return select_ahead(self.recipes(), trainings, clips, seed)
+        return fit_metric(first - second, coordinates[clips], people, float(shortest), settings)
 
     def encode(self, clips: Sequence[Clip]) -> Floats:
-        coordinates = self._projection(pool_whitened(self._whitened, clips)[None])
-        return np.asarray(self._metric(coordinates)[0])
+        return np.asarray(self._metric(self._projection(self._encoder(clips)[None]))[0])
 
     def encode_many(self, clip_sets: Sequence[Sequence[Clip]]) -> list[Floats]:
         # A model that was saved has only its own components.
         widest = self._subspace.projection if hasattr(self, "_subspace") else self._projection
-        wide = memo(
-            project, partial(pool_whitened, self._whitened), widest, [list(clips) for clips in clip_sets]
-        )
+        wide = memo(project, self._encoder, widest, [list(clips) for clips in clip_sets])
         return list(self._metric(wide[:, : self._size]))
 
     def score(self, probes: Sequence[Floats], references: Sequence[Floats]) -> Floats:
@@ -193,22 +212,3 @@ class EigenPepPlus(Method[Floats], InnerProduct):
 
     def diagnostics(self, probes: Sequence[Floats]) -> Diagnostics:
         return Diagnostics({"pca_size": self._size}, self._notes)
-
-
-def _fit_unsupervised(
-    models: list[PartModel], settings: PartWhitening, clips: list[Clip], width: int, count: int, seed: int
-) -> tuple[list[WhitenedParts], Subspace]:
-    """Steps 2 and 3. Only one model's pooled vectors are held at a time."""
-    drawn = draw_for_pca(len(clips), count, seed)
-    ends = np.cumsum([len(model.appearance) * settings.size for model in models])
-    matrix = np.empty((count, ends[-1]), np.float32)
-    stills = sum(len(clips[i]) == 1 for i in drawn)
-    still_bytes = 3 * stills * math.prod(frame_shape(clips[0]))
-    require_memory(matrix.nbytes + still_bytes, f"PCA on {count:,} clips", "lower method.max_pca_clips")
-    drawn_clips = map_threads(decoded, [clips[i] for i in drawn])
-    whitened = [
-        fit_whitened(model, settings, drawn_clips, columns)
-        for model, columns in zip(models, np.split(matrix, ends[:-1], axis=1), strict=True)
-    ]
-    del drawn_clips
-    return whitened, fit_subspace(matrix, drawn, partial(pool_whitened, whitened), clips, width, 0.0, seed)

@@ -39,16 +39,23 @@ def edges(frame: Floats) -> Any:
     return np.sqrt(np.sqrt(cv2.Sobel(image, -1, 1, 0) ** 2 + cv2.Sobel(image, -1, 0, 1) ** 2) + np.float32(1))
 
 
+def slope(frame: Floats) -> Any:
+    """How the log grey changes downwards. Brows, eyes and lips lie across the face."""
+    return cv2.Sobel(_blurred(_log_grey(frame), 0.8), -1, 0, 1)
+
+
 def _opponent(weights: tuple[int, int, int], frame: Floats) -> Any:
     """A difference of colours over the brightness. It is zero on grey frames."""
     difference, total = (cv2.transform(frame, np.array([row], np.float32)) for row in (weights, (1, 1, 1)))
     return 500 * difference / (total + np.float32(30))
 
 
-COLOUR_CHANNELS = {"red_green": partial(_opponent, (1, -1, 0)), "yellow_blue": partial(_opponent, (1, 1, -2))}
 CHANNELS: dict[str, Callable[[Floats], Floats]] = {
     "grey": grey,
+    "log_grey": _log_grey,
     "contrast": contrast,
     "edges": edges,
-    **COLOUR_CHANNELS,
+    "slope": slope,
+    "red_green": partial(_opponent, (1, -1, 0)),
+    "yellow_blue": partial(_opponent, (1, 1, -2)),
 }

@@ -19,7 +19,7 @@ class Descriptor:
     """SIFT, and where it is taken. Lengths are in pixels. A subclass describes patches in another way."""
 
     kind: str
-    """`sift` or `rootsift`."""
+    """`sift`, `rootsift`, or `curvature`, which is RootSIFT of second derivatives."""
     window: int
     step: int
     scales: int
@@ -33,7 +33,7 @@ class Descriptor:
         return sift.SIZE
 
     def mirror_order(self) -> Indices:
-        return sift.mirror_order()
+        return sift.mirror_order(self.kind == "curvature")
 
     def check_crop_size(self, height: int, width: int) -> None:
         patch_levels(height, width, self.window, self.step, self.scales)
@@ -58,4 +58,4 @@ class Descriptor:
         return out
 
     def describe_level(self, image: Floats, out: Floats) -> None:
-        sift.dense_sift(image, self.window, self.step, self.kind == "rootsift", out)
+        sift.dense_sift(image, self.window, self.step, self.kind != "sift", out, self.kind == "curvature")

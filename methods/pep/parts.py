@@ -192,11 +192,16 @@ def draw_from_frames(
 ) -> list[T]:
     """Call `draw(frame, count, random)` on frames spread evenly over the clips, to draw `total` in all."""
     random = np.random.default_rng(seed)
-    order = random.permutation(len(clips))[:SAMPLED_FRAMES]
-    share = -(-SAMPLED_FRAMES // len(order))
-    stills = [clips[i].select([at]) for i in order for at in random.permutation(len(clips[i]))[:share]]
+    stills = draw_stills(clips, random)
     tasks = list(zip(stills, random.integers(2**63, size=len(stills)), strict=True))
     return map_clips(partial(_draw_from_still, draw, -(-total // len(stills))), tasks)
+
+
+def draw_stills(clips: Sequence[Clip], random: np.random.Generator) -> list[Clip]:
+    """About `SAMPLED_FRAMES` single frames, as many from each clip."""
+    order = random.permutation(len(clips))[:SAMPLED_FRAMES]
+    share = -(-SAMPLED_FRAMES // len(order))
+    return [clips[i].select([at]) for i in order for at in random.permutation(len(clips[i]))[:share]]
 
 
 def _draw_from_still(

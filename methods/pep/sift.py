@@ -1,4 +1,7 @@
-"""Dense SIFT on one image: 4×4 cells, 8 orientations, bilinear binning, a flat window."""
+"""Dense SIFT on one image: 4×4 cells, 8 orientations, bilinear binning, a flat window.
+
+It bins the gradient or, if `curved`, the way in which the image bends: the vector (Ixx − Iyy, 2 Ixy).
+"""
 
 import math
 
@@ -27,31 +30,37 @@ _ATAN = tuple(
 )
 
 
-def mirror_order() -> Indices:
+def mirror_order(curved: bool = False) -> Indices:
     """The permutation that turns a patch's descriptor into that of its mirror image."""
     index = np.arange(SIZE).reshape(CELLS, CELLS, ORIENTATIONS)
-    return index[:, ::-1, (4 - np.arange(ORIENTATIONS)) % ORIENTATIONS].ravel()
+    axis = 0 if curved else 4  # A mirror negates Ixy, or Ix.
+    return index[:, ::-1, (axis - np.arange(ORIENTATIONS)) % ORIENTATIONS].ravel()
 
 
-def dense_sift(image: Floats, window: int, step: int, rooted: bool, out: Floats) -> None:
+def dense_sift(
+    image: Floats, window: int, step: int, rooted: bool, out: Floats, curved: bool = False
+) -> None:
     """Write the descriptor of each window, row by row, to `out` (windows × 128).
 
     With `rooted`, it is RootSIFT: the square root of the descriptor after scaling it to sum 1.
     """
     cell = window // CELLS
     pitch = math.gcd(cell, step)
-    _gather(
-        _cell_histograms(image, cell, pitch), cell // pitch, step // pitch, FLAT * cell * cell, rooted, out
-    )
+    cells = _cell_histograms(image, cell, pitch, curved)
+    _gather(cells, cell // pitch, step // pitch, FLAT * cell * cell, rooted, out)
 
 
 @kernel
-def _polar_row(padded: Floats, y: int, magnitude: Floats, angle: Floats) -> None:
-    """The central-difference gradients of row y. Angles are in eighths of a turn, from 0 to 8."""
+def _polar_row(padded: Floats, y: int, curved: bool, magnitude: Floats, angle: Floats) -> None:
+    """The vectors of row y, by central differences. Angles are in eighths of a turn, from 0 to 8."""
     above, here, below = padded[y], padded[y + 1], padded[y + 2]
     for x in range(len(magnitude)):
-        dx = (here[x + 2] - here[x]) * f32(0.5)
-        dy = (below[x + 1] - above[x + 1]) * f32(0.5)
+        if curved:
+            dx = (here[x] + here[x + 2]) - (above[x + 1] + below[x + 1])
+            dy = ((below[x + 2] - below[x]) - (above[x + 2] - above[x])) * f32(0.5)
+        else:
+            dx = (here[x + 2] - here[x]) * f32(0.5)
+            dy = (below[x + 1] - above[x + 1]) * f32(0.5)
         wide, tall = abs(dx), abs(dy)
         steep = tall > wide
         t = (wide if steep else tall) / ((tall if steep else wide) + f32(1e-30))
@@ -65,7 +74,7 @@ def _polar_row(padded: Floats, y: int, magnitude: Floats, angle: Floats) -> None
 
 
 @kernel
-def _cell_histograms(image: Floats, cell: int, pitch: int) -> Floats:
+def _cell_histograms(image: Floats, cell: int, pitch: int, curved: bool) -> Floats:
     """The orientation histogram of the cell at every `pitch` pixels: rows × columns × 8.
 
     Overlapping windows share their cells, so each is computed once, by a separable triangular filter.
@@ -89,7 +98,7 @@ def _cell_histograms(image: Floats, cell: int, pitch: int) -> Floats:
     across = np.zeros((height + 2 * reach) * stride, f32)
     bins = load8(np.arange(8).astype(f32), 0)
     for y in range(height):
-        _polar_row(padded, y, magnitude, angle)
+        _polar_row(padded, y, curved, magnitude, angle)
         for x in range(width):
             apart = simd.absolute(repeat8(angle, x) - bins)
             share = simd.maximum(fill8(1) - simd.minimum(apart, fill8(8) - apart), fill8(0))

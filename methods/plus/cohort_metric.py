@@ -8,7 +8,16 @@ import scipy.linalg
 from bench import Skip
 
 from ..common.arrays import Doubles, Floats, Indices, unit
-from .blocks import CHUNK, spans
+from ..pep.blocks import CHUNK, spans
+
+
+@dataclass(frozen=True)
+class MetricSettings:
+    shrinkage: float
+    shrinkage_slope: float
+    emphasis: float
+    cohort: int
+    allowance: float
 
 
 @dataclass(frozen=True)
@@ -17,13 +26,22 @@ class CohortMetric:
     cohort: Floats
     """Training faces, as unit vectors."""
     neighbours: int
+    allowance: float
+    shortest: float
+    """The length of a face's coordinates below which the allowance grows no more."""
 
     def __call__(self, coordinates: Floats) -> Floats:
-        """Templates: a unit vector, and then half its mean cosine with its nearest faces in the cohort."""
+        """Templates: a unit vector, and then an offset.
+
+        That is half its mean cosine with its nearest faces in the cohort, less an allowance for a hard face.
+        Little of a turned or hidden face lies within the PCA, and it scores lower with its own person.
+        """
         vectors, offsets = unit(coordinates @ self.matrix), np.zeros(len(coordinates), np.float32)
         count = min(self.neighbours, len(self.cohort))
         for span in spans(len(vectors) if count else 0, CHUNK):
             offsets[span] = np.partition(vectors[span] @ self.cohort.T, -count)[:, -count:].mean(axis=1) / 2
+        lengths = np.linalg.norm(coordinates, axis=1)
+        offsets += self.allowance * np.log(np.maximum(lengths / np.float32(self.shortest), 1))
         return np.column_stack([vectors, offsets])
 
 
@@ -36,12 +54,7 @@ def score_pairs(a: Floats, b: Floats) -> Floats:
 
 
 def fit_metric(
-    differences: Floats,
-    faces: Floats,
-    people: Indices | None,
-    shrinkage: float,
-    emphasis: float,
-    neighbours: int,
+    differences: Floats, faces: Floats, people: Indices | None, shortest: float, settings: MetricSettings
 ) -> CohortMetric:
     """Give genuine pairs' differences equal variance in all directions. Then weigh each direction by the
     faces' variance along it, to the power `emphasis`.
@@ -50,10 +63,14 @@ def fit_metric(
     """
     if not len(differences):
         raise Skip("the metric needs genuine training pairs")
-    ratios, directions = scipy.linalg.eigh(_covariance(faces, 0), _covariance(differences, shrinkage))
-    matrix = np.asarray(directions * ratios**emphasis, np.float32)
+    # Stretching the strong components first leaves more of the shrinkage to the faint ones.
+    stretch = np.mean(np.square(faces), axis=0) ** np.float32(settings.shrinkage_slope / 2)
+    ratios, directions = scipy.linalg.eigh(
+        _covariance(faces * stretch, 0), _covariance(differences * stretch, settings.shrinkage)
+    )
+    matrix = np.asarray(stretch[:, None] * directions * ratios**settings.emphasis, np.float32)
     cohort = faces if people is None else faces[np.unique(people, return_index=True)[1]]
-    return CohortMetric(matrix, unit(cohort @ matrix), neighbours)
+    return CohortMetric(matrix, unit(cohort @ matrix), settings.cohort, settings.allowance, shortest)
 
 
 def _covariance(rows: Floats, shrinkage: float) -> Doubles:

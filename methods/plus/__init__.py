@@ -1,0 +1,1 @@
+"""The steps that `eigen_pep_plus` adds to Eigen-PEP."""

@@ -20,9 +20,12 @@ def corners(image, window, step):
     ]
 
 
-def literal_sift(image, window, step, rooted):
+def literal_sift(image, window, step, rooted, curved):
     padded = np.pad(image.astype(float), 1, mode="edge")
     dx, dy = (padded[1:-1, 2:] - padded[1:-1, :-2]) / 2, (padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2
+    if curved:
+        xx, yy = np.diff(padded, 2, axis=1)[1:-1], np.diff(padded, 2, axis=0)[:, 1:-1]
+        dx, dy = xx - yy, 2 * np.gradient(np.gradient(padded, axis=0), axis=1)[1:-1, 1:-1]
     ys, xs = np.indices(image.shape)
     cell, rows = window // 4, []
     for top, left in corners(image, window, step):
@@ -73,12 +76,13 @@ def picture(seed, shape, levels):
     st.integers(1, 4),
     st.sampled_from([1, 2, 256]),
     st.booleans(),
+    st.booleans(),
 )
-def test_sift_equals_its_definition(seed, window, step, levels, rooted):
+def test_sift_equals_its_definition(seed, window, step, levels, rooted, curved):
     image = picture(seed, (window + step, window + step * (1 + seed % 2)), levels)
-    expected = literal_sift(image, window, step, rooted)
+    expected = literal_sift(image, window, step, rooted, curved)
     out = np.full(expected.shape, np.nan, np.float32)
-    sift.dense_sift(image, window, step, rooted, out)
+    sift.dense_sift(image, window, step, rooted, out, curved)
     # The root magnifies rounding near zero, so compare before it.
     np.testing.assert_allclose(out ** (1 + rooted), expected ** (1 + rooted), atol=2e-6)
 
@@ -97,6 +101,7 @@ def test_lbp_equals_its_definition(seed, window, step, levels):
     [
         Descriptor("sift", 8, 1, 3, 0.6),
         Descriptor("rootsift", 8, 1, 3, 0.6),
+        Descriptor("curvature", 8, 1, 3, 1.4, "log_grey"),
         lbp.Lbp("lbp", 8, 1, 3, 0.6, "grey"),
         *(Descriptor("sift", 8, 1, 3, 0, channel) for channel in CHANNELS),
     ],

@@ -5,8 +5,7 @@
 3. Each part has its own PCA and its own metric. Its length is then set by how well genuine pairs agree.
 4. PCA shortens the parts of all models together.
 5. The result is whitened by how genuine pairs differ, and scaled to unit length.
-6. The score is the dot product, less what each face scores with the training faces that are nearest to it,
-   and with an allowance for a hard face.
+6. The score is the dot product, less what each face scores with the training faces that are nearest to it.
 
 Steps 3 and 5 learn from the genuine pairs. They are not linear, so a template cannot be updated.
 """
@@ -32,7 +31,7 @@ from .pep.validation import Mask, clips_of, out_of_fold
 from .plus import cohort_metric
 from .plus.alignment import fit_aligner
 from .plus.channels import CHANNELS, Channel, ChannelName
-from .plus.cohort_metric import CohortMetric, MetricSettings, fit_metric
+from .plus.cohort_metric import CohortMetric, fit_metric
 from .plus.encoder import WHITENING_CLIPS, Encoder, PartSettings, fit_encoder
 from .plus.pooling import Framing, Pooler, fit_models
 
@@ -41,8 +40,6 @@ ALIGNING_WINDOW = 32 / 150
 """Of the crop's shorter side."""
 ALIGNING_LOCATION_WEIGHT = 1.0
 """It is low, so that the parts can follow a face that is far out of place."""
-HARDEST = 0.02
-"""The share of the training faces that get the whole allowance."""
 
 
 @register("eigen_pep_plus")
@@ -74,7 +71,6 @@ class EigenPepPlus(Method[Floats], InnerProduct):
         shrinkage_slope: how much of that moves to the PCA's faint components; 0 for an even spread.
         emphasis: the power of the faces' variance along a whitened direction by which it is weighed.
         cohort: how many nearest training faces normalise a template's scores; 0 for none.
-        allowance: how much higher a face scores when the PCA holds little of it; 0 for no higher.
     """
 
     align: bool = True
@@ -100,7 +96,6 @@ class EigenPepPlus(Method[Floats], InnerProduct):
     shrinkage_slope: Share = 0.5
     emphasis: Share = 0.2
     cohort: Annotated[int, Field(ge=0, le=1_000_000)] = 100
-    allowance: Share = 0.25
 
     supervision = "pairs"
     thread_safe = True
@@ -170,11 +165,8 @@ class EigenPepPlus(Method[Floats], InnerProduct):
         listed, identities = self._train.pairs[pairs], self._train.identities
         first, second = coordinates[listed[listed[:, 2] == 1, :2].T]
         people = None if identities is None else identities[clips]
-        shortest = np.quantile(np.linalg.norm(self._subspace.unseen[:, : self._size], axis=1), HARDEST)
-        settings = MetricSettings(
-            self.shrinkage, self.shrinkage_slope, self.emphasis, self.cohort, self.allowance
-        )
-        return fit_metric(first - second, coordinates[clips], people, float(shortest), settings)
+        settings = self.shrinkage, self.shrinkage_slope, self.emphasis, self.cohort
+        return fit_metric(first - second, coordinates[clips], people, *settings)
 
     def encode(self, clips: Sequence[Clip]) -> Floats:
         return np.asarray(self._metric(self._projection(self._encoder(clips)[None]))[0])

@@ -28,12 +28,6 @@ def test_colour_says_nothing_of_grey_footage(method, people):
     assert found == [[True, True], [True, False]]
 
 
-def test_a_blank_crop_gets_no_more_allowance_than_the_hardest_training_faces(method):
-    blank = method._projection(method._encoder([Clip.from_frames(np.zeros((1, 32, 32, 3), np.uint8))])[None])
-    assert np.linalg.norm(blank) < method._metric.shortest
-    np.testing.assert_array_equal(method._metric(blank), replace(method._metric, allowance=0)(blank))
-
-
 def test_the_side_preference_runs_from_the_mean_of_the_views_to_the_better_one(method, people):
     model, clip = method._encoder.pooler.models[0], people[10][0]
     even, keen = (Pooler(Framing(None, 0), [model], preference) for preference in (0, 1e7))

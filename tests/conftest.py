@@ -20,6 +20,12 @@ def real_data():
     return Path(os.environ["VFBENCH_DATA"]).resolve()
 
 
+@pytest.fixture
+def no_plots(monkeypatch):
+    """Plots take most of a small run's time."""
+    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
+
+
 @pytest.fixture(scope="session")
 def layouts():
     """The module tests/layouts.py, whose functions write small data sets in their real layouts."""

@@ -29,10 +29,9 @@ def blocks(page, *languages):
     return [(language, text) for language, text in found if language in languages]
 
 
-def test_the_commands_for_detectors_and_trackers_run(tmp_path, layouts, monkeypatch):
+def test_the_commands_for_detectors_and_trackers_run(tmp_path, layouts, monkeypatch, no_plots):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("VFBENCH_PLUGINS", raising=False)
-    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
     layouts.folder(tmp_path / "videos", people=3, clips=1)
     for _, text in blocks("detectors.md", "sh"):
         for line in text.replace("\\\n", "").splitlines():

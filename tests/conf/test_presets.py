@@ -58,9 +58,8 @@ def smaller(preset):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch, no_plots):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
 
     def run(*arguments):
         assert main([*arguments, "tracking.enabled=false", "isolate=false"]) == 0

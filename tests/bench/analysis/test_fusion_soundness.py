@@ -48,8 +48,7 @@ def found(scores, labels):
 
 
 @pytest.fixture
-def fused(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
+def fused(tmp_path, no_plots):
     return lambda *runs: (
         fuse([Finished(tmp_path / str(i), r) for i, r in enumerate(runs)], None, "", tmp_path).result
     )

@@ -115,8 +115,7 @@ def test_python_objects_are_refused_without_advice_to_load_them(tmp_path):
 
 
 @pytest.fixture
-def imported(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
+def imported(tmp_path, no_plots):
 
     def run(lines, **plugins):
         listed = read(tmp_path, "\n".join(lines))

@@ -25,8 +25,7 @@ TRIALS = pd.DataFrame(
 
 
 @pytest.fixture
-def imported(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
+def imported(tmp_path, no_plots):
     np.savez(tmp_path / "f.npz", paths=PATHS, features=VECTORS)
     TRIALS.drop(columns="score").to_csv(tmp_path / "pairs.csv", index=False)
     pd.DataFrame({"path": PATHS, "person": [p[:2] for p in PATHS]}).to_csv(tmp_path / "m.csv", index=False)

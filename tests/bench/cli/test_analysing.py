@@ -11,9 +11,8 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def space(workspace, monkeypatch):
+def space(workspace, no_plots):
     """A workspace whose `run` gives the new run's folder."""
-    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
 
     def run(*arguments, command=workspace.toy):
         outcome = command(*map(str, arguments))

@@ -13,7 +13,7 @@ from bench.protocols.identification_unseen import IdentificationUnseen
 from bench.protocols.watchlist import Watchlist
 from bench.result_files.model_files import read_index
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_plots")]
 PEOPLE, CLIPS, FRAMES, WIDTH = 20, 2, 5, 64
 WARNING = "Some distractors seem to be tested people"
 
@@ -40,11 +40,6 @@ def run(file, copies=None, protocol=None, policy="all", **options):
         np.save(crowd := file.with_name("crowd.npy"), np.vstack([strangers, np.reshape(copies, (-1, WIDTH))]))
     method, data = Features(file, distractors=crowd), Folder(frame_policy=policy)
     return evaluate(method, data, protocol or Identification(draws=1), n_jobs=1, **options)
-
-
-@pytest.fixture(autouse=True)
-def no_plots(monkeypatch):
-    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
 
 
 def test_the_usual_templates_are_left_out(tmp_path):

@@ -27,7 +27,7 @@ from bench.result_files import export_scores_csv
 from bench.tasks.base import Outcome
 from bench.tasks.lookup import task_of
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_plots")]
 GALLERIES = [Identification, IdentificationUnseen, Watchlist]
 
 
@@ -38,11 +38,6 @@ class Colours(EmbeddingMethod):
 
     def embed(self, frames):
         return frames.reshape(len(frames), -1)[:, :12] - 128.0
-
-
-@pytest.fixture(autouse=True)
-def no_plots(monkeypatch):
-    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
 
 
 @pytest.fixture

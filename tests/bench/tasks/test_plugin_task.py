@@ -73,9 +73,8 @@ def test_it_reaches_the_result_the_ranking_and_mlflow(plugins, capsys):
 
 
 @pytest.mark.slow
-def test_a_run_whose_task_is_gone_is_named_and_never_misread(plugins, capsys, monkeypatch):
+def test_a_run_whose_task_is_gone_is_named_and_never_misread(plugins, capsys, no_plots):
     method, protocol = plugins
-    monkeypatch.setattr("bench.plots.run.save_plots", lambda *arguments: None)
     evaluate(method(), Synthetic(**DATA), protocol(), folder="results/runs/orphan")
     Path("plugins/toy_task.py").unlink()
     forget_plugins()

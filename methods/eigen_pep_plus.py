@@ -2,12 +2,13 @@
 
 1. Each frame is aligned by where the parts of a first PEP model lie in it.
 2. More PEP models select descriptors, in the grey picture and in other channels. Frames are averaged.
-3. Each part has its own PCA and its own metric. Its length is then set by how well genuine pairs agree.
+3. Each part has its own PCA. Its length is then set by how well genuine pairs agree in it.
 4. PCA shortens the parts of all models together.
 5. The result is whitened by how genuine pairs differ, and scaled to unit length.
 6. The score is the dot product, less what each face scores with the training faces that are nearest to it.
 
-Steps 3 and 5 learn from the genuine pairs. They are not linear, so a template cannot be updated.
+Steps 3 and 5 learn from the genuine pairs, and from copies of them that are degraded to look like video.
+They are not linear, so unlike Eigen-PEP's, a template cannot be updated.
 """
 
 from collections.abc import Sequence
@@ -32,6 +33,7 @@ from .plus import cohort_metric
 from .plus.alignment import fit_aligner
 from .plus.channels import CHANNELS, Channel, ChannelName
 from .plus.cohort_metric import CohortMetric, fit_metric
+from .plus.degrading import with_degraded_pairs
 from .plus.encoder import WHITENING_CLIPS, Encoder, PartSettings, fit_encoder
 from .plus.pooling import Framing, Pooler, fit_models
 
@@ -45,9 +47,10 @@ ALIGNING_LOCATION_WEIGHT = 1.0
 @register("eigen_pep_plus")
 @dataclass(eq=False, kw_only=True)
 class EigenPepPlus(Method[Floats], InnerProduct):
-    """Eigen-PEP on faces that it aligns itself, with several channels, learned metrics and a cohort.
+    """Eigen-PEP on faces that it aligns itself, with several channels, a learned cosine and a cohort.
 
     Args:
+        degraded_pairs: the share of the genuine training pairs that also get a degraded copy.
         align: whether each frame is first moved, scaled and turned to fit the training faces.
         trim: the share of the crop's width that is then cut from each side, where the background is.
         windows: the sides of grey patches, in pixels; each has its own PEP model, and a step of an eighth.
@@ -62,7 +65,6 @@ class EigenPepPlus(Method[Floats], InnerProduct):
         em_descriptors: how many training descriptors each mixture is fitted to.
         part_size: the components that each part's own PCA keeps.
         part_whitening: how far those are whitened, from 0 (not at all) to 1 (to equal variance).
-        part_metric: whether each part is then whitened by how genuine pairs differ in it.
         part_normalising: whether each part is then scaled to unit length.
         part_weighting: the power of its genuine pairs' mean cosine by which a part is weighed; 0 for none.
         pca_size: the components of the PCA over all parts. A template has one float more.
@@ -73,6 +75,7 @@ class EigenPepPlus(Method[Floats], InnerProduct):
         cohort: how many nearest training faces normalise a template's scores; 0 for none.
     """
 
+    degraded_pairs: Share = 0.5
     align: bool = True
     trim: Annotated[float, Field(ge=0, le=0.4)] = 0.12
     windows: Annotated[Sequence[Window], Field(min_length=1, max_length=16)] = (24,)
@@ -87,7 +90,6 @@ class EigenPepPlus(Method[Floats], InnerProduct):
     em_descriptors: EmDescriptors = 90_000
     part_size: Annotated[int, Field(ge=1, le=sift.SIZE)] = 64
     part_whitening: Share = 0.5
-    part_metric: bool = True
     part_normalising: bool = True
     part_weighting: Annotated[float, Field(ge=0, le=4)] = 0.8
     pca_size: Annotated[int, Field(ge=1, le=10_000)] = 1200
@@ -108,6 +110,8 @@ class EigenPepPlus(Method[Floats], InnerProduct):
     def __post_init__(self) -> None:
         if not self.channels and self.channel_parts != type(self).channel_parts:
             raise InputError("method.channel_parts has no effect with method.channels=[]. Leave it out")
+        if not self.mirror and self.side_preference not in (0, type(self).side_preference):
+            raise InputError("method.side_preference has no effect with method.mirror=false. Leave it out")
         self.recipes()
 
     def recipes(self) -> list[PartRecipe]:
@@ -120,13 +124,22 @@ class EigenPepPlus(Method[Floats], InnerProduct):
         return PartRecipe(descriptor, parts, weight, mirror, self.em_steps, self.em_descriptors)
 
     def check_crop_size(self, height: int, width: int) -> None:
+        windows = {f"method.windows has {window}": window for window in self.windows}
+        windows |= {f"method.channels has {name}": CHANNELS[name].window for name in self.channels}
+        for setting, window in windows.items():
+            if window > min(height, width):
+                raise InputError(
+                    f"{setting}, whose patches of {window} px are larger than the {height}×{width} px crops. "
+                    "Leave it out, or raise dataset.size"
+                )
         for recipe in self.recipes():
             recipe.descriptor.check_crop_size(height, width)
 
     def fit(self, train: TrainingSet) -> None:
         if not train.pairs[:, 2].any():
-            raise Skip("the metric needs genuine training pairs")
-        count = min(len(train.clips), self.max_pca_clips)
+            raise Skip("the metric needs genuine training pairs. Train it on other data with dataset@train")
+        copies = min(int(self.degraded_pairs * train.pairs[:, 2].sum()), self.max_pca_clips)
+        count = min(len(train.clips) + copies, self.max_pca_clips)
         width = NARROWEST * -(-5 * self.pca_size // (4 * NARROWEST))  # Sizes that round alike share a fit.
         parts = sum(recipe.parts for recipe in self.recipes())
         require_memory(
@@ -135,7 +148,7 @@ class EigenPepPlus(Method[Floats], InnerProduct):
             f"PCA on {count:,} clips",
             "lower method.max_pca_clips or method.parts",
         )
-        clips, self._train = list(train.clips), train
+        clips, self._given, self._train = list(train.clips), train, with_degraded_pairs(train, copies)
         # Steps 1 and 2.
         framing = self._fit_framing(clips, train.seed)
         pooler = Pooler(
@@ -143,13 +156,15 @@ class EigenPepPlus(Method[Floats], InnerProduct):
         )
         # Steps 3 and 4.
         settings = PartSettings(
-            self.part_size, self.part_whitening, self.part_metric, self.part_normalising, self.part_weighting
+            self.part_size, self.part_whitening, self.part_normalising, self.part_weighting
         )
-        self._encoder, self._subspace = memo(fit_encoder, pooler, settings, train, width, count)
+        self._encoder, self._subspace = memo(fit_encoder, pooler, settings, self._train, width, count)
         self._size, self._notes = self._subspace.size_for(self.pca_size, most=self.pca_size)
         self._projection = self._subspace.projection.first(self._size)
         # Steps 5 and 6.
-        self._metric = self._fit_metric(self._subspace.coordinates[:, : self._size], slice(None), slice(None))
+        self._metric = self._fit_metric(
+            self._subspace.coordinates[:, : self._size], slice(None), slice(len(clips))
+        )
 
     def _fit_framing(self, clips: list[Clip], seed: int) -> Framing:
         height, width = frame_shape(clips[0])
@@ -192,15 +207,17 @@ class EigenPepPlus(Method[Floats], InnerProduct):
 
     def validation_scores(self) -> Doubles | None:
         """Refit the PCA, the metric and the cohort without each group in turn."""
-        train = self._train
+        train, given = self._train, self._given
+        original = np.arange(len(train.clips)) < len(given.clips)
 
         def fit_and_score(kept: Mask, held: Mask) -> Floats:
             left_out = clips_of(train, held)
             coordinates = self._subspace.without(left_out, self._size)
-            metric = self._fit_metric(coordinates, kept, ~left_out)
+            metric = self._fit_metric(coordinates, kept, original & ~left_out)
             return cohort_metric.score_pairs(*map(metric, coordinates[train.pairs[held, :2].T]))
 
-        return out_of_fold(train.groups, fit_and_score)
+        scores = out_of_fold(train.groups, fit_and_score)
+        return None if scores is None else scores[: len(given.pairs)]
 
     def diagnostics(self, probes: Sequence[Floats]) -> Diagnostics:
         return Diagnostics({"pca_size": self._size}, self._notes)

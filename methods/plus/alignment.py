@@ -22,6 +22,8 @@ CENTRE = 0.25
 STRAY = 0.04
 """A part that lies this far from where the motions put it has half its say."""
 STEPS = 6
+PASSES = 2
+"""Parts fit a face that is nearly upright better, so they are sought again in the aligned frame."""
 HEAD, AXIS = 0.22, 0.7
 """A head stands out like a Gaussian of that deviation, and turns about an axis at this share of its depth."""
 STIFFNESS = (1e-6, 1e-6, 1e-6, 1e-6, 0.02, 0.02)
@@ -65,9 +67,14 @@ class Aligner:
 
     def __call__(self, frame: Frame) -> Frame:
         pixels, moves = _pixels(*frame.shape[:2])
-        pose = self.pose(_places(self.parts, frame)).astype(np.float32)
-        sources = pixels + (pose @ moves).reshape(pixels.shape)
-        return np.asarray(cv2.remap(frame, sources, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
+        pose, face = np.zeros(len(moves), np.float32), frame
+        for _ in range(PASSES):
+            pose += self.pose(_places(self.parts, face))
+            sources = pixels + (pose @ moves).reshape(pixels.shape)
+            face = np.asarray(
+                cv2.remap(frame, sources, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+            )
+        return face
 
 
 def fit_aligner(recipe: PartRecipe, clips: Sequence[Clip], seed: int) -> Aligner:

@@ -1,7 +1,7 @@
 """Steps 3 and 4 of `eigen_pep_plus`: each part's projection, and the PCA of all parts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..pep import sift
 from ..pep.blocks import CHUNK, pooled_matrix, spans
 from ..pep.subspace import Subspace, draw_for_pca, fit_subspace
 from ..pep.validation import clips_of
-from .part_metric import learn_from_pairs
+from .part_weights import weigh_parts
 from .pooling import Pooler
 from .whitening import Whitening, fit_whitening
 
@@ -25,7 +25,6 @@ WHITENING_CLIPS = 2048
 class PartSettings:
     size: int
     whitening: float
-    metric: bool
     normalising: bool
     weighting: float
 
@@ -52,10 +51,9 @@ def fit_encoder(
     rows[drawn] = np.arange(count)
     pairs = rows[train.pairs[train.pairs[:, 2] == 1, :2]]
     groups = [clips_of(train, train.groups == group)[drawn] for group in sorted({*train.groups} - {NO_GROUP})]
-    whitening = learn_from_pairs(
-        whitening, matrix, pairs[(pairs >= 0).all(axis=1)], groups, settings.metric, settings.weighting
-    )
-    encoder = Encoder(pooler, whitening)
+    parts = matrix.reshape(count, pooler.parts, settings.size)
+    weights = weigh_parts(parts, pairs[(pairs >= 0).all(axis=1)], groups, settings.weighting)
+    encoder = Encoder(pooler, replace(whitening, weights=weights))
     return encoder, fit_subspace(matrix, drawn, encoder, clips, width, 0.0, train.seed)
 
 

@@ -1,4 +1,4 @@
-"""Each part's own projection: a PCA, so that all parts have an equal say, and then its metric and weight."""
+"""Each part's own projection: a PCA that is partly whitened, unit length, and the part's weight."""
 
 from dataclasses import dataclass
 
@@ -18,18 +18,15 @@ class Whitening:
     """parts × descriptor size × size."""
     normalise: bool
     weights: Floats
-    """parts × 1 × 1."""
 
     def __call__(self, pooled: Floats) -> Floats:
         """n pooled vectors → n × (parts · size). A blank part, as of colour in grey footage, gives zeros."""
         by_part = pooled.reshape(len(pooled), len(self.means), -1).swapaxes(0, 1)
         projected = (by_part - self.means) @ self.bases
         projected[~by_part.any(axis=2)] = 0
-        return scaled(projected, self.normalise, self.weights).swapaxes(0, 1).reshape(len(pooled), -1)
-
-
-def scaled(parts: Floats, normalise: bool, weights: Floats | np.float32) -> Floats:
-    return np.asarray((unit(parts) if normalise else parts) * weights)
+        if self.normalise:
+            projected = unit(projected)
+        return np.asarray(projected.swapaxes(0, 1) * self.weights[:, None]).reshape(len(pooled), -1)
 
 
 def fit_whitening(pooled: Floats, size: int, power: float, normalise: bool) -> Whitening:
@@ -46,4 +43,4 @@ def fit_whitening(pooled: Floats, size: int, power: float, normalise: bool) -> W
 
     fitted = map_threads(fit_one, pooled.reshape(len(pooled), -1, sift.SIZE).swapaxes(0, 1))
     means, bases = (np.array(arrays, np.float32) for arrays in zip(*fitted, strict=True))
-    return Whitening(means, bases, normalise, np.ones((len(means), 1, 1), np.float32))
+    return Whitening(means, bases, normalise, np.ones(len(means), np.float32))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bench.datasets.synthetic import Synthetic
 from bench.methods.pep.descriptor import Descriptor
 from bench.methods.pep.parts import PartRecipe
-from bench.methods.plus.alignment import Aligner, fit_aligner, motions
+from bench.methods.plus.alignment import PASSES, Aligner, fit_aligner, motions
 
 
 def moved(places, right, down, growth, roll, yaw, pitch):
@@ -38,7 +38,7 @@ def test_a_pose_is_found_though_a_fifth_of_the_parts_stray_together(seed):
 def test_a_shift_is_undone_by_its_share_of_that_side(motion, shift, monkeypatch):
     frame = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)
     monkeypatch.setattr("bench.methods.plus.alignment._places", lambda *arguments: None)
-    monkeypatch.setattr(Aligner, "pose", lambda *arguments: np.eye(6)[motion] / 10)
+    monkeypatch.setattr(Aligner, "pose", lambda *arguments: np.eye(6)[motion] / 10 / PASSES)
     right, down = shift
     aligned = Aligner(None, None, None)(frame)
     np.testing.assert_array_equal(aligned[: 20 - down, : 30 - right], frame[down:, right:])

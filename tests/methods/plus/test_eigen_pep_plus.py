@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from bench import NO_GROUP, Clip, FrameSource, InputError, TrainingSet
 from bench.cache import using_cache
+from bench.datasets.synthetic import Synthetic
 from bench.methods.eigen_pep_plus import EigenPepPlus
 from bench.methods.plus import encoder
 from bench.methods.plus.pooling import Framing, Pooler
@@ -47,13 +49,38 @@ def test_clips_beyond_those_that_are_held_whole_are_encoded_alike(training, monk
     monkeypatch.setattr(encoder, "CHUNK", 8)
     method = EigenPepPlus(**SMALL, windows=[8], channels=["edges"], max_pca_clips=30)
     method.fit(replace(training, groups=np.full(len(training.pairs), NO_GROUP)))
-    vectors = np.array([method._encoder([clip]) for clip in training.clips])
+    vectors = np.array([method._encoder([clip]) for clip in method._train.clips])
     np.testing.assert_allclose(method._subspace.coordinates, method._subspace.projection(vectors), atol=1e-3)
 
 
-def test_the_parts_of_no_channel_are_refused():
-    with pytest.raises(InputError, match=r"method\.channel_parts has no effect"):
-        EigenPepPlus(channels=[], channel_parts=8)
+def test_labels_that_say_nothing_give_validation_scores_at_chance():
+    dataset = Synthetic(people=240, clips=1, frames=1, size=32)
+    clips, halves = [dataset.clip(sample) for sample in dataset.samples()], np.arange(240).reshape(2, 120)
+    pairs = [
+        (a, b, i % 2) for half in halves for i, (a, b) in enumerate(zip(half, np.roll(half, 1), strict=True))
+    ]
+    method = EigenPepPlus(**SMALL | {"part_size": 64}, windows=[8], channels=["edges"])
+    method.fit(TrainingSet(clips, np.array(pairs), np.arange(240) // 120, None, 0))
+    assert roc_auc_score(np.array(pairs)[:, 2], method.validation_scores()) == pytest.approx(0.5, abs=0.09)
+
+
+def test_the_cohort_has_no_degraded_copy(method, training):
+    assert len(method._train.clips) == len(training.clips) + 18
+    assert len(method._metric.cohort) == len(training.clips)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"channel_parts": 8, "channels": []}, {"side_preference": 3, "mirror": False}]
+)
+def test_a_setting_without_effect_is_refused(settings):
+    with pytest.raises(InputError, match=f"method.{next(iter(settings))} has no effect"):
+        EigenPepPlus(**settings)
+
+
+@pytest.mark.parametrize(("side", "setting"), [(28, "channels has red_green"), (20, "windows has 24")])
+def test_small_crops_name_the_setting_that_needs_larger_ones(side, setting):
+    with pytest.raises(InputError, match=f"method.{setting}"):
+        EigenPepPlus().check_crop_size(64, side)
 
 
 def test_a_frame_is_read_once_for_all_the_models():
@@ -67,7 +94,7 @@ def test_a_frame_is_read_once_for_all_the_models():
         def digest(self, numbers):
             return str(numbers)
 
-    method = EigenPepPlus(parts=4, channel_parts=4, em_steps=1, em_descriptors=200)
+    method = EigenPepPlus(parts=4, channel_parts=4, em_steps=1, em_descriptors=200, degraded_pairs=0)
     clips = [Clip(Noise(), [number]) for number in range(4)]
     method.fit(TrainingSet(clips, np.array([[0, 1, 1], [2, 3, 1]]), np.array([0, 1]), None, 0))
     assert reads.count(3) == 4  # For the aligner's parts, their homes, the other mixtures, and the PCA.

@@ -7,8 +7,7 @@
 5. The result is whitened by how genuine pairs differ, and scaled to unit length.
 6. The score is the dot product, less what each face scores with the training faces that are nearest to it.
 
-Steps 3 and 5 learn from the genuine pairs, and from copies of them that are degraded to look like video.
-They are not linear, so unlike Eigen-PEP's, a template cannot be updated.
+Steps 3 and 5 learn from the genuine pairs. They are not linear, so a template cannot be updated.
 """
 
 from collections.abc import Sequence
@@ -33,7 +32,6 @@ from .plus import cohort_metric
 from .plus.alignment import fit_aligner
 from .plus.channels import CHANNELS, Channel, ChannelName
 from .plus.cohort_metric import CohortMetric, fit_metric
-from .plus.degrading import with_degraded_pairs
 from .plus.encoder import WHITENING_CLIPS, Encoder, PartSettings, fit_encoder
 from .plus.pooling import Framing, Pooler, fit_models
 
@@ -50,7 +48,6 @@ class EigenPepPlus(Method[Floats], InnerProduct):
     """Eigen-PEP on faces that it aligns itself, with several channels, a learned cosine and a cohort.
 
     Args:
-        degraded_pairs: the share of the genuine training pairs that also get a degraded copy.
         align: whether each frame is first moved, scaled and turned to fit the training faces.
         trim: the share of the crop's width that is then cut from each side, where the background is.
         windows: the sides of grey patches, in pixels; each has its own PEP model, and a step of an eighth.
@@ -75,7 +72,6 @@ class EigenPepPlus(Method[Floats], InnerProduct):
         cohort: how many nearest training faces normalise a template's scores; 0 for none.
     """
 
-    degraded_pairs: Share = 0.5
     align: bool = True
     trim: Annotated[float, Field(ge=0, le=0.4)] = 0.12
     windows: Annotated[Sequence[Window], Field(min_length=1, max_length=16)] = (24,)
@@ -138,8 +134,7 @@ class EigenPepPlus(Method[Floats], InnerProduct):
     def fit(self, train: TrainingSet) -> None:
         if not train.pairs[:, 2].any():
             raise Skip("the metric needs genuine training pairs. Train it on other data with dataset@train")
-        copies = min(int(self.degraded_pairs * train.pairs[:, 2].sum()), self.max_pca_clips)
-        count = min(len(train.clips) + copies, self.max_pca_clips)
+        count = min(len(train.clips), self.max_pca_clips)
         width = NARROWEST * -(-5 * self.pca_size // (4 * NARROWEST))  # Sizes that round alike share a fit.
         parts = sum(recipe.parts for recipe in self.recipes())
         require_memory(
@@ -148,7 +143,7 @@ class EigenPepPlus(Method[Floats], InnerProduct):
             f"PCA on {count:,} clips",
             "lower method.max_pca_clips or method.parts",
         )
-        clips, self._given, self._train = list(train.clips), train, with_degraded_pairs(train, copies)
+        clips, self._train = list(train.clips), train
         # Steps 1 and 2.
         framing = self._fit_framing(clips, train.seed)
         pooler = Pooler(
@@ -158,13 +153,11 @@ class EigenPepPlus(Method[Floats], InnerProduct):
         settings = PartSettings(
             self.part_size, self.part_whitening, self.part_normalising, self.part_weighting
         )
-        self._encoder, self._subspace = memo(fit_encoder, pooler, settings, self._train, width, count)
+        self._encoder, self._subspace = memo(fit_encoder, pooler, settings, train, width, count)
         self._size, self._notes = self._subspace.size_for(self.pca_size, most=self.pca_size)
         self._projection = self._subspace.projection.first(self._size)
         # Steps 5 and 6.
-        self._metric = self._fit_metric(
-            self._subspace.coordinates[:, : self._size], slice(None), slice(len(clips))
-        )
+        self._metric = self._fit_metric(self._subspace.coordinates[:, : self._size], slice(None), slice(None))
 
     def _fit_framing(self, clips: list[Clip], seed: int) -> Framing:
         height, width = frame_shape(clips[0])
@@ -207,17 +200,15 @@ class EigenPepPlus(Method[Floats], InnerProduct):
 
     def validation_scores(self) -> Doubles | None:
         """Refit the PCA, the metric and the cohort without each group in turn."""
-        train, given = self._train, self._given
-        original = np.arange(len(train.clips)) < len(given.clips)
+        train = self._train
 
         def fit_and_score(kept: Mask, held: Mask) -> Floats:
             left_out = clips_of(train, held)
             coordinates = self._subspace.without(left_out, self._size)
-            metric = self._fit_metric(coordinates, kept, original & ~left_out)
+            metric = self._fit_metric(coordinates, kept, ~left_out)
             return cohort_metric.score_pairs(*map(metric, coordinates[train.pairs[held, :2].T]))
 
-        scores = out_of_fold(train.groups, fit_and_score)
-        return None if scores is None else scores[: len(given.pairs)]
+        return out_of_fold(train.groups, fit_and_score)
 
     def diagnostics(self, probes: Sequence[Floats]) -> Diagnostics:
         return Diagnostics({"pca_size": self._size}, self._notes)

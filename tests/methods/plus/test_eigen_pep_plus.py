@@ -49,7 +49,7 @@ def test_clips_beyond_those_that_are_held_whole_are_encoded_alike(training, monk
     monkeypatch.setattr(encoder, "CHUNK", 8)
     method = EigenPepPlus(**SMALL, windows=[8], channels=["edges"], max_pca_clips=30)
     method.fit(replace(training, groups=np.full(len(training.pairs), NO_GROUP)))
-    vectors = np.array([method._encoder([clip]) for clip in method._train.clips])
+    vectors = np.array([method._encoder([clip]) for clip in training.clips])
     np.testing.assert_allclose(method._subspace.coordinates, method._subspace.projection(vectors), atol=1e-3)
 
 
@@ -62,11 +62,6 @@ def test_labels_that_say_nothing_give_validation_scores_at_chance():
     method = EigenPepPlus(**SMALL | {"part_size": 64}, windows=[8], channels=["edges"])
     method.fit(TrainingSet(clips, np.array(pairs), np.arange(240) // 120, None, 0))
     assert roc_auc_score(np.array(pairs)[:, 2], method.validation_scores()) == pytest.approx(0.5, abs=0.09)
-
-
-def test_the_cohort_has_no_degraded_copy(method, training):
-    assert len(method._train.clips) == len(training.clips) + 18
-    assert len(method._metric.cohort) == len(training.clips)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +89,7 @@ def test_a_frame_is_read_once_for_all_the_models():
         def digest(self, numbers):
             return str(numbers)
 
-    method = EigenPepPlus(parts=4, channel_parts=4, em_steps=1, em_descriptors=200, degraded_pairs=0)
+    method = EigenPepPlus(parts=4, channel_parts=4, em_steps=1, em_descriptors=200)
     clips = [Clip(Noise(), [number]) for number in range(4)]
     method.fit(TrainingSet(clips, np.array([[0, 1, 1], [2, 3, 1]]), np.array([0, 1]), None, 0))
     assert reads.count(3) == 4  # For the aligner's parts, their homes, the other mixtures, and the PCA.

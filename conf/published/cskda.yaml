@@ -1,10 +1,10 @@
 format: 1
 source: Arashloo and Kittler 2014
 citation: >-
-  S. R. Arashloo and J. Kittler, "Class-Specific Kernel Fusion of Multiple Descriptors for Face Verification Using
-  Multiscale Binarised Statistical Image Features", IEEE Transactions on Information Forensics and Security 9(12), 2014.
+  S. R. Arashloo and J. Kittler, MRF-Fusion-CSKDA, 2014, https://ieeexplore.ieee.org/document/6905848.
+  The figure is second-hand, and has not been checked against the paper.
 tables:
-  - where: LFW results page
+  - where: image-restricted, no outside data
     dataset: lfw
     protocol: verification
     size: {splits: official, pairs_per_fold: 600, view: 2}

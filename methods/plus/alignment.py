@@ -6,15 +6,15 @@ lie from home is explained by six motions of the head, and the frame is resample
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
 
-from bench import Clip, Frame
+from bench import Clip, Frame, map_clips
 
 from ..common.arrays import Doubles, Floats
-from ..pep.parts import PartModel, PartRecipe, draw_from_frames, fit_parts
+from ..pep.parts import PartModel, PartRecipe, draw_stills, fit_parts
 
 # Lengths are shares of the frame's sides, and places count from its centre.
 CENTRE = 0.25
@@ -47,21 +47,14 @@ class Aligner:
     weights: Floats
     """Each one's say. They sum to 1 in each view."""
 
-    def __reduce__(self) -> tuple[type, tuple[PartModel, Floats, Floats]]:
-        # Without what is derived below, so that using it does not change its cache key.
-        return Aligner, (self.parts, self.homes, self.weights)
-
-    @cached_property
-    def _motions(self) -> Doubles:
-        return motions(self.homes).astype(np.float64)
-
     def pose(self, places: Floats) -> Doubles:
         """The amount of each motion, by least squares, reweighted so that stray parts count little."""
+        moves = motions(self.homes).astype(np.float64)
         offsets, weights = (places - self.homes).ravel(), self.weights
         for _ in range(STEPS):
-            weighted = self._motions.T * weights.repeat(2)
-            pose = np.linalg.solve(weighted @ self._motions + np.diag(STIFFNESS), weighted @ offsets)
-            squares = np.square(offsets - self._motions @ pose)
+            weighted = moves.T * weights.repeat(2)
+            pose = np.linalg.solve(weighted @ moves + np.diag(STIFFNESS), weighted @ offsets)
+            squares = np.square(offsets - moves @ pose)
             weights = self.weights / (1 + (squares[::2] + squares[1::2]) / STRAY**2)
         return np.asarray(pose, np.float64)
 
@@ -80,7 +73,8 @@ class Aligner:
 def fit_aligner(recipe: PartRecipe, clips: Sequence[Clip], seed: int) -> Aligner:
     """A part has more say the steadier it is among the training faces. The recipe must mirror."""
     parts, mirror = fit_parts(recipe, clips, seed), np.array([-1, 1], np.float32)
-    drawn = np.array(draw_from_frames(partial(_drawn_places, parts), clips, 1, seed))
+    stills = draw_stills(clips, np.random.default_rng(seed))
+    drawn = np.array(map_clips(partial(_places_in_still, parts), stills))
     own, mirrored = np.split(drawn, 2, axis=1)
     places = np.concatenate([own, mirrored * mirror])
     homes = np.median(places, axis=0)
@@ -94,7 +88,8 @@ def _places(parts: PartModel, frame: Frame) -> Floats:
     return np.asarray(centres[parts.select(frame).patches.ravel()] - np.float32(0.5))
 
 
-def _drawn_places(parts: PartModel, frame: Frame, count: int, random: np.random.Generator) -> Floats:
+def _places_in_still(parts: PartModel, still: Clip) -> Floats:
+    (frame,) = still.frames()
     return _places(parts, frame)
 
 

@@ -318,6 +318,23 @@ def test_distances_are_pointed_out(toy, protocol):
     assert not warns(toy.Pixels())
 
 
+def test_a_threshold_that_does_not_carry_over_is_pointed_out(toy):
+    class OtherScale(toy.Pixels):
+        def fit(self, train):
+            self.scores = 10.0 + train.pairs[:, 2]  # All its real scores are negative.
+
+        def validation_scores(self):
+            return self.scores
+
+    def notes(method):
+        result = evaluate(method, toy.People(listed=3, noise=5), Verification())
+        return [note for note in result.notes if "fits the test pairs badly" in note]
+
+    (note,) = notes(OtherScale())
+    assert "accuracy is 50.0%, and would be 100.0%" in note
+    assert not notes(toy.Pixels())
+
+
 def test_a_clip_is_read_once_however_many_frames_become_templates(toy):
     class Counted(bench.FrameSource):
         reads = 0

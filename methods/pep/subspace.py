@@ -35,8 +35,8 @@ class Subspace:
             raise Skip("all training clips look the same to the PEP model")
         if size < wanted:
             return size, [
-                f"The PCA has {size} dimensions instead of {wanted}, because there is too little training "
-                "data for more."
+                f"The PCA has {size} dimensions instead of {wanted}, because it has too few training clips "
+                "or genuine pairs for more. It takes at most method.max_pca_clips clips."
             ]
         return size, []
 

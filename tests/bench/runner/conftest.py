@@ -77,6 +77,16 @@ class Weighted(Pixels):
         return super().encode(clips) * self.weights
 
 
+class NeedsNames(Pixels):
+    """Checks that the identities it gets agree with the pairs' labels."""
+
+    supervision = "identities"
+
+    def fit(self, train):
+        first, second, same = train.pairs.T
+        np.testing.assert_array_equal(train.identities[first] == train.identities[second], same)
+
+
 class Network(EmbeddingMethod):
     def embed(self, frames):
         return frames.reshape(len(frames), -1) - 128.0
@@ -84,7 +94,9 @@ class Network(EmbeddingMethod):
 
 @pytest.fixture(scope="session")
 def toy():
-    return SimpleNamespace(People=People, Pixels=Pixels, Weighted=Weighted, Network=Network)
+    return SimpleNamespace(
+        People=People, Pixels=Pixels, Weighted=Weighted, NeedsNames=NeedsNames, Network=Network
+    )
 
 
 @pytest.fixture(

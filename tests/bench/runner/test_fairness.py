@@ -208,18 +208,12 @@ def test_a_methods_own_validation_scores_set_the_threshold(toy):
 
 @pytest.mark.slow
 def test_a_restricted_protocol_withholds_identities(toy):
-    class Needy(toy.Pixels):
-        supervision = "identities"
-
-        def fit(self, train):
-            first, second, same = train.pairs.T
-            np.testing.assert_array_equal(train.identities[first] == train.identities[second], same)
-
-    skipped = evaluate(Needy(), toy.People(), Verification())
+    skipped = evaluate(toy.NeedsNames(), toy.People(), Verification())
     assert (skipped.status, skipped.metrics) == ("skipped", {})
     assert "protocol.restricted=false" in skipped.reason
     assert (
-        evaluate(Needy(), toy.People(), Verification(restricted=False)).conditions.supervision == "identities"
+        evaluate(toy.NeedsNames(), toy.People(), Verification(restricted=False)).conditions.supervision
+        == "identities"
     )
 
 

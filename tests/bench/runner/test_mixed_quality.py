@@ -114,16 +114,11 @@ def test_training_is_degraded_as_the_probes_are_and_the_gallery_is_not(toy, prot
 
 @pytest.mark.slow
 def test_identities_come_from_a_training_set_with_official_pairs(toy):
-    class Needy(toy.Pixels):
-        supervision = "identities"
-
-        def fit(self, train):
-            first, second, same = train.pairs.T
-            np.testing.assert_array_equal(train.identities[first] == train.identities[second], same)
-
     def run(options=None):
         train = toy.People([f"p{i}" for i in range(20, 36)], seed=1, listed=2)
-        return evaluate(Needy(), toy.People(), Verification(n_folds=2), train=train, train_options=options)
+        return evaluate(
+            toy.NeedsNames(), toy.People(), Verification(n_folds=2), train=train, train_options=options
+        )
 
     assert "train.labels=identities" in run().reason
     result = run(NAMES)

@@ -16,7 +16,7 @@ from ..report.runs import Run, grouped
 from ..report.tables import Record, Table, to_csv
 from ..report.wording import counted
 from ..result_files import load_result
-from ..result_files.records import write_text
+from ..result_files.records import comparison_stem, write_text
 from ..tasks.lookup import common_main_metric, task_of
 from .decisions import (
     FALSE_ACCEPT,
@@ -167,7 +167,7 @@ def write_errors(
         records = [record(errors, trial) for trial in errors.found]
     else:
         labels = [run.label, f"{run.label} (second)" if run.label == other.run.label else other.run.label]
-        title, stem = "Errors of {} and {}".format(*labels), f"errors-against-{other.run.folder.name[-6:]}"
+        title, stem = "Errors of {} and {}".format(*labels), comparison_stem(other.run.folder)
         sections, records = [], []
         for source, rival, (ours, theirs) in ((errors, other, labels), (other, errors, labels[::-1])):
             only = [trial for trial in source.found if trial not in rival.found]

@@ -6,16 +6,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from ..errors import InputError
 from ..mlflow_log.removal import Store, delete, stores_of
 from ..result_files import RESULT_FILE, load_result
 from ..result_files.finding import ListedRun, has_generated_name, list_runs
-from ..result_files.records import SweepRecord, write_text
-from ..result_files.report_folder import files_of_report, tables_for_a_paper
-
-_CELLS = "cells.txt"
+from ..result_files.records import SWEEP_TABLE, SweepRecord, cell_file, comparison_stem, write_text
+from ..result_files.report_folder import files_of_report, report_lock, tables_for_a_paper
 
 
 @dataclass(frozen=True)
@@ -151,7 +147,7 @@ def _shown_or_repeated(text: str, gone: Sequence[ListedRun], others: Sequence[Li
 
 def _comparisons(other: Path, runs: Sequence[ListedRun]) -> list[str]:
     """What `vfbench errors OTHER RUN` wrote."""
-    stems = {f"errors-against-{run.folder.name[-6:]}" for run in runs}
+    stems = {comparison_stem(run.folder) for run in runs}
     found = [name for name in os.listdir(other) if name.removesuffix(".csv") in stems]
     if (other / "faces").is_dir():
         found += [f"faces/{n}" for n in os.listdir(other / "faces") if n.removesuffix(".html") in stems]
@@ -163,7 +159,7 @@ def _rewrite_reports(removal: Removal) -> None:
         return
     from ..report import rewrite_report  # slow to import
 
-    with FileLock(removal.results_dir / ".report.lock"):
+    with report_lock(removal.results_dir):
         for folder, runs in removal.reports.items():
             rewrite_report(removal.results_dir, folder, runs)
 
@@ -174,13 +170,13 @@ def _update_sweeps(removal: Removal) -> None:
             delete(sweep)
             continue
         lines = "".join(f"{_cell_line(run)}\n" for run in left)
-        write_text(sweep / _CELLS, f"Some of this sweep's runs were removed. These are left:\n{lines}")
+        write_text(sweep / SWEEP_TABLE, f"Some of this sweep's runs were removed. These are left:\n{lines}")
         for store in removal.stores:
-            store.renew(sweep, ["report", _CELLS])
+            store.renew(sweep, ["report", SWEEP_TABLE])
     for sweep in _real_folders(removal.results_dir / "sweeps"):
         for run in removal.runs:
             if run.sweep == sweep.name:
-                (sweep / "cells" / f"{run.folder.name}.json").unlink(missing_ok=True)
+                cell_file(sweep, run.folder.name).unlink(missing_ok=True)
 
 
 def _cell_line(run: ListedRun) -> str:

@@ -10,6 +10,7 @@ from ..errors import InputError, counted, some_of
 from ..mlflow_log import TrackingError
 from ..result_files import RESULT_FILE
 from ..result_files.finding import LAST, ListedRun, locate_runs
+from ..result_files.records import SWEEP_TABLE
 from .arguments import Parser, results_dir_in
 from .caching import caches_of, clearing_command, contents_of
 from .results import load_tasks_of
@@ -65,7 +66,7 @@ def _what_goes(removal: Removal) -> Iterator[str]:
         if copies := store.copies_of([*removal.folders, *removal.emptied_sweeps]):
             yield f"  {counted(len(copies), 'run')} in MLflow at {store.name}, with all artifacts"
     rewritten = [folder for folder, left in removal.reports.items() if left]
-    rewritten += [sweep / "cells.txt" for sweep, left in removal.sweeps.items() if left]
+    rewritten += [sweep / SWEEP_TABLE for sweep, left in removal.sweeps.items() if left]
     if rewritten:
         yield "To be written again for the other runs, less any table or chart that has none of them:"
         yield from (f"  {near(path)}" for path in rewritten)

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from hydra.core.plugins import Plugins
 from hydra.plugins.launcher import Launcher
 from omegaconf import DictConfig
@@ -23,7 +22,8 @@ from ..registry.axes import AXES, CHOICES, FINDERS
 from ..registry.discovery import Catalog, NoSuchSetting
 from ..registry.plugin_folder import default_folder
 from ..result_files import RESULT_FILE, load_result
-from ..result_files.records import RunRecord, SweepRecord, folder_name, sweep_folder
+from ..result_files.records import SWEEP_TABLE, RunRecord, SweepRecord, folder_name, sweep_folder
+from ..result_files.report_folder import report_lock
 from .cell import Cell, cell_of, check_effects, check_settings, finder_keys, has_use_for_quality
 from .composer import Composer
 from .execute import record_interrupted, track
@@ -202,7 +202,7 @@ class Sweep:
         counts = Counter(status for _, status, _ in rows)
         table = f"{sweep_table(rows)}\n\n{', '.join(f'{count} {status}' for status, count in counts.items())}"
         print(f"\n{table}", flush=True)
-        (self._folder / "cells.txt").write_text(f"{table}\n", "utf-8", errors="replace")
+        (self._folder / SWEEP_TABLE).write_text(f"{table}\n", "utf-8", errors="replace")
         folders = [cell.folder for cell, _, result in rows if result is not None]
         good = not counts.keys() - {"finished", "skipped"}
         status = status or ("finished" if good else "failed")
@@ -235,7 +235,7 @@ class Sweep:
         """Write the results folder's report on these runs, and keep a copy with the sweep."""
         from ..report import write_report
 
-        with FileLock(self.results_dir / ".report.lock"):
+        with report_lock(self.results_dir):
             latest = write_report(self.results_dir, runs=folders)
             page = shutil.copytree(latest, self._folder / "report") / "index.html"
         if page.exists():  # The copy lies two folders deeper.

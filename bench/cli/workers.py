@@ -27,7 +27,7 @@ from ..contracts.registration import registered
 from ..contracts.result import Result
 from ..registry.discovery import Catalog, discover
 from ..result_files import RESULT_FILE, load_result
-from ..result_files.records import write_json
+from ..result_files.records import cell_file, write_json
 from .cell import Cell, cell_of
 from .execute import execute, main_figure, now, record_unfinished, track
 from .tables import outcome
@@ -69,11 +69,12 @@ class Job:
         return result
 
     def announce(self, cell: Cell, started: str) -> None:
-        write_json(self.folder / "cells" / f"{cell.folder_name}.json", [started, dataclasses.asdict(cell)])
+        write_json(cell_file(self.folder, cell.folder_name), [started, dataclasses.asdict(cell)])
 
     def started_cells(self) -> list[tuple[str, Cell]]:
         """Each cell that has begun, with its time, oldest first."""
-        entries = [json.loads(path.read_bytes()) for path in self.folder.glob("cells/[!.]*.json")]
+        pattern = cell_file(Path(), "[!.]*").as_posix()
+        entries = [json.loads(path.read_bytes()) for path in self.folder.glob(pattern)]
         return sorted(((started, Cell(**fields)) for started, fields in entries), key=lambda entry: entry[0])
 
     def attempts(self) -> dict[tuple[str, ...], tuple[str, Cell]]:

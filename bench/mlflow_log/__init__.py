@@ -21,7 +21,7 @@ from filelock import FileLock
 
 from ..errors import InputError
 from ..result_files import load_result
-from ..result_files.records import RunRecord, SweepRecord, sweep_folder
+from ..result_files.records import SWEEP_TABLE, RunRecord, SweepRecord, sweep_folder
 from . import store as tracking_store
 from . import values as tracking_values
 from .blank import blank_store
@@ -111,7 +111,7 @@ class Tracker:
                 return False
             counts = {f"cells/{status}": count for status, count in record.cells.items()}
             self._store.log_values(run, {}, counts, int(1000 * record.ended))
-            self._log_files(run, folder, {"report", "cells.txt"})
+            self._log_files(run, folder, {"report", SWEEP_TABLE})
             self._store.tag_run(run, "status", record.status)
             self._end(run, record.status, int(1000 * record.ended))
         return True

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 from ..errors import InputError
 
 FORMAT = 1
+SWEEP_TABLE = "cells.txt"
 
 
 def folder_name(*words: str) -> str:
@@ -22,6 +23,16 @@ def folder_name(*words: str) -> str:
 
 def sweep_folder(results_dir: Path, sweep: str) -> Path:
     return results_dir / "sweeps" / sweep
+
+
+def cell_file(sweep: Path, run: str) -> Path:
+    """Where a sweep records that the run of this folder name has begun."""
+    return sweep / "cells" / f"{run}.json"
+
+
+def comparison_stem(other_run: Path) -> str:
+    """Of the files in which `vfbench errors` compares a run with another."""
+    return f"errors-against-{other_run.name[-6:]}"
 
 
 @contextmanager

@@ -4,11 +4,17 @@ from collections.abc import Iterable, Mapping
 from os.path import lexists
 from pathlib import Path
 
+from filelock import FileLock
+
 from ..errors import InputError
 from .records import write_text
 
 MANIFEST = ".report-files"
 OPTIONS = ".report-options.json"
+
+
+def report_lock(results_dir: Path) -> FileLock:
+    return FileLock(results_dir / ".report.lock")
 
 
 def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:

@@ -50,6 +50,7 @@ class EigenPepPlus(Method[Floats], InnerProduct):
     Args:
         align: whether each frame is first moved, scaled and turned to fit the training faces.
         trim: the share of the crop's width that is then cut from each side, where the background is.
+            The default gives way in crops that would get narrower than a patch.
         windows: the sides of grey patches, in pixels; each has its own PEP model, and a step of an eighth.
         parts: the components of each window's mixture, and of the one that aligns.
         channels: the other pictures that have a PEP model each.
@@ -130,6 +131,16 @@ class EigenPepPlus(Method[Floats], InnerProduct):
                 )
         for recipe in self.recipes():
             recipe.descriptor.check_crop_size(height, width)
+        if self.trim != type(self).trim and self._trim_of(width) < round(self.trim * width):
+            raise InputError(
+                f"method.trim={self.trim} leaves too little of the {width} px wide crops for patches of "
+                f"{max(windows.values())} px. Lower it, or raise dataset.size"
+            )
+
+    def _trim_of(self, width: int) -> int:
+        """In pixels."""
+        widest = max(recipe.descriptor.window for recipe in self.recipes())
+        return max(min(round(self.trim * width), (width - widest) // 2), 0)
 
     def fit(self, train: TrainingSet) -> None:
         if not train.pairs[:, 2].any():
@@ -161,8 +172,7 @@ class EigenPepPlus(Method[Floats], InnerProduct):
 
     def _fit_framing(self, clips: list[Clip], seed: int) -> Framing:
         height, width = frame_shape(clips[0])
-        widest = max(recipe.descriptor.window for recipe in self.recipes())
-        trim = max(min(round(self.trim * width), (width - widest) // 2), 0)
+        trim = self._trim_of(width)
         if not self.align:
             return Framing(None, trim)
         window = 4 * max(round(ALIGNING_WINDOW * min(height, width) / 4), 1)

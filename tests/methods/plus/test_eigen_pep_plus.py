@@ -39,9 +39,15 @@ def test_the_side_preference_runs_from_the_mean_of_the_views_to_the_better_one(m
 
 
 @pytest.mark.parametrize(("channels", "trim"), [(["edges"], 4), (["red_green"], 0)])
-def test_the_trim_leaves_room_for_the_widest_window(training, channels, trim):
-    method = EigenPepPlus(**SMALL, align=False, trim=0.2, windows=[8], channels=channels)
+def test_the_default_trim_leaves_room_for_the_widest_window(training, channels, trim):
+    method = EigenPepPlus(**SMALL, align=False, windows=[8], channels=channels)
     assert method._fit_framing(list(training.clips), 0) == Framing(None, trim)
+
+
+def test_a_chosen_trim_that_leaves_no_room_is_refused():
+    EigenPepPlus(trim=0.25).check_crop_size(64, 64)
+    with pytest.raises(InputError, match=r"method.trim=0.3 leaves too little .* patches of 32 px"):
+        EigenPepPlus(trim=0.3).check_crop_size(64, 64)
 
 
 def test_clips_beyond_those_that_are_held_whole_are_encoded_alike(training, monkeypatch):

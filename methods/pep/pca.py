@@ -70,7 +70,7 @@ def fit_pca(matrix: Floats, width: int, share: float, seed: int) -> tuple[Projec
     del products
 
     # Directions with no variance beyond rounding noise would be arbitrary.
-    kept = values > max(values[0] * 1e-6, 1e-9)
+    kept = values > max(values[0] * 1e-6, mean @ mean * 1e-9)
     if not kept.any():
         return Projection(mean, matrix[:0].copy(), np.empty(0)), matrix[:, :0].copy()
     basis = combine_rows((weights[kept] / np.sqrt(values[kept])[:, None]).astype(np.float32), matrix)

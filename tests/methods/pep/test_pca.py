@@ -57,3 +57,10 @@ def test_unseen_scale_explains_most_of_the_smaller_spread_of_new_vectors():
 def test_common_sizes_share_one_fit():
     assert len({wide_request(size) for size in (10, 50, 100, 200, 400)}) == 1
     assert wide_request(1000)[0] >= 1250
+
+
+@pytest.mark.parametrize("scale", [1e-8, 1, 1e4])
+def test_the_rank_does_not_depend_on_the_scale(scale):
+    data = vectors(10, 64) * np.float32(scale)
+    assert len(pca.fit_pca(np.tile(data[0], (30, 1)), 512, 0, 0)[0].components) == 0
+    assert len(pca.fit_pca(data, 512, 0, 0)[0].components) == 9

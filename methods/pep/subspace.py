@@ -25,6 +25,8 @@ class Subspace:
     """Those of the training clips."""
     unseen: Floats
     """What they would be had the wide PCA not seen each clip."""
+    fitted: int
+    """How many of the clips it has seen."""
 
     def size_for(self, wanted: int | float, most: int) -> tuple[int, list[str]]:
         """The components to keep for a count or a share of the variance, and a note if the data cap them."""
@@ -33,12 +35,17 @@ class Subspace:
             wanted = min(int(np.searchsorted(np.cumsum(shares), wanted)) + 1, len(shares))
         if not (size := min(wanted, len(shares), most)):
             raise Skip("all training clips look the same to the PEP model")
-        if size < wanted:
-            return size, [
-                f"The PCA has {size} dimensions instead of {wanted}, because it has too few training clips "
-                "or genuine pairs for more. It takes at most method.max_pca_clips clips."
-            ]
-        return size, []
+        if size == wanted:
+            return size, []
+        if size == most:
+            cause = "there are too few genuine training pairs for more"
+        elif size == len(self.projection.mean):
+            cause = "the parts have no more values than that"
+        elif size + 1 == self.fitted < len(self.coordinates):
+            cause = f"method.max_pca_clips is {self.fitted}"
+        else:
+            cause = "the training clips differ in no more ways"
+        return size, [f"The PCA's size is {size} instead of {wanted}, because {cause}."]
 
     def without(self, held: Mask, size: int) -> Floats:
         """The coordinates of all training clips in a PCA of `size` that is refitted without the held ones.
@@ -104,7 +111,7 @@ def fit_subspace(
     coordinates[others] = project(pool, projection, [[clips[i]] for i in others])
     unseen = coordinates.copy()
     unseen[drawn] *= projection.unseen_scale(len(drawn))
-    return Subspace(projection, coordinates, unseen)
+    return Subspace(projection, coordinates, unseen, len(drawn))
 
 
 def project(pool: Pooling, projection: Projection, clip_sets: Sequence[Sequence[Clip]]) -> Floats:

@@ -92,7 +92,12 @@ def test_the_default_template_is_400_bytes():
 def test_few_clips_cap_the_pca_size_and_the_result_says_so(training, small):
     diagnostics = fitted(EigenPep(**small), training).diagnostics([])
     assert diagnostics.figures["pca_size"] == 35
-    assert "The PCA has 35 dimensions instead of" in diagnostics.notes[0]
+    assert "size is 35 instead of 100, because the training clips differ in no more" in diagnostics.notes[0]
+
+
+def test_the_note_on_a_capped_pca_names_a_setting_that_caps_it(training, small):
+    (note,) = fitted(EigenPep(**small, max_pca_clips=10), training).diagnostics([]).notes
+    assert "size is 9 instead of 100, because method.max_pca_clips is 10" in note
 
 
 def test_a_share_of_variance_keeps_just_enough_components(training, small):

@@ -70,7 +70,7 @@ def labels(runs: Sequence[Run]) -> list[str]:
             among = varying(members) if named else differing
             for run in members:
                 keys = [key for key in differing if key in among or key in run.typed]
-                keys = _telling(run, [key for key in keys if key not in run.probe])
+                keys = _telling(run, siblings, [key for key in keys if key not in run.probe])
                 details[id(run)] = [
                     run.result.method if len(methods) > 1 else "",
                     str(preset) if named else "",
@@ -93,12 +93,14 @@ def labels(runs: Sequence[Run]) -> list[str]:
     return numbered([name(run) for run in runs])
 
 
-def _telling(run: Run, keys: list[str]) -> list[str]:
+def _telling(run: Run, siblings: Sequence[Run], keys: list[str]) -> list[str]:
     """Of many settings, those that are not at their defaults: a run's command has no others."""
     command = run.result.provenance.command
     if not command:
         return keys
     chosen = keys_in(command)
+    # A setting of `auto` brings along the plugin that it stands for, which the other runs used too.
+    keys = [key for key in keys if key in chosen or all(key in other.settings for other in siblings)]
     # A plugin's name stands for its defaults.
     named = tuple(f"{node}." for node, axis in AXES.items() if node in keys or axis.choice in keys)
     names = {axis.choice for axis in AXES.values()}

@@ -22,3 +22,9 @@ def test_a_plugins_name_stands_for_its_defaults(node, usual, other):
         run(node, {"name": other, "a": 1, "b": 2}, f"{node}={other} {node}.b=2"),
     ]
     assert labels(runs) == ["m", f"m ({node}={other})", f"m ({node}={other}, {node}.b=2)"]
+
+
+def test_the_plugin_that_auto_stands_for_is_not_named():
+    resolved = {"name": "align", "detector": "yunet", "detect_every": 8}
+    runs = [run("preprocess", {"name": "auto"}, ""), run("preprocess", resolved, "preprocess.detect_every=8")]
+    assert labels(runs) == ["m", "m (preprocess.detect_every=8)"]

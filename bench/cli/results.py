@@ -49,6 +49,9 @@ def report(arguments: Sequence[str]) -> int:
         metavar="RATE",
         help="give the thresholds for this rate on uncut footage; may be repeated",
     )
+    parser.add_argument(
+        "--no-times", action="store_true", help="leave out times, as of runs on a busy machine"
+    )
     paper = parser.add_argument_group("a table for a paper, written to tables/*-paper.tex and .csv")
     paper.add_argument(
         "--rows", nargs="+", default=[], metavar="ROW", help="runs and published figures; * is any text"
@@ -74,7 +77,7 @@ def report(arguments: Sequence[str]) -> int:
     }
     load_tasks_of(runs or options.results_dir.glob("runs/*"))
     table = {"rows": options.rows, "columns": options.columns, "published": options.published}
-    table |= {"false_alarms_per_hour": options.false_alarms_per_hour}
+    table |= {"false_alarms_per_hour": options.false_alarms_per_hour, "times": not options.no_times}
     folder = write_report(options.results_dir, options.out, runs, names=names, **table)
     print(f"Report: {folder / 'index.html'}")
     return 0

@@ -48,6 +48,7 @@ def write_report(
     columns: Sequence[str] = (),
     published: bool = False,
     false_alarms_per_hour: Sequence[float] = (),
+    times: bool = True,
 ) -> Path:
     """Write the report and return its folder, which holds `index.html`.
 
@@ -60,6 +61,7 @@ def write_report(
         columns: The keys of that table's columns. As `BENCHMARK:KEY`, they join several boards in one table.
         published: Whether every comparable published figure joins that table.
         false_alarms_per_hour: The rates to give thresholds for on uncut footage; by default 1, 10 and 100.
+        times: Whether to show times. Those of runs that shared a machine mislead.
     """
     results_dir = Path(results_dir).expanduser()
     folder = results_dir / "report" if out is None else Path(out).expanduser()
@@ -67,6 +69,8 @@ def write_report(
     found, evidence, damaged = read_by_common_rates(folders, false_alarms_per_hour)
     for path, cause in damaged.items():
         _log.warning("The report leaves out %s: %s", path, cause)
+    if not times:
+        found = [run.without_times() for run in found]
 
     if false_alarms_per_hour and not any(one.footage for one in evidence.values()):
         raise InputError("--false-alarms-per-hour: no ranked run is of uncut footage. Try vfbench errors RUN")
@@ -89,7 +93,7 @@ def write_report(
         choice.check(boards)
     kept_names = {run.name: name for run, name in renamed.items()}
     kept_names |= {wanted: name for wanted, name in names.items() if wanted in choice.benchmarks}
-    options = Remembered.of(boards, kept_names, choice, false_alarms_per_hour)
+    options = Remembered.of(boards, kept_names, choice, false_alarms_per_hour, times)
     sweeps = sweep_charts(boards)
     drawn = {board.name for kin in grouped(boards, lambda b: b.kind).values() for board in kin[:_MAX_DRAWN]}
     # A reader comes for the comparisons, so the boards with the most runs go first.
@@ -142,6 +146,7 @@ def rewrite_report(results_dir: Path, folder: Path, runs: Sequence[Path]) -> Non
         columns=choice.columns,
         published=choice.published,
         false_alarms_per_hour=options.false_alarms_per_hour if has_footage else (),
+        times=options.times,
     )
 
 

@@ -68,6 +68,6 @@ def settings(board: Board) -> Table:
         records[-1]["folder"] = run.folder.name
     notes = [f"In all runs: {assignments(runs[0], shared)}."] if shared else []
     if machines := sorted({machine(entry) for entry in board.entries} - {""}):
-        notes.append(f"Timed on: {'; '.join(machines)}.")
+        notes.append(f"Run on: {'; '.join(machines)}.")
     title = f"Settings: {board.title}"
     return Table(f"{board.name}-settings", title, rows, records, list(rows[0]), notes)

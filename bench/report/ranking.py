@@ -57,15 +57,13 @@ def cells(entry: RankedRun) -> dict[str, str]:
     result, bounds = entry.result, entry.interval
     found = figure_cells(task_of(result), result.metrics, str(result.main_metric))
     found["interval"] = " to ".join(map(w.percent, bounds or ()))
+    untimed = "cached" if result.cached else ""
     for key, value in speeds(entry).items():
-        if value is None:
-            found[key] = "cached" if result.cached else ""
-        else:
-            found[key] = w.duration(value * _SECONDS[key])
+        found[key] = untimed if value is None else w.duration(value * _SECONDS[key])
     for metric in task_of(result).definitions:
         if metric.is_speed:
             value = entry.run.timing(metric.name)
-            found[metric.name] = "cached" if value is None else w.amount(value)
+            found[metric.name] = untimed if value is None else w.amount(value)
     return found | {"supervision": entry.run.supervision}
 
 

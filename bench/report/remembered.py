@@ -27,10 +27,16 @@ class Remembered:
     false_alarms_per_hour: list[float] = field(default_factory=list)
     benchmarks: dict[str, list[str]] = field(default_factory=dict)
     """The runs of each board that the columns name."""
+    times: bool = True
 
     @classmethod
     def of(
-        cls, boards: Sequence[Board], names: Mapping[str, str], choice: Choice, rates: Sequence[float]
+        cls,
+        boards: Sequence[Board],
+        names: Mapping[str, str],
+        choice: Choice,
+        rates: Sequence[float],
+        times: bool,
     ) -> Self:
         """`choice` has been checked against these boards."""
         typed = dict.fromkeys(column.rpartition(":")[0] for column in choice.columns if ":" in column)
@@ -45,7 +51,7 @@ class Remembered:
             start: [word for entry in board.entries for word in _words_for(entry)]
             for start, board in named.items()
         }
-        return cls(dict(names), rows, list(choice.columns), choice.published, list(rates), benchmarks)
+        return cls(dict(names), rows, list(choice.columns), choice.published, list(rates), benchmarks, times)
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:

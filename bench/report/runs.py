@@ -147,6 +147,11 @@ class Run:
                 return timed[key]
         return None
 
+    def without_times(self) -> Run:
+        result = self.result
+        metrics = {k: v for k, v in result.metrics.items() if not task_of(result).metric(k).is_speed}
+        return replace(self, result=replace(result, metrics=metrics, timings={}, cached=[]))
+
     def public(self, text: str) -> str:
         """`text` without this run's folders."""
         return without_folders(text, [str(self.folder), *flattened(self.result.provenance.config).values()])

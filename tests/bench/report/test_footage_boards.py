@@ -47,6 +47,8 @@ def test_a_repeat_from_the_cache_is_one_row_with_the_first_runs_speed(tmp_path):
     finish(trials, watched, tmp_path / "runs/b")
     (row,) = table(write_report(tmp_path), "leaderboard")
     assert float(row["real_time_factor"]) == 100
+    (row,) = table(write_report(tmp_path, times=False), "leaderboard")
+    assert not row["real_time_factor"]
 
 
 def test_a_run_with_no_rate_is_listed_apart_and_one_without_boxes_says_so(tmp_path):

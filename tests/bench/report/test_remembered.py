@@ -46,3 +46,13 @@ def test_a_column_stays_with_its_board_when_that_boards_name_changes(results):
     (after,) = rewritten(results, report, kept).table("paper")
     worse = min(columns, key=lambda column: float(before[column]))
     assert {key: after[key] for key in columns if key in after} == {worse: before[worse]}
+
+
+def test_a_report_without_times_stays_so(results):
+    runs = results.add("a"), results.add("b", noise=1), results.add("c", cached=["encode"], timings={})
+    timed = results.report()
+    assert all(word in timed.markdown for word in (" ms |", "cached", "encoding time"))
+    report = results.report(times=False)
+    for each in (report, rewritten(results, report, *runs[1:])):
+        assert not any(word in each.markdown for word in (" ms |", "cached", "encoding time"))
+        assert {row["encode_ms_per_frame"] for row in each.table("leaderboard")} == {""}

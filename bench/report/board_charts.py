@@ -141,8 +141,8 @@ def _costs(board: Board) -> Iterator[Chart]:
             for style, entry, label in _drawn(board)
             if (value := {**entry.result.metrics, **speeds(entry)}.get(key))
         ]
-        if len(series) > 1:
-            values = np.array([one.x for one in series])
+        values = np.array([one.x for one in series])
+        if len(np.unique(values)) > 1:
             x_axis = Ruler(f"{cost.capitalize()} ({unit})", "log", (values.min() / 2, values.max() * 2))
             caption = bars(board.entries)
             if key != "template_bytes":

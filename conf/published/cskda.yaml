@@ -12,6 +12,7 @@ tables:
     figures:
       - name: MRF-Fusion-CSKDA
         metrics: {accuracy: 95.89}
+        method: eigen_pep_plus
         remark: >-
-          MRF-Fusion-CSKDA holds the record with no outside data. Its images are not confirmed, and a run on
-          deep-funneled ones may have an advantage
+          MRF-Fusion-CSKDA holds the record with no outside data, and eigen_pep_plus is another method. Its
+          images are not confirmed, and a run on deep-funneled ones may have an advantage

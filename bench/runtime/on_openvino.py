@@ -69,4 +69,6 @@ def _core() -> Any:
     finally:
         if modules[_CONVERTER] is None:
             del modules[_CONVERTER]
+    # Its first use of NumPy's types deadlocks if two threads make it at once.
+    openvino.Type.f32.to_dtype()
     return openvino.Core()

@@ -59,7 +59,9 @@ class _Group:
     def cut(self, piece: int) -> Crops:
         """In one pass through the video."""
         crops, frames = {}, groupby(self.pieces[piece], lambda frame: frame[0])
-        for picture, (number, shown) in zip(self.video.pictures(self.numbers(piece)), frames, strict=True):
+        numbers = self.numbers(piece)
+        pictures = pictures_at_hand(self.video.path, numbers) or self.video.pictures(numbers)
+        for picture, (number, shown) in zip(pictures, frames, strict=True):
             with holding_pictures(picture.nbytes):
                 hold(self.video.path, number, picture)
                 for _, place in shown:

@@ -3,7 +3,6 @@
 import functools
 import sys
 import threading
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,11 +13,17 @@ from ..parallel import thread_count
 from .session import Axes, Session, loading
 
 _CONVERTER = "openvino.tools.ovc"
+_SMALL = 2**20
+"""Bytes of a model that is cheap to copy."""
 _importing = threading.Lock()
 
 
 class OpenVinoSession(Session):
-    """It has a stream of one thread for each of the run's threads. The streams share the weights."""
+    """It has a stream of one thread for each of the run's threads. The streams share the weights.
+
+    A small model is copied for each thread instead. A lone stream runs in its caller's thread, and waking
+    another takes as long as such a model does.
+    """
 
     def _compile(self, content: bytes, axes: Axes, precision: str, device: str) -> None:
         with _importing:
@@ -27,13 +32,15 @@ class OpenVinoSession(Session):
 
         if precision == "bfloat16" and "BF16" not in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
             raise InputError("precision=bfloat16: this processor has no such instructions. Leave it out")
-        settings = {
+        is_small = len(content) < _SMALL
+        streams = 1 if is_small else thread_count()
+        self._settings = {
             # Its default is a lower precision on processors that have one, and for quantised weights.
             "EXECUTION_MODE_HINT": "ACCURACY",
             "INFERENCE_PRECISION_HINT": {"float32": "f32", "bfloat16": "bf16"}[precision],
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
-            "NUM_STREAMS": thread_count(),
-            "INFERENCE_NUM_THREADS": thread_count(),
+            "NUM_STREAMS": streams,
+            "INFERENCE_NUM_THREADS": streams,
             "ENABLE_HYPER_THREADING": True,
             "ENABLE_CPU_PINNING": False,
         }
@@ -45,18 +52,34 @@ class OpenVinoSession(Session):
             folding = passes.Manager()
             folding.register_pass(passes.ConstantFolding())
             folding.run_passes(model)
-            self._model = core.compile_model(model, "CPU", settings)
-        self._idle_requests = deque[Any]()
+            self._model = core.compile_model(model, "CPU", self._settings)
+        outputs = enumerate(self._model.outputs)
+        self._places = {name: place for place, output in outputs for name in output.get_names()}
+        self._exported = self._model.export_model().getvalue() if is_small else None
+        self._idle_requests = {threading.get_ident(): self._model.create_infer_request()}
+        """By the thread that ran each last, whose core may still have it in its cache."""
+        self._lock = threading.Lock()
 
     def _run(self, names: Sequence[str], batch: NDArray[Any]) -> list[Any]:
-        try:
-            request = self._idle_requests.pop()
-        except IndexError:
-            request = self._model.create_infer_request()
-        request.infer([batch], share_inputs=True, share_outputs=True)
-        outputs = [request.get_tensor(name).data.copy() for name in names]
-        self._idle_requests.append(request)
-        return outputs
+        from openvino import Tensor
+
+        request = self._idle_request() or self._new_request()
+        # Handing it an array, or asking for outputs by name, takes as long as a small network does.
+        outputs = request.infer(Tensor(batch, shared_memory=True)).to_tuple()
+        with self._lock:
+            self._idle_requests[threading.get_ident()] = request
+        return [outputs[self._places[name]] for name in names]
+
+    def _idle_request(self) -> Any:
+        with self._lock:
+            if not self._idle_requests:
+                return None
+            return self._idle_requests.pop(threading.get_ident(), None) or self._idle_requests.popitem()[1]
+
+    def _new_request(self) -> Any:
+        if self._exported is None:
+            return self._model.create_infer_request()
+        return _core().import_model(self._exported, "CPU", self._settings).create_infer_request()
 
 
 @functools.cache

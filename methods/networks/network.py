@@ -17,7 +17,7 @@ from .graph import Graph, describe
 from .onnx_file import read_model
 from .pixels import Pixels
 
-_STEP_ON_PROCESSOR = 4
+_STEP_ON_PROCESSOR = 2
 """Frames in one call. More of them outgrow the processor's caches, and are slower."""
 _AGREEING = {"float32": 1e-3, "bfloat16": 0.2}
 """How far two runtimes' vectors may be apart, as a share of their length."""

@@ -2,29 +2,22 @@
 
 import functools
 import os
-import sys
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
-from typing import Any, Generic, TypeVar
-
-from threadpoolctl import ThreadpoolController
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from .errors import InputError
 from .progress import is_counting_frames, progress
+from .thread_map import Cores, ThreadMap, is_within_map, library_pools
 
 A = TypeVar("A")
 R = TypeVar("R")
-_spare: threading.Semaphore | None = None
-"""One permit for each thread that may work beside the caller's. Nested maps share them."""
-_threads: int | None = None
+_cores: Cores | None = None
 RemoteMap = Callable[[Callable[[Any], Any], list[Any], bool], tuple[list[Any], float]]
 """From a function, its items and whether threads may share it, to the results and the processor time."""
 _cluster: RemoteMap | None = None
 _remote_seconds = 0.0
-_here = threading.local()
 
 
 @functools.cache
@@ -37,7 +30,7 @@ def usable_cores() -> int:
 
 def thread_count() -> int:
     """How many threads `map_threads` may use at most."""
-    return _threads or usable_cores()
+    return _cores.count if _cores else usable_cores()
 
 
 def cpu_seconds() -> float:
@@ -51,7 +44,7 @@ def using_threads(n_jobs: int) -> Iterator[None]:
 
     BLAS and OpenCV are held to one thread, so results do not depend on `n_jobs` and no core is overbooked.
     """
-    global _spare, _threads
+    global _cores
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, int) or not (n_jobs == -1 or 1 <= n_jobs <= 4096):
         raise InputError(f"n_jobs={n_jobs}: give a number of threads from 1 to 4096, or -1 for all cores")
     # Only a loaded library can be limited, and SciPy brings a BLAS of its own.
@@ -61,14 +54,14 @@ def using_threads(n_jobs: int) -> Iterator[None]:
         import scipy.linalg  # noqa: F401
 
     count = usable_cores() if n_jobs == -1 else n_jobs
-    before, opencv = (_spare, _threads), cv2.getNumThreads()
-    _spare, _threads = threading.Semaphore(count - 1), count
+    before, opencv = _cores, cv2.getNumThreads()
+    _cores = Cores(count)
     cv2.setNumThreads(1)
     try:
-        with _pools().limit(limits={"blas": 1, "openmp": count}):
+        with library_pools().limit(limits={"blas": 1, "openmp": count}):
             yield
     finally:
-        _spare, _threads = before
+        _cores = before
         cv2.setNumThreads(opencv)
 
 
@@ -93,10 +86,10 @@ def map_threads(fn: Callable[[A], R], items: Iterable[A]) -> list[R]:
     Items are drawn one at a time. Calls may nest: an inner one gets the threads that the outer leaves idle.
     After an error or Ctrl-C no further item starts.
     """
-    if _spare is None:
+    if _cores is None:
         with using_threads(-1):
             return map_threads(fn, items)
-    return _Map(fn, items).run(_spare)
+    return ThreadMap(fn, items, _cores).run()
 
 
 def map_clips(fn: Callable[[A], R], clips: Iterable[A], *, threads: bool = True) -> list[R]:
@@ -107,7 +100,7 @@ def map_clips(fn: Callable[[A], R], clips: Iterable[A], *, threads: bool = True)
     """
     global _remote_seconds
     items = list(clips)
-    if len(items) < 2 or getattr(_here, "map", None) is not None:
+    if len(items) < 2 or is_within_map():
         return map_threads(fn, items) if threads else [fn(item) for item in items]
     if _cluster is not None:
         results, seconds = _cluster(fn, items, threads)
@@ -115,98 +108,3 @@ def map_clips(fn: Callable[[A], R], clips: Iterable[A], *, threads: bool = True)
         return results
     shown = items if is_counting_frames() else progress(items, "clips", len(items))
     return map_threads(fn, shown) if threads else [fn(item) for item in shown]
-
-
-def _pools() -> Any:
-    return _pools_among(len(sys.modules))
-
-
-@functools.lru_cache(maxsize=1)
-def _pools_among(modules: int) -> Any:
-    """Finding the loaded thread pools is slow, and only an import can add one."""
-    return ThreadpoolController()
-
-
-class _Abandoned(BaseException):
-    """Ends an inner map whose outer map has stopped."""
-
-
-class _Map(Generic[A, R]):
-    """One call of `map_threads`. The caller works too, so a nested call can never wait for a thread."""
-
-    def __init__(self, fn: Callable[[A], R], items: Iterable[A]) -> None:
-        self._fn = fn
-        self._items: Iterator[tuple[int, A]] = enumerate(items)
-        self._outer: _Map[Any, Any] | None = getattr(_here, "map", None)
-        self._lock = threading.Lock()
-        self._results: dict[int, R] = {}
-        self._errors: list[tuple[float, BaseException]] = []
-
-    def run(self, spare: threading.Semaphore) -> list[R]:
-        first = list(islice(self._items, thread_count()))
-        self._items = chain(first, self._items)
-        helpers: list[threading.Thread] = []
-
-        def recruit() -> None:
-            while len(helpers) < len(first) - 1 and spare.acquire(blocking=False):
-                helper = threading.Thread(target=self._help, args=(spare,), daemon=True)
-                helper.start()
-                helpers.append(helper)
-
-        try:
-            self._work(alone=len(first) < 2, before_each=recruit)
-            if any(helper.is_alive() for helper in helpers):
-                spare.release()  # While the caller waits, its helpers' own maps may use its core.
-                for helper in helpers:
-                    helper.join()
-                spare.acquire()
-        except BaseException as error:
-            self._errors.append((-1, error))
-            for helper in helpers:  # Ctrl-C does not wait for a long item.
-                helper.join(1 / len(helpers))
-            raise
-        if self._errors:
-            # The error of the earliest item, so that it does not depend on the number of threads.
-            raise min(self._errors, key=lambda failure: failure[0])[1]
-        if self._stopped():
-            raise _Abandoned
-        return [self._results[index] for index in range(len(self._results))]
-
-    def _stopped(self) -> bool:
-        return bool(self._errors) or (self._outer is not None and self._outer._stopped())
-
-    def _help(self, spare: threading.Semaphore) -> None:
-        try:
-            self._work(alone=False)
-        except BaseException as error:
-            self._errors.append((-1, error))
-        finally:
-            spare.release()
-
-    def _work(self, alone: bool, before_each: Callable[[], None] = lambda: None) -> None:
-        before, _here.map = getattr(_here, "map", None), self
-        try:
-            with ExitStack() as stack:
-                if not alone:  # OpenMP's limit belongs to each thread.
-                    stack.enter_context(_pools().select(user_api="openmp").limit(limits=1))
-                while not self._stopped():
-                    before_each()
-                    if not self._step():
-                        break
-        finally:
-            _here.map = before
-
-    def _step(self) -> bool:
-        position = float("inf")
-        try:
-            with self._lock:
-                drawn = next(self._items, None)
-            if drawn is None:
-                return False
-            position = drawn[0]
-            self._results[drawn[0]] = self._fn(drawn[1])
-        except _Abandoned:
-            return False
-        except Exception as error:
-            self._errors.append((position, error))
-        return True

@@ -43,6 +43,7 @@ PLUMBING = {"bench"} | {
         "parallel",
         "plugins",
         "progress",
+        "thread_map",
     )
 }
 """These move work and results about, and cannot change a number."""

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import threading
 import time
@@ -58,6 +59,39 @@ def test_a_core_that_falls_idle_joins_the_item_that_is_left(long_item):
     with using_threads(2):
         map_threads(work, range(2))
     assert len(threads) == 2
+
+
+@pytest.mark.parametrize("long_item", [0, 1])
+def test_a_core_that_falls_idle_does_not_wait_for_a_long_inner_item_to_end(long_item):
+    begun, together = threading.Event(), threading.Barrier(2, timeout=10)
+
+    def work(i):
+        if i == long_item:
+            return map_threads(lambda _: (begun.set(), together.wait())[1], range(2))
+        begun.wait(30)
+
+    with using_threads(2):
+        assert sorted(map_threads(work, range(2))[long_item]) == [0, 1]
+
+
+@given(st.recursive(st.booleans(), lambda inner: st.lists(inner, max_size=4)), st.integers(1, 4))
+def test_any_nesting_keeps_within_the_cores_and_frees_them_all_even_after_errors(tree, n_jobs):
+    cores, together = threading.Semaphore(n_jobs), threading.Barrier(n_jobs, timeout=10)
+
+    def work(node):
+        if isinstance(node, list):
+            return map_threads(work, node)
+        assert cores.acquire(blocking=False)
+        time.sleep(0.001)
+        cores.release()
+        if node:
+            raise InputError("failed")
+
+    with using_threads(n_jobs):
+        with contextlib.suppress(InputError):
+            work(tree)
+        work([False] * 20)
+        assert sorted(map_threads(lambda _: together.wait(), range(n_jobs))) == list(range(n_jobs))
 
 
 def test_work_that_is_not_thread_safe_stays_in_the_callers_thread():

@@ -18,7 +18,7 @@ from bench.runtime import runtimes
 text = '<ir_version: 8, opset_import: ["": 17]> g (float[2] x) => (float[2] y) {y = Neg(x)}'
 model = parser.parse_model(text)
 session = runtimes("method", "openvino")[0].load(Path("negate.onnx"), model.SerializeToString())
-session._idle_requests.extend(session._model.create_infer_request() for _ in range(8))
+session._idle_requests.update({thread: session._new_request() for thread in range(8)})
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 together = threading.Barrier(8)
 

@@ -59,15 +59,19 @@ def _faces(grid: Array, confidence: float, scores: Array, boxes: Array, points: 
     (found,) = np.nonzero(scores >= confidence)
     if not len(found):
         return []
-    cells = grid[found]
-    corners, strides = cells[:, :2], cells[:, 2:]
-    sizes = np.exp(boxes[found, 2:].clip(max=10)) * strides
-    rectangles = np.hstack([corners + boxes[found, :2] * strides - sizes / 2, sizes]).tolist()
-    landmarks = corners[:, None] + points[found].reshape(-1, 5, 2) * strides[:, None]
-    confidences = scores[found].clip(max=1).tolist()
-    kept = cv2.dnn.NMSBoxes(rectangles, confidences, 0, _MOST_OVERLAP)
-    kept = [i for i in kept if sizes[i].min() >= 4]
-    return [Detection._make([*rectangles[i], confidences[i], landmarks[i]]) for i in kept]
+    # A picture has so few candidates that plain numbers are faster than arrays.
+    cells, boxes = grid.take(found, axis=0).tolist(), boxes.take(found, axis=0)
+    sizes, rectangles = np.exp(np.minimum(boxes[:, 2:], 10)).tolist(), []
+    for (x, y, stride), (across, down, _, _), size in zip(cells, boxes.tolist(), sizes, strict=True):
+        width, height = size[0] * stride, size[1] * stride
+        rectangles.append((x + across * stride - width / 2, y + down * stride - height / 2, width, height))
+    confidences, faces = [min(score, 1.0) for score in scores.take(found).tolist()], []
+    for i in cv2.dnn.NMSBoxes(rectangles, confidences, 0, _MOST_OVERLAP):
+        if min(rectangles[i][2:]) >= 4:
+            cell = grid[found[i]]
+            landmarks = cell[:2] + points[found[i]].reshape(5, 2) * cell[2:]
+            faces.append(Detection(*rectangles[i], confidences[i], landmarks))
+    return faces
 
 
 @functools.lru_cache(maxsize=32)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
@@ -106,14 +107,13 @@ def _checked_face(face: Any, call: str) -> Detection:
         raise InputError(
             f"{call} must give numbers: a box, a confidence, and 5 × 2 landmarks or none."
         ) from None
-    if not np.isfinite([left, top, width, height]).all() or min(width, height) < 2:
+    if not all(map(math.isfinite, (left, top, width, height))) or min(width, height) < 2:
         raise InputError(f"{call} gave a box of {width:.3g}×{height:.3g}. Give its size in pixels.")
     if confidence is not None and not 0 <= confidence <= 1:
         raise InputError(f"{call} gave a confidence of {confidence:.3g}. It must be from 0 to 1.")
     checked = Detection(left, top, width, height, confidence, landmarks)
-    if (
-        landmarks is not None
-        and not np.abs(landmarks.mean(axis=0) - checked.box[:2]).max() <= checked.box.side
-    ):
-        raise InputError(f"{call} gave landmarks outside their box. Give both in the picture's pixels.")
+    if landmarks is not None:
+        box, (across, down) = checked.box, landmarks.T.tolist()
+        if not (abs(sum(across) / 5 - box.x) <= box.side and abs(sum(down) / 5 - box.y) <= box.side):
+            raise InputError(f"{call} gave landmarks outside their box. Give both in the picture's pixels.")
     return checked

@@ -35,7 +35,7 @@ from .finder import Finder
 from .frame_policy import FramePolicy
 from .main_face import has_rival_face
 from .ready_crops import a_few_of, are_aligned
-from .scenes import recordings_among
+from .scenes import compared_by_look, recordings_among
 from .searching import is_taken_whole
 from .survey import Survey
 from .surveyor import Surveyor
@@ -198,7 +198,11 @@ class Pipeline:
 
     @cached_property
     def surveyor(self) -> Surveyor:
-        return self.shared_surveyor or Surveyor(self.finder, self.policy, self.dataset.needs_recordings)
+        if self.shared_surveyor:
+            return self.shared_surveyor
+        footage = self._footage_to_guess_scenes_of
+        compared = {footage[sample].path for sample in compared_by_look(footage)}
+        return Surveyor(self.finder, self.policy, self.dataset.needs_recordings, compared)
 
     @cached_property
     def policy(self) -> FramePolicy:
@@ -217,16 +221,18 @@ class Pipeline:
     def _all_numbers(self, media: Footage | Clip) -> Sequence[int]:
         return self.surveyor.survey(media).numbers if isinstance(media, Footage) else whole_of(media).numbers
 
+    @cached_property
+    def _footage_to_guess_scenes_of(self) -> dict[Sample, Footage]:
+        dataset = self.dataset
+        if not (isinstance(dataset, MediaDataset) and dataset.needs_recordings and dataset.has_images):
+            return {}
+        media = {sample: dataset.media(sample) for sample in dataset.listed_samples()}
+        return {sample: one for sample, one in media.items() if isinstance(one, Footage)}
+
     def recordings(self) -> Sequence[Sequence[Sample]]:
         """The sets of samples that look like one scene. A copy of a clip is refused."""
-        if not (
-            isinstance(self.dataset, MediaDataset)
-            and self.dataset.needs_recordings
-            and self.dataset.has_images
-        ):
+        if not (footage := self._footage_to_guess_scenes_of):
             return []
-        media = {sample: self.dataset.media(sample) for sample in self.dataset.listed_samples()}
-        footage = {sample: one for sample, one in media.items() if isinstance(one, Footage)}
         with self.searching(list(footage)):
             surveys = dict(zip(footage, map_threads(self.surveyor.survey, footage.values()), strict=True))
         looks = {sample: one.look for sample, one in surveys.items() if one.look}

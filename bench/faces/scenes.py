@@ -1,6 +1,7 @@
 """Giving scenes to the clips of a user's own footage, and refusing copies among them."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 
 from ..cache import memo
 from ..contracts.clip import Clip
@@ -11,14 +12,27 @@ from .duplicates import copies_within
 from .recordings import Look, recordings
 
 
+def compared_by_look(samples: Collection[Sample]) -> list[Sample]:
+    """Those that were given no scene, where their person has another such."""
+    given = _with_given_scenes(samples)
+    guessed = [sample for sample in samples if sample not in given]
+    counts = Counter(sample.person for sample in guessed)
+    return [sample for sample in guessed if counts[sample.person] > 1]
+
+
+def _with_given_scenes(samples: Collection[Sample]) -> set[Sample]:
+    """A clip that was given no scene has a clip's id for one."""
+    ids = {sample.id for sample in samples}
+    return {sample for sample in samples if sample.scene not in ids}
+
+
 def recordings_among(
     footage: Mapping[Sample, Footage], looks: Mapping[Sample, Look], clips: Mapping[Sample, Clip]
 ) -> list[list[Sample]]:
     """The sets of samples that look like one scene. Of the `clips`, which show a face, a copy is refused."""
     first: dict[str, Sample] = {}
     by_id = {sample.id: sample for sample in footage}
-    # A clip that was given no scene has a clip's id for one.
-    given = {sample for sample in footage if sample.scene not in by_id}
+    given = _with_given_scenes(footage)
     stretches = {sample for sample in footage if footage[sample].stretch}
     copies = [(first.setdefault(looks[sample].digest, sample), sample) for sample in clips]
     for ids in memo(copies_within, {sample.id: clip for sample, clip in clips.items()}):

@@ -39,6 +39,7 @@ class Search:
     change: Change | None
     """Faces are sought in the frames as this leaves them."""
     needs_look: bool
+    look_needs_faces: bool
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def searched(search: Search) -> Searched:
         reel.shapes[0],
         np.array(reel.positions, np.int64),
         [found for track in tracks if (found := _found_track(track, reel, search))],
-        _look(footage, reel) if search.needs_look else None,
+        _look(footage, reel, search.look_needs_faces) if search.needs_look else None,
     )
 
 
@@ -157,14 +158,14 @@ def _may_be_face(finder: Finder, original: Original) -> bool:
     return finder.checked_detector.may_be_face(original.picture, box)
 
 
-def _look(footage: Footage, reel: Reel) -> Look:
+def _look(footage: Footage, reel: Reel, needs_faces: bool) -> Look:
     """Of the first, the middle and the last kept frame in which Viola and Jones see a face, or of any."""
 
     @cache
     def with_face(position: int) -> Original | None:
         if footage.is_crop or (footage.box and position == 0):
             return reel.original(position, None if footage.is_crop else footage.box)
-        box = largest_face(in_grey(reel.kept[position]))
+        box = largest_face(in_grey(reel.kept[position])) if needs_faces else None
         return Original(reel.kept[position], box) if box else None
 
     positions = [position for position in reel.kept if position not in reel.blank] or list(reel.kept)

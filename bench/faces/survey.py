@@ -51,6 +51,7 @@ def searches(
     policy: FramePolicy,
     change: Change | None = None,
     needs_look: bool = False,
+    is_compared: bool = True,
 ) -> list[Search]:
     """One for each segment that can be searched apart."""
     segments, is_whole = footage.segments(), is_taken_whole(footage, finder)
@@ -61,7 +62,12 @@ def searches(
     if is_whole or (every > 1 and not footage.is_continuous):
         every = 1
     looked_at = {0, len(segments) // 2, len(segments) - 1} if needs_look else set()
-    return [Search(footage, s, finder, every, change, i in looked_at) for i, s in enumerate(segments)]
+    # Faces also decide which of a video's frames stand for it, and so which are its copies.
+    with_faces = is_compared or length > 1
+    return [
+        Search(footage, segment, finder, every, change, i in looked_at, i in looked_at and with_faces)
+        for i, segment in enumerate(segments)
+    ]
 
 
 def _usual_interval(footage: Footage, finder: Finder, policy: FramePolicy, length: int) -> int:

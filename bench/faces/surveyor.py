@@ -1,9 +1,10 @@
 """A run's surveys. Even without the cache, it goes through each piece of footage once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from pathlib import Path
 
 from ..media.footage import Footage
 from ..parallel import has_cluster, map_threads
@@ -23,6 +24,8 @@ class Surveyor:
     finder: Finder
     policy: FramePolicy
     needs_looks: bool
+    compared: Container[Path]
+    """The footage whose look is compared with others of its person."""
     _surveys: dict[object, Survey] = field(default_factory=dict)
     _intervals: set[int] = field(default_factory=set)
 
@@ -70,7 +73,8 @@ class Surveyor:
 
     def _searches(self, footage: Footage, change: Change | None, densely: bool = False) -> list[Search]:
         policy = FramePolicy.parse("all") if densely else self.policy
-        found = searches(footage, self.finder, policy, change, self.needs_looks and change is None)
+        needs_look = self.needs_looks and change is None
+        found = searches(footage, self.finder, policy, change, needs_look, footage.path in self.compared)
         if found[0].segment.length > 1:
             self._intervals.add(found[0].every)
         return found

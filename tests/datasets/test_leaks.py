@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 
 from bench import Clip, InputError, evaluate
+from bench.cascades import largest_face
 from bench.datasets.drawing import Take
 from bench.datasets.folder import Folder
 from bench.datasets.lfw import LFW
 from bench.datasets.ytf import YTF
+from bench.faces import searching
 from bench.faces.duplicates import copies_between, copies_within
 from bench.methods.vdp import Vdp
 from bench.protocols.identification import Identification
@@ -68,6 +70,20 @@ def test_frames_saved_as_stills_are_one_scene(layouts, tmp_path, detect):
         path.unlink()
     with pytest.raises(InputError, match="from one recording"):
         evaluate(Vdp(), Folder(tmp_path, detect=detect, size=32), Identification(draws=1))
+
+
+@pytest.mark.parametrize(("scenes", "sought"), [(["", "", ""], 2), (["a", "b", ""], 0), (["", "b", ""], 0)])
+def test_only_photos_whose_scene_is_guessed_are_prepared_for_it(
+    layouts, tmp_path, monkeypatch, scenes, sought
+):
+    rows, calls = ["path,person,scene"], []
+    for (person, take), scene in zip([(0, 0), (0, 1), (1, 0)], scenes, strict=True):
+        layouts.save_image(tmp_path / f"{person}{take}.png", photo(person, take))
+        rows.append(f"{person}{take}.png,p{person},{scene}")
+    (tmp_path / "list.csv").write_text("\n".join(rows))
+    monkeypatch.setattr(searching, "largest_face", lambda grey: calls.append(grey) or largest_face(grey))
+    samples = Folder(manifest=tmp_path / "list.csv", detect=True).samples()
+    assert (len({sample.scene for sample in samples}), len(calls)) == (3, sought)
 
 
 @pytest.mark.slow

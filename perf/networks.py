@@ -4,7 +4,8 @@ import argparse
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,10 @@ from bench.methods.networks.onnx_file import read_model
 from bench.methods.sface import MODEL as SFACE
 
 from . import footage
-from .commands import VFBENCH, Cost, cost_of, measured
+from .commands import VFBENCH, Cost, cost_of
 
-SFACE_KEYS = "method=sface", "method.mirror=false", "dataset=folder"
+SFACE_KEYS = "method=sface", "method.mirror=false"
+PEER = "the OpenCV loop"
 
 
 def expanded(path: Path, out: Path) -> Path:
@@ -47,7 +49,7 @@ def expanded(path: Path, out: Path) -> Path:
 def loop(folder: Path, files: Sequence[Path], faces: str = "largest") -> Cost:
     models = YUNET.path(), expanded(SFACE.path(), folder / "sface.onnx")
     script = Path(__file__).with_name("opencv_loop.py")
-    return measured("the OpenCV loop", folder, *map(str, (script, *models, faces, *files)))
+    return cost_of(folder, *map(str, (script, *models, faces, *files)))
 
 
 def cold(*keys: str) -> Cost:
@@ -55,73 +57,67 @@ def cold(*keys: str) -> Cost:
         return cost_of(Path(scratch), *VFBENCH, *SFACE_KEYS, *keys)
 
 
-def race(folder: Path, files: Sequence[Path], *settings: str) -> None:
-    peer = loop(folder, files)
-    for setting in settings:
-        ours = cold(f"dataset.root={folder / 'data'}", "protocol=all_pairs", setting)
-        print(f"  {setting}: {ours}: {peer.processor / ours.processor:.2f}×", flush=True)
+def race(runners: Mapping[str, Callable[[], Cost]], rounds: int, by: str = "processor") -> None:
+    """They take turns, and each one's best round counts. The ratios are to the first."""
+    costs: dict[str, list[Cost]] = {name: [] for name in runners}
+    for _ in range(rounds):
+        for name, run in runners.items():
+            costs[name].append(run())
+    times = {name: [getattr(cost, by) for cost in own] for name, own in costs.items()}
+    first = min(next(iter(times.values())))
+    for name, own in times.items():
+        best, every = costs[name][own.index(min(own))], ", ".join(f"{seconds:.1f}" for seconds in own)
+        print(f"  {name}: {best}: {first / min(own):.2f}× (rounds: {every})", flush=True)
 
 
-def stills(folder: Path, data: Path) -> None:
-    race(
-        folder,
-        footage.stills(data, folder / "data", 2000),
-        "method.precision=float32",
-        "method.precision=bfloat16",
-    )
+def race_loop(folder: Path, files: Sequence[Path], rounds: int, *settings: str) -> None:
+    keys = "dataset=folder", f"dataset.root={folder / 'data'}", "protocol=all_pairs"
+    ours = {setting: partial(cold, *keys, setting) for setting in settings}
+    race({PEER: partial(loop, folder, files), **ours}, rounds)
 
 
-def videos(folder: Path, data: Path) -> None:
+def stills(folder: Path, data: Path, rounds: int) -> None:
+    files = footage.stills(data, folder / "data", 2000)
+    race_loop(folder, files, rounds, "method.precision=float32", "method.precision=bfloat16")
+
+
+def videos(folder: Path, data: Path, rounds: int) -> None:
     """The settings were chosen on the first six people's."""
     files = footage.videos(data, folder / "data", slice(6, 14))
-    race(
-        folder,
-        files,
-        "dataset.frame_policy=all",
-        "method.precision=bfloat16",
-        "dataset.frame_policy=spread:8",
-    )
+    settings = "dataset.frame_policy=all", "method.precision=bfloat16", "dataset.frame_policy=spread:8"
+    race_loop(folder, files, rounds, *settings)
 
 
-def videos_1080p(folder: Path, data: Path) -> None:
+def videos_1080p(folder: Path, data: Path, rounds: int) -> None:
     files = footage.videos(data, folder / "data", slice(14, 16))
     for file in files:
         footage.in_1080p(file, 150)
-    race(folder, files, "dataset.frame_policy=all", "dataset.frame_policy=spread:8")
+    race_loop(folder, files, rounds, "dataset.frame_policy=all", "dataset.frame_policy=spread:8")
 
 
-def surveillance(folder: Path, data: Path) -> None:
+def surveillance(folder: Path, data: Path, rounds: int) -> None:
     """All of the uncut YouTube Faces videos. The loop embeds every face."""
-    root, keys = data / "ytf-uncut", ["protocol=surveillance"]
+    root, keys = data / "ytf-uncut", ["dataset=folder", "protocol=surveillance"]
     keys += [f"dataset.manifest={root / 'manifest.csv'}", f"dataset.annotations={root / 'faces.csv'}"]
-    peer = loop(folder, sorted((root / "videos").iterdir()), "every")
-    for precision in ("float32", "bfloat16"):
-        (folder / precision).mkdir()
-        ours = cost_of(folder / precision, *VFBENCH, *SFACE_KEYS, *keys, f"method.precision={precision}")
-        rank_1 = load_result(next((folder / precision).glob("results/runs/*")), scores=False).metrics[
-            "rank_1"
-        ]
-        print(
-            f"  {precision}: {ours}: {peer.processor / ours.processor:.2f}×, rank 1 {rank_1:.3f}", flush=True
-        )
+
+    def ours(precision: str) -> Cost:
+        scratch = Path(tempfile.mkdtemp(dir=folder))
+        cost = cost_of(scratch, *VFBENCH, *SFACE_KEYS, *keys, f"method.precision={precision}")
+        result = load_result(next(scratch.glob("results/runs/*")), scores=False)
+        print(f"  {precision}: rank 1 {result.metrics['rank_1']:.3f}")
+        return cost
+
+    peer = partial(loop, folder, sorted((root / "videos").iterdir()), "every")
+    race({PEER: peer, "float32": partial(ours, "float32"), "bfloat16": partial(ours, "bfloat16")}, rounds)
 
 
-def hour(folder: Path, data: Path) -> None:
+def hour(folder: Path, data: Path, rounds: int) -> None:
     """Six minutes of drawn footage, and an hour."""
     keys = "dataset=synthetic_footage", "protocol=surveillance", "dataset.videos=1"
-    for seconds in (360, 3600):
-        (folder / str(seconds)).mkdir()
-        measured(
-            f"{seconds} s",
-            folder / str(seconds),
-            *VFBENCH,
-            *SFACE_KEYS[:2],
-            *keys,
-            f"dataset.seconds={seconds}",
-        )
+    race({f"{n} s": partial(cold, *keys, f"dataset.seconds={n}") for n in (360, 3600)}, rounds)
 
 
-def cores(folder: Path, data: Path) -> None:
+def cores(folder: Path, data: Path, rounds: int) -> None:
     """One long video at two lengths, with three stills to compare it with; and a folder of videos."""
     for count in (300, 3000):
         root = folder / str(count)
@@ -131,15 +127,15 @@ def cores(folder: Path, data: Path) -> None:
             footage.as_still(other)
     footage.videos(data, folder / "many", slice(6, 14))
     for name, threads in (("300", [1]), ("3000", [1, 2]), ("many", [1, 2])):
-        costs = [cold(f"dataset.root={folder / name}", "protocol=all_pairs", f"n_jobs={n}") for n in threads]
-        for n_jobs, cost in zip(threads, costs, strict=True):
-            print(f"  {name}, n_jobs={n_jobs}: {cost}: {costs[0].wall / cost.wall:.2f}×", flush=True)
+        keys = "dataset=folder", f"dataset.root={folder / name}", "protocol=all_pairs"
+        race({f"{name}, n_jobs={n}": partial(cold, *keys, f"n_jobs={n}") for n in threads}, rounds, by="wall")
 
 
 def main() -> None:
     races = {each.__name__: each for each in (stills, videos, videos_1080p, surveillance, hour, cores)}
     parser = argparse.ArgumentParser("python -m perf.networks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=races, default=races)
+    parser.add_argument("--rounds", type=int, default=3, help="how often each side runs")
     options = parser.parse_args()
     if not os.environ.get("VFBENCH_DATA"):
         sys.exit("Set VFBENCH_DATA to a folder with lfw/, ytf-uncut/ and models/")
@@ -148,7 +144,7 @@ def main() -> None:
     for name in options.only:
         with tempfile.TemporaryDirectory() as scratch:
             print(name, flush=True)
-            races[name](Path(scratch), data)
+            races[name](Path(scratch), data, options.rounds)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ from ..contracts.registration import registered
 from ..contracts.result import Result
 from ..registry.discovery import Catalog, discover
 from ..result_files import RESULT_FILE, load_result
-from ..result_files.records import cell_file, write_json
+from ..result_files.records import cell_file, cells_folder, write_json
 from .cell import Cell, cell_of
 from .execute import execute, main_figure, now, record_unfinished, track
 from .tables import outcome
@@ -73,8 +73,7 @@ class Job:
 
     def started_cells(self) -> list[tuple[str, Cell]]:
         """Each cell that has begun, with its time, oldest first."""
-        pattern = cell_file(Path(), "[!.]*").as_posix()
-        entries = [json.loads(path.read_bytes()) for path in self.folder.glob(pattern)]
+        entries = [json.loads(path.read_bytes()) for path in cells_folder(self.folder).glob("[!.]*.json")]
         return sorted(((started, Cell(**fields)) for started, fields in entries), key=lambda entry: entry[0])
 
     def attempts(self) -> dict[tuple[str, ...], tuple[str, Cell]]:

@@ -108,7 +108,7 @@ def digests(result: Result) -> tuple[str, str]:
             digest.update("\0".join(names).encode(errors="surrogatepass"))
     scored, task = digest.hexdigest(), task_of(result)
     for fold, figures in zip(result.scores, result.folds, strict=True):
-        steady = [item for item in figures.metrics.items() if not task.metric(item[0]).is_speed]
+        steady = task.without_speeds(figures.metrics).items()
         digest.update(ascii((figures.threshold, sorted(steady))).encode())
         digest.update(np.ascontiguousarray(fold.scores).data)
         release(fold.scores)

@@ -149,7 +149,7 @@ class Run:
 
     def without_times(self) -> Run:
         result = self.result
-        metrics = {k: v for k, v in result.metrics.items() if not task_of(result).metric(k).is_speed}
+        metrics = task_of(result).without_speeds(result.metrics)
         return replace(self, result=replace(result, metrics=metrics, timings={}, cached=[]))
 
     def public(self, text: str) -> str:

@@ -25,9 +25,13 @@ def sweep_folder(results_dir: Path, sweep: str) -> Path:
     return results_dir / "sweeps" / sweep
 
 
+def cells_folder(sweep: Path) -> Path:
+    return sweep / "cells"
+
+
 def cell_file(sweep: Path, run: str) -> Path:
     """Where a sweep records that the run of this folder name has begun."""
-    return sweep / "cells" / f"{run}.json"
+    return cells_folder(sweep) / f"{run}.json"
 
 
 def comparison_stem(other_run: Path) -> str:

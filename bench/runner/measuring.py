@@ -10,6 +10,9 @@ from ..result_files import ScoreKeeper
 from ..tasks.base import Outcome, Task
 from ..tasks.lookup import task_of
 
+_POOR_THRESHOLD, _POOR_THRESHOLD_PAIRS = 0.05, 20
+"""How much accuracy a threshold must cost for a note: as a share of the pairs, and as their number."""
+
 
 @dataclass(frozen=True)
 class Measured:
@@ -51,7 +54,7 @@ def with_metrics(blank: Result, folds: Sequence[Measured], false_rate: float | N
             "`metrics` must give it for every fold, from 0 to 1"
         )
     notes = [note for fold in folds for note in fold.notes]
-    return replace(
+    result = replace(
         blank,
         status="finished",
         metrics=means,
@@ -60,3 +63,19 @@ def with_metrics(blank: Result, folds: Sequence[Measured], false_rate: float | N
         notes=[*blank.notes, *notes, *(task.notes(main) if main else ())],
         scores=[fold.scores for fold in folds],
     )
+    return replace(result, notes=[*result.notes, *_notes_on_threshold(result)])
+
+
+def _notes_on_threshold(result: Result) -> list[str]:
+    """At the threshold of the EER, accuracy would be 1 − EER."""
+    if not {"accuracy", "eer"} <= result.metrics.keys():
+        return []
+    accuracy, possible = result.metrics["accuracy"], 1 - result.metrics["eer"]
+    pairs = sum(fold.scores.size for fold in result.scores)
+    if possible - accuracy < max(_POOR_THRESHOLD, _POOR_THRESHOLD_PAIRS / pairs):
+        return []
+    return [
+        f"The threshold from the training pairs fits the test pairs badly: accuracy is {accuracy:.1%}, and "
+        f"would be {possible:.1%} at the threshold of the EER. So compare methods by AUC or EER, or train on "
+        "more people or folds."
+    ]

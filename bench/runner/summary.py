@@ -20,9 +20,6 @@ from .measuring import Measured, with_metrics
 from .planning import CheckedPlan
 from .trials_digest import trials_digest
 
-_POOR_THRESHOLD, _POOR_THRESHOLD_PAIRS = 0.05, 20
-"""How much accuracy a threshold must cost for a note: as a share of the pairs, and as their number."""
-
 
 def summarise(
     blank: Result,
@@ -51,7 +48,7 @@ def summarise(
             "Impostors score higher than genuine trials do, far more often than by chance. If the `score` "
             f"of {blank.method} gives distances, negate them."
         )
-    notes += notes_on_intruders(result.scores) + _notes_on_threshold(result)
+    notes += notes_on_intruders(result.scores)
     if _is_official_benchmark(plan) and (count := _within_scenes(plan)):
         notes.append(
             f"Official genuine pairs whose two clips come from one scene, which makes them easier: {count:,}."
@@ -63,21 +60,6 @@ def summarise(
         faceless=clips.faceless,
         provenance=replace(blank.provenance, data_fingerprint=fingerprint),
     )
-
-
-def _notes_on_threshold(result: Result) -> list[str]:
-    """At the threshold of the EER, accuracy would be 1 − EER."""
-    if not {"accuracy", "eer"} <= result.metrics.keys():
-        return []
-    accuracy, possible = result.metrics["accuracy"], 1 - result.metrics["eer"]
-    pairs = sum(fold.scores.size for fold in result.scores)
-    if possible - accuracy < max(_POOR_THRESHOLD, _POOR_THRESHOLD_PAIRS / pairs):
-        return []
-    return [
-        f"The threshold from the training pairs fits the test pairs badly: accuracy is {accuracy:.1%}, and "
-        f"would be {possible:.1%} at the threshold of the EER. So compare methods by AUC or EER, or train on "
-        "more people or folds."
-    ]
 
 
 def plan_conditions(

@@ -214,6 +214,10 @@ class Task(ABC):
                 return metric
         return Metric(name, name.replace("_", " ").capitalize(), is_rate=False)
 
+    def without_speeds(self, metrics: Mapping[str, float]) -> dict[str, float]:
+        """Those that come out the same on every machine."""
+        return {name: value for name, value in metrics.items() if not self.metric(name).is_speed}
+
     def ranking_metric(self, result: Result) -> Metric:
         """A finished run's main metric. The task may have been edited since, and no direction is assumed."""
         main = self.metric(str(result.main_metric))

@@ -123,6 +123,7 @@ class Folder(MediaDataset):
             for sample in group:
                 joined.merge(scenes[group[0].id], scenes[sample.id])
         names = {joined[scenes[group[0].id]]: group[0].id for group in self.recordings}
+        names |= {joined[s.scene]: s.scene for s in self._listed if self._has_given_scene(s)}
         return [replace(s, scene=names.get(joined[s.scene], s.scene)) for s in self._listed]
 
     def listed_samples(self) -> Sequence[Sample]:
@@ -218,11 +219,14 @@ class Folder(MediaDataset):
                 f"Sets of clips that look like one recording, and count as one scene: {len(groups):,}, such "
                 f"as {some_of([sample.id for sample in groups[0]], 3)}."
             )
-        if self.conditions().get("scenes") == "told by their look" and self.has_videos:
+        is_guessed = self.has_images and self.pairs is None and not self._footage
+        given = sum(map(self._has_given_scene, self._listed))
+        if is_guessed and self.has_videos and given < len(self._listed):
+            lack = "Some clips were given no scene" if given else "No scenes were given"
             notes.append(
-                "No scenes were given, so vfbench guessed from the pictures which clips come from one "
-                "recording, and may have missed some. Two clips of one recording make too easy a pair, so "
-                "give such clips the same scene."
+                f"{lack}, so vfbench guessed from the pictures which clips come from one recording, and may "
+                "have missed some. Two clips of one recording make too easy a pair, so give such clips the "
+                "same scene."
             )
         if count := sum(sample.person == "NA" for sample in self._listed):
             notes.append(

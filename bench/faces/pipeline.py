@@ -33,9 +33,10 @@ from .cutting import LookedAtClosely, Tracked, cut_track
 from .degrading import Change, Degradation
 from .finder import Finder
 from .frame_policy import FramePolicy
+from .guessed_scenes import people_to_guess, with_given_scenes
 from .main_face import has_rival_face
 from .ready_crops import a_few_of, are_aligned
-from .scenes import compared_by_look, recordings_among
+from .scenes import recordings_among
 from .searching import is_taken_whole
 from .survey import Survey
 from .surveyor import Surveyor
@@ -201,7 +202,8 @@ class Pipeline:
         if self.shared_surveyor:
             return self.shared_surveyor
         footage = self._footage_to_guess_scenes_of
-        compared = {footage[sample].path for sample in compared_by_look(footage)}
+        people = people_to_guess(footage, with_given_scenes(footage))
+        compared = {footage[sample].path for person in people for sample in person.clips}
         return Surveyor(self.finder, self.policy, self.dataset.needs_recordings, compared)
 
     @cached_property

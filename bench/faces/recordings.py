@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import cv2
 import numpy as np
@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 
 from ..contracts.clip import Original
 from ..contracts.dataset import Sample
-from ..disjoint import DisjointSet
 from ..parallel import map_threads
 from .duplicates import detail, views
+from .guessed_scenes import GuessedScenes, people_to_guess
 
 _SIDE, _BLOCK = 48, 8
 _SAME_FACE = 0.82
@@ -60,34 +60,29 @@ def look_through(looks: Sequence[Look]) -> Look:
     return Look(pictures, faces, looks[-1].shape, "".join(look.digest for look in looks))
 
 
-def recordings(looks: Mapping[Sample, Look], stretches: Container[Sample] = ()) -> list[list[Sample]]:
+def recordings(
+    looks: Mapping[Sample, Look], given: Container[Sample], stretches: Container[Sample]
+) -> list[list[Sample]]:
     """The sets of two or more clips of one person that look like one recording.
 
-    `stretches` are parts of longer clips, and so no files of a numbered series.
+    The `given` have a scene. `stretches` are parts of longer clips, and so no files of a numbered series.
     """
-    people: dict[str, list[Sample]] = defaultdict(list)
-    for sample in looks:
-        people[sample.person].append(sample)
     everyone = list(looks)[:: -(-len(looks) // _WINDOW) or 1]
     backdrops = _Points.of(np.array([looks[sample].pictures[0] for sample in everyone], np.uint8))
 
-    def of_person(clips: list[Sample]) -> list[list[Sample]]:
-        is_other = np.array([sample.person != clips[0].person for sample in everyone])
-        joined = _joined_by_look(clips, looks, backdrops, is_other)
-        _join_series([sample for sample in clips if sample not in stretches], looks, joined)
-        order = {sample: i for i, sample in enumerate(clips)}
-        return [sorted(group, key=order.__getitem__) for group in joined.subsets() if len(group) > 1]
+    def of_person(person: GuessedScenes) -> list[list[Sample]]:
+        is_other = np.array([sample.person != person.clips[0].person for sample in everyone])
+        _join_by_look(person, looks, backdrops, is_other)
+        _join_series([sample for sample in person.clips if sample not in stretches], looks, person)
+        return person.recordings()
 
-    return [
-        group for groups in map_threads(of_person, [p for p in people.values() if p[1:]]) for group in groups
-    ]
+    return list(chain(*map_threads(of_person, people_to_guess(looks, given))))
 
 
-def _joined_by_look(
-    clips: Sequence[Sample], looks: Mapping[Sample, Look], backdrops: _Points, is_other: Alike
-) -> DisjointSet:
-    joined = DisjointSet(clips)
-    rows = [(sample, i) for sample in clips for i in range(len(looks[sample].faces))]
+def _join_by_look(
+    person: GuessedScenes, looks: Mapping[Sample, Look], backdrops: _Points, is_other: Alike
+) -> None:
+    rows = [(sample, i) for sample in person.clips for i in range(len(looks[sample].faces))]
     for start in range(0, max(len(rows) - _WINDOW, 1), _WINDOW):
         window = rows[start : start + 2 * _WINDOW]
         pictures = np.array([looks[sample].pictures[i] for sample, i in window])
@@ -99,8 +94,7 @@ def _joined_by_look(
         edges = np.array([detail(cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)) for face in faces])
         alike = (personal & _same_view(pictures)) | (edges @ edges.T > _SAME_FACE)
         for a, b in np.argwhere(np.triu(alike, 1)):
-            joined.merge(window[a][0], window[b][0])
-    return joined
+            person.join(window[a][0], window[b][0])
 
 
 @dataclass(frozen=True)
@@ -145,7 +139,7 @@ def _same_view(pictures: Pictures) -> Alike:
     return np.asarray((shared > 0.15 * cells**2) | ((coarse @ coarse.T > 0.9) & filled[:, None] & filled))
 
 
-def _join_series(clips: Sequence[Sample], looks: Mapping[Sample, Look], joined: DisjointSet) -> None:
+def _join_series(clips: Sequence[Sample], looks: Mapping[Sample, Look], person: GuessedScenes) -> None:
     """Numbered files of one size, a quarter of which follow on from the one before, are frames of a video.
 
     Where two of them differ, the head or the camera has moved, and the recording is still the same.
@@ -156,6 +150,6 @@ def _join_series(clips: Sequence[Sample], looks: Mapping[Sample, Look], joined: 
             sample
         )
     for samples in series.values():
-        if 4 * sum(joined.connected(a, b) for a, b in pairwise(samples)) >= len(samples) - 1:
+        if 4 * sum(person.are_joined(a, b) for a, b in pairwise(samples)) >= len(samples) - 1:
             for a, b in pairwise(samples):
-                joined.merge(a, b)
+                person.join(a, b)

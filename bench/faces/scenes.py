@@ -1,7 +1,6 @@
 """Giving scenes to the clips of a user's own footage, and refusing copies among them."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from ..cache import memo
 from ..contracts.clip import Clip
@@ -9,21 +8,8 @@ from ..contracts.dataset import Sample
 from ..errors import InputError
 from ..media.footage import Footage
 from .duplicates import copies_within
+from .guessed_scenes import with_given_scenes
 from .recordings import Look, recordings
-
-
-def compared_by_look(samples: Collection[Sample]) -> list[Sample]:
-    """Those that were given no scene, where their person has another such."""
-    given = _with_given_scenes(samples)
-    guessed = [sample for sample in samples if sample not in given]
-    counts = Counter(sample.person for sample in guessed)
-    return [sample for sample in guessed if counts[sample.person] > 1]
-
-
-def _with_given_scenes(samples: Collection[Sample]) -> set[Sample]:
-    """A clip that was given no scene has a clip's id for one."""
-    ids = {sample.id for sample in samples}
-    return {sample for sample in samples if sample.scene not in ids}
 
 
 def recordings_among(
@@ -32,7 +18,7 @@ def recordings_among(
     """The sets of samples that look like one scene. Of the `clips`, which show a face, a copy is refused."""
     first: dict[str, Sample] = {}
     by_id = {sample.id: sample for sample in footage}
-    given = _with_given_scenes(footage)
+    given = with_given_scenes(footage)
     stretches = {sample for sample in footage if footage[sample].stretch}
     copies = [(first.setdefault(looks[sample].digest, sample), sample) for sample in clips]
     for ids in memo(copies_within, {sample.id: clip for sample, clip in clips.items()}):
@@ -47,5 +33,4 @@ def recordings_among(
         original, copy = (footage[sample] for sample in copies[0])
         more = f". There are {len(copies) - 1:,} more such copies" if len(copies) > 1 else ""
         raise InputError(f"{copy}: is a copy of {original}; remove one of them{more}")
-    guessed = {sample: look for sample, look in looks.items() if sample not in given}
-    return recordings(guessed, stretches)
+    return recordings(looks, given, stretches)

@@ -5,10 +5,10 @@ Networks differ in scale and offset, so each squared distance is a share of the 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import pairwise
 
 import numpy as np
 import scipy
@@ -18,7 +18,7 @@ from ..contracts.aggregator import Doubles, unit
 from ..contracts.clip import Clip, Details, details, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.sources import FeatureTable, stored_rows
-from ..disjoint import DisjointSet
+from .guessed_scenes import people_to_guess
 
 EQUAL, COPY, _RECORDING = 0.001, 0.05, 0.1
 """SFace's medians: 0.02 for a crop saved as JPEG, 0.07 for a video's next frame, 0.43 for another photo."""
@@ -233,29 +233,24 @@ def _sides_of(points: Doubles, planes: Doubles, centre: Doubles) -> NDArray[np.u
     return np.packbits(points @ planes > centre @ planes).view(">u8").astype(np.uint64)
 
 
-def recordings(clips: Mapping[Sample, Clip], candidates: Sequence[Sample]) -> list[list[Sample]]:
-    """Among the candidates, the sets of two or more clips of one person that come from one recording."""
-    if not candidates:
+def recordings(clips: Mapping[Sample, Clip], given: Container[Sample]) -> list[list[Sample]]:
+    """The sets of two or more clips of one person that come from one recording. The `given` have a scene."""
+    if not (people := people_to_guess(clips, given)):
         return []
     gap, _ = _Frames.of(list(clips.values()), 1).gap([sample.person for sample in clips])
-    people = defaultdict(list)
-    for sample in candidates:
-        people[sample.person].append(sample)
-    joined, series = DisjointSet(candidates), []
-    for samples in people.values():
-        if len(samples) > 1:
-            for a, b in _close(_Frames.of([clips[sample] for sample in samples], 3), _RECORDING * gap):
-                joined.merge(samples[a], samples[b])
-            series.append(_series([sample for sample in samples if len(whole_of(clips[sample])) == 1]))
+    series = []
+    for person in people:
+        samples = person.clips
+        for a, b in _close(_Frames.of([clips[sample] for sample in samples], 3), _RECORDING * gap):
+            person.join(samples[a], samples[b])
+        series.append(_series([sample for sample in samples if len(whole_of(clips[sample])) == 1]))
     videos = _are_videos(series, clips)
-    for samples in chain.from_iterable(series):
-        if videos or 4 * sum(map(joined.connected, samples, samples[1:])) >= len(samples) - 1:
-            for sample in samples:
-                joined.merge(samples[0], sample)
-    groups = defaultdict(list)
-    for sample in candidates:
-        groups[joined[sample]].append(sample)
-    return [group for group in groups.values() if len(group) > 1]
+    for person, own in zip(people, series, strict=True):
+        for samples in own:
+            if videos or 4 * sum(map(person.are_joined, samples, samples[1:])) >= len(samples) - 1:
+                for first, second in pairwise(samples):
+                    person.join(first, second)
+    return [recording for person in people for recording in person.recordings()]
 
 
 def _close(frames: _Frames, reach: float) -> Iterator[tuple[int, int]]:

@@ -16,6 +16,7 @@ from bench.contracts.scores import release
 from bench.contracts.sources import FeatureTable, Stored, stored_rows
 from bench.errors import some_of
 from bench.faces import vectors
+from bench.faces.guessed_scenes import with_given_scenes
 
 from .feature_formats import FeatureArrays, read_features
 from .feature_halves import adds_halves
@@ -151,15 +152,15 @@ class FeatureFile(Preprocessor):
         frames = self._frames[dataset]
         samples = dataset.listed_samples()
         found = {sample: self._whole_clip(dataset, sample) for sample in samples if sample.id in frames}
-        ids = {sample.id for sample in samples}  # A clip that was given no scene has a clip's id for one.
+        given = with_given_scenes(samples)
         clips = {sample: clip for sample, clip in found.items() if clip is not None}
         copies = [
             f"{b.id} of {a.id}"
             for a, b in vectors.copies_within(clips, vectors.EQUAL)
-            if a.person != b.person or (a.scene != b.scene and not {a.scene, b.scene} <= ids)
+            if a.person != b.person or (a.scene != b.scene and {a, b} & given)
         ]
         self._refuse("are copies under another person or scene. Remove them, or set them to zero", copies)
-        dataset = dataset.with_recordings(vectors.recordings(clips, [s for s in clips if s.scene in ids]))
+        dataset = dataset.with_recordings(vectors.recordings(clips, given))
         self._frames[dataset] = frames
         return dataset
 

@@ -133,6 +133,15 @@ def test_frames_are_joined_and_photos_are_not(saved, absent, offset, euclidean):
     assert scenes_in(saved(two_series, drawn(12, 6, 0.6) + offset), absent, euclidean=euclidean) == 72
 
 
+@pytest.mark.parametrize(("second", "scenes"), [("", len(STILLS) - 2), ("work", len(STILLS))])
+def test_a_frame_with_no_scene_joins_a_given_one(saved, tmp_path, second, scenes):
+    vectors, given = drawn(12, 3, 0.6), {"p0/0.jpg": "party", "p0/1.jpg": second}
+    vectors[1] = 0.7 * vectors[0] + 0.3 * vectors[1]
+    rows = (f"{path},{path.split('/')[0]},{given.get(path, '')}\n" for path in STILLS)
+    (tmp_path / "list.csv").write_text("path,person,scene\n" + "".join(rows))
+    assert scenes_in(saved(STILLS, vectors), Folder(manifest=str(tmp_path / "list.csv"))) == scenes
+
+
 def test_copies_across_people_are_refused_or_counted(saved, absent):
     vectors = drawn(12, 3)
     vectors[3] = vectors[0].astype(np.float16)

@@ -33,6 +33,20 @@ class IdleOnTheseClips(IdleSetting, Unavailable):
     """The clips leave a setting nothing to do. A sweep runs the cell without it if it can, or skips it."""
 
 
+@contextmanager
+def unmasking_interrupts() -> Iterator[None]:
+    """A compiled module turns a Ctrl-C that comes while it loads into an error of its own."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause is not None:
+            if isinstance(cause, KeyboardInterrupt):
+                raise cause from None
+            cause = cause.__context__
+        raise
+
+
 def suggest(typed: str, options: Iterable[str]) -> str:
     """A sentence or two that help with a mistyped name."""
     names = sorted(options)

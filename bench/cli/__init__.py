@@ -13,7 +13,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NamedTuple
 
-from ..errors import InputError, Skip
+from ..errors import InputError, Skip, unmasking_interrupts
 from .streams import guard_streams
 
 
@@ -107,7 +107,9 @@ class Terminated(KeyboardInterrupt):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit code."""
+    interruptions: list[int] = []
     if argv is None:
+        atexit.register(_end_at_once, interruptions)  # The first that is registered runs last.
         # Run as a program. Collect garbage less often, since scanning the libraries' objects takes seconds.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
@@ -119,7 +121,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     previous_handler = signal.signal(signal.SIGTERM, _terminate) if in_main_thread else None
     try:
         _give_matplotlib_a_folder()
-        code = _dispatch(arguments)
+        with unmasking_interrupts():
+            code = _dispatch(arguments)
         sys.stdout.flush()
         return code
     except (InputError, Skip) as error:
@@ -130,7 +133,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt as stop:
         print("vfbench: interrupted", file=sys.stderr)
-        return 128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT)
+        interruptions.append(128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT))
+        return interruptions[0]
     except BrokenPipeError:  # As in `vfbench list | head`. Python would complain again when it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -166,6 +170,14 @@ def _give_matplotlib_a_folder() -> None:
         with suppress(OSError):
             os.environ["MPLCONFIGDIR"] = folder = tempfile.mkdtemp(prefix="vfbench-")
             atexit.register(shutil.rmtree, folder, ignore_errors=True)
+
+
+def _end_at_once(codes: Sequence[int]) -> None:
+    """Threads may still be at work in compiled code, and would abort if Python shut down under them."""
+    if codes:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(codes[0])
 
 
 def _terminate(number: int, frame: object) -> None:

@@ -17,7 +17,7 @@ import bench
 from ..analysis.attributes import attribute_rows
 from ..cache import using_cache
 from ..contracts.result import Provenance, Result, Status
-from ..errors import IdleSetting, InputError, Skip, Unavailable
+from ..errors import IdleSetting, InputError, Skip, Unavailable, unmasking_interrupts
 from ..mlflow_log import Tracker, TrackingError
 from ..registry.axes import AXES, FINDERS
 from ..registry.discovery import Catalog
@@ -41,8 +41,9 @@ def execute(cell: Cell, catalog: Catalog, varied: Collection[str] = ()) -> Resul
     started, plugins = now(), None
     cell = dataclasses.replace(cell, command=command_of(cell.plugins, cell.keys, catalog))
     try:
-        plugins = cell.build(catalog)
-        result = evaluate_cell(cell, catalog, plugins)
+        with unmasking_interrupts():
+            plugins = cell.build(catalog)
+            result = evaluate_cell(cell, catalog, plugins)
     except Skip as skip:
         return record_unfinished(cell, "skipped", str(skip), started)
     except InputError as error:

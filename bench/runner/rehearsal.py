@@ -30,7 +30,7 @@ from ..contracts.method import Method, overrides
 from ..contracts.named_files import named_files
 from ..contracts.quality import Quality
 from ..contracts.registration import settings_of
-from ..errors import InputError, described
+from ..errors import InputError, described, unmasking_interrupts
 from ..faces.finder import Finder
 from ..faces.main_face import most_prominent
 from ..faces.quality import measured_anew
@@ -151,7 +151,8 @@ def rehearsing_method(method: Method[Any], source: Source) -> Iterator[Rehearsal
     has_named_files = any(map(named_files, plugins))
     if not unfitted.learns and (cache.folder_in_use() or has_named_files):
         try:
-            outputs = _rehearsed(unfitted, source, trusted)
+            with unmasking_interrupts():
+                outputs = _rehearsed(unfitted, source, trusted)
         except Exception as error:  # If the method is at fault, the run itself will say so.
             rehearsal.covers_folds = False
             if cache.folder_in_use():

@@ -189,6 +189,19 @@ def test_after_sigterm_the_same_command_goes_on_from_the_last_finished_fold(work
     assert len(workspace.events("fit")) == 4
 
 
+def test_an_interrupt_that_a_library_turns_into_an_error_is_still_one(workspace):
+    code, _, error = workspace.toy("method=toy_fixed", "method.trouble=masked_interrupt")
+    assert (code, error.splitlines()[-1]) == (143, "vfbench: interrupted")
+    assert "Traceback" not in error
+
+
+def test_an_interrupt_ends_cleanly_while_threads_are_in_compiled_code(workspace):
+    arguments = workspace.with_toy(["method=toy_fixed", "method.trouble=busy_interrupt"])
+    process = workspace.start(*arguments, stderr=subprocess.PIPE, text=True)
+    error = process.communicate(timeout=60)[1]
+    assert (process.returncode, error.splitlines()[-1]) == (143, "vfbench: interrupted")
+
+
 def test_a_failure_leaves_the_report_once_the_same_command_has_finished(workspace):
     for code, is_listed in ((143, True), (0, False)):
         assert workspace.toy("method=toy_fixed", "method.trouble=interrupt").code == code

@@ -4,12 +4,19 @@ import logging
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from bench import Clip, Crop, Dataset, Diagnostics, Method, Sample, Skip, register
+
+
+def blur_for_ever():
+    while True:
+        cv2.blur(np.zeros((256, 256), np.uint8), (3, 3))
 
 
 def note(event):
@@ -63,6 +70,15 @@ class Toy(Method):
         if self.trouble == "crash":
             os.kill(os.getpid(), signal.SIGKILL)
         if self.trouble == "interrupt" and folds == 3:
+            signal.raise_signal(signal.SIGTERM)
+        if self.trouble == "masked_interrupt" and folds == 3:
+            try:
+                signal.raise_signal(signal.SIGTERM)
+            except KeyboardInterrupt as stop:
+                raise ImportError("initialization failed") from stop
+        if self.trouble == "busy_interrupt":
+            for _ in range(4):
+                threading.Thread(target=blur_for_ever, daemon=True).start()
             signal.raise_signal(signal.SIGTERM)
         if self.trouble == "preempt" and folds == 3:
             signal.raise_signal(signal.SIGUSR2)

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
 
 from ..contracts.result import FoldResult, Result
 from ..contracts.scores import FoldScores
@@ -67,15 +70,21 @@ def with_metrics(blank: Result, folds: Sequence[Measured], false_rate: float | N
 
 
 def _notes_on_threshold(result: Result) -> list[str]:
-    """At the threshold of the EER, accuracy would be 1 − EER."""
     if not {"accuracy", "eer"} <= result.metrics.keys():
         return []
-    accuracy, possible = result.metrics["accuracy"], 1 - result.metrics["eer"]
+    accuracy = result.metrics["accuracy"]
+    possible = fmean(map(_accuracy_at_eer, result.folds, result.scores))
     pairs = sum(fold.scores.size for fold in result.scores)
     if possible - accuracy < max(_POOR_THRESHOLD, _POOR_THRESHOLD_PAIRS / pairs):
         return []
     return [
-        f"The threshold from the training pairs fits the test pairs badly: accuracy is {accuracy:.1%}, and "
-        f"would be {possible:.1%} at the threshold of the EER. So compare methods by AUC or EER, or train on "
-        "more people or folds."
+        f"The threshold was chosen on other pairs, and fits the test pairs badly: accuracy is "
+        f"{accuracy:.1%}, and would be {possible:.1%} at each fold's threshold of the EER. AUC and EER need "
+        "no threshold."
     ]
+
+
+def _accuracy_at_eer(fold: FoldResult, trials: FoldScores) -> float:
+    """The EER leaves out the impostor pairs that have no score, and accuracy counts them as wrong."""
+    left_out = np.isnan(trials.scores) & ~np.asarray(trials.labels, bool)
+    return (1 - fold.metrics.get("eer", 1)) * (1 - float(left_out.mean()))

@@ -10,15 +10,17 @@ import pytest
 import bench
 from bench import Diagnostics, FrameTemplates, InputError, Skip, evaluate, load_result, memo
 from bench.cache import using_cache
+from bench.contracts.scores import FoldScores
 from bench.protocols.frame_identification import FrameIdentification
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
 from bench.protocols.watchlist import Watchlist
-from bench.result_files import save_result
+from bench.result_files import ScoreKeeper, save_result
 from bench.runner import calls as model
+from bench.runner.measuring import measure, with_metrics
 from bench.tasks import identification, matching
 from bench.tasks.base import Outcome
-from bench.tasks.lookup import task_named
+from bench.tasks.lookup import task_named, task_of
 
 
 def test_each_score_is_that_of_its_ids_across_chunks(toy, protocol, monkeypatch):
@@ -333,6 +335,19 @@ def test_a_threshold_that_does_not_carry_over_is_pointed_out(toy):
     (note,) = notes(OtherScale())
     assert "accuracy is 50.0%, and would be 100.0%" in note
     assert not notes(toy.Pixels())
+
+
+def test_pairs_without_a_score_are_no_fault_of_the_threshold(toy):
+    result = evaluate(toy.Pixels(), toy.People(listed=3, noise=5), Verification())
+    labels, folds = np.arange(200) % 2, []
+    scores = np.where(np.arange(200) % 4 == 0, np.nan, labels)
+    for number in range(3):
+        names = [str(i) for i in range(200)]
+        outcome = Outcome(FoldScores(number, names, names, names, names, scores, labels), threshold=0.5)
+        folds.append(measure(task_of(result), outcome, ScoreKeeper(None, 600), {}))
+    measured = with_metrics(result, folds, None)
+    assert (measured.metrics["accuracy"], measured.metrics["eer"]) == (0.75, 0)
+    assert not any("fits the test pairs badly" in note for note in measured.notes)
 
 
 def test_a_clip_is_read_once_however_many_frames_become_templates(toy):

@@ -133,7 +133,7 @@ def _check_steps(data: bytes) -> None:
 
 
 def _wrong_count() -> str:
-    return f"it must hold a list of 2 to {2 * MAX_PAIRS:,} images"
+    return f"it must hold a list of 2 to {2 * MAX_PAIRS:,} images, since the limit is {MAX_PAIRS:,} pairs"
 
 
 def _label(value: Any) -> float:

@@ -74,15 +74,23 @@ class AllPairs(Protocol):
         reason = "nobody is set aside to train on. Set protocol.training_people, or dataset@train="
         return Plan([fold], rate=_RATE, no_learning=None if train else reason)
 
+    def check_clip_count(self, count: int) -> None:
+        if self.people is None and not self.training_people:
+            _check_size(count)
+
     def _fold(self, train: Sequence[Sample], test: Sequence[Sample], seed: str, same_scene: bool) -> Fold:
-        if len(test) > _MOST_CLIPS:
-            raise InputError(
-                f"{len(test):,} clips are too many for protocol=all_pairs, whose limit is {_MOST_CLIPS:,}. "
-                "Lower protocol.people"
-            )
-        require_memory(11 * comb(len(test), 2), f"All pairs of {len(test):,} clips", "lower protocol.people")
+        _check_size(len(test))
         training = training_from_people(list(map(Entry.of, train)), Random(seed), self.training_pairs)
         return Fold.of_all_pairs(training, test, same_scene=same_scene)
+
+
+def _check_size(clips: int) -> None:
+    if clips > _MOST_CLIPS:
+        raise InputError(
+            f"{clips:,} clips are too many for protocol=all_pairs, whose limit is {_MOST_CLIPS:,}. "
+            "Lower protocol.people"
+        )
+    require_memory(11 * comb(clips, 2), f"All pairs of {clips:,} clips", "lower protocol.people")
 
 
 def _given_training(dataset: Dataset, tested: set[str]) -> list[Sample]:

@@ -164,6 +164,9 @@ class Protocol(ABC):
         Raise `Skip` if this kind of data can never work, and `InputError` if a setting or more data would do.
         """
 
+    def check_clip_count(self, count: int) -> None:  # noqa: B027
+        """Refuse to draw from so many clips, before they are all read to tell their scenes."""
+
     def idle_settings(self, use: Use) -> Mapping[str, str]:
         """The settings that have no effect in such a run, each with the reason. Changing one is refused."""
         return {"training_pairs": "dataset@train supplies the training pairs"} if use.cross_trained else {}

@@ -52,6 +52,9 @@ def plan_folds(
     distractors: Source | None = None,
 ) -> CheckedPlan:
     """Every fold is checked, so that a partial run cannot hide a bad list."""
+    listed = source.faces.dataset
+    if listed.needs_recordings and not (exclude or listed.given_roles):
+        protocol.check_clip_count(len(listed.listed_samples()))
     dataset, task = source.dataset, task_named(protocol.task)
     notes = check_crops(train.crop, source.crop) if train and source.preprocessor.uses_dataset_crop else []
     excluded: list[str] = []
@@ -80,7 +83,8 @@ def plan_folds(
                 raise InputError(f"{origin}: fold {number} {fault}")
     largest = max(plan.folds[number].size for number in numbers)
     if not _outgrows_a_matrix(task, plan):
-        advice = "lower protocol.people or protocol.probe_clips"
+        keys = [f"protocol.{name}" for name in ("people", "probe_clips") if hasattr(protocol, name)]
+        advice = f"lower {' or '.join(keys)}" if keys else "use fewer trials"
         require_memory(6 * largest, f"A fold of {largest:,} trials", advice)
     _refuse_idle_settings(plan, protocol, task, dataset, train.dataset if train else None)
     folds = {number: plan.folds[number] for number in numbers}

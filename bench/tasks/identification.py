@@ -31,7 +31,7 @@ class Identification(Task):
         if fold.size > MAX_FOLD_TRIALS and not self.takes_shortlists:
             return (
                 f"has {len(fold.probes):,} probes × {len(fold.references):,} people, over the limit of "
-                f"{MAX_FOLD_TRIALS:,} trials a fold. Lower protocol.people or protocol.probe_clips"
+                f"{MAX_FOLD_TRIALS:,} trials a fold. Lower protocol.people"
             )
         for names, what in (
             ((entry.person for entry in fold.references), "the gallery person"),

@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from bench import Clip, InputError, evaluate
+from bench import Clip, InputError, Sample, evaluate
 from bench.cascades import largest_face
 from bench.datasets.drawing import Take
 from bench.datasets.folder import Folder
@@ -12,7 +14,9 @@ from bench.datasets.lfw import LFW
 from bench.datasets.ytf import YTF
 from bench.faces import searching
 from bench.faces.duplicates import copies_between, copies_within
+from bench.faces.guessed_scenes import people_to_guess, with_given_scenes
 from bench.methods.vdp import Vdp
+from bench.protocols.all_pairs import AllPairs
 from bench.protocols.identification import Identification
 
 
@@ -72,7 +76,7 @@ def test_frames_saved_as_stills_are_one_scene(layouts, tmp_path, detect):
         evaluate(Vdp(), Folder(tmp_path, detect=detect, size=32), Identification(draws=1))
 
 
-@pytest.mark.parametrize(("scenes", "sought"), [(["", "", ""], 2), (["a", "b", ""], 0), (["", "b", ""], 0)])
+@pytest.mark.parametrize(("scenes", "sought"), [(["", "", ""], 2), (["a", "b", ""], 0), (["", "b", ""], 2)])
 def test_only_photos_whose_scene_is_guessed_are_prepared_for_it(
     layouts, tmp_path, monkeypatch, scenes, sought
 ):
@@ -84,6 +88,30 @@ def test_only_photos_whose_scene_is_guessed_are_prepared_for_it(
     monkeypatch.setattr(searching, "largest_face", lambda grey: calls.append(grey) or largest_face(grey))
     samples = Folder(manifest=tmp_path / "list.csv", detect=True).samples()
     assert (len({sample.scene for sample in samples}), len(calls)) == (3, sought)
+
+
+def test_a_clip_with_no_scene_joins_the_given_one_that_it_looks_like(layouts, tmp_path):
+    rows, photos = ["path,person,scene"], [(0, 0, ""), (0, 3, "party"), (1, 0, ""), (2, 0, "work")]
+    for name, (take, frame, scene) in zip("abcd", photos, strict=True):
+        layouts.save_image(tmp_path / f"{name}.png", photo(0, take, frame))
+        rows.append(f"{name}.png,Ann,{scene}")
+    (tmp_path / "list.csv").write_text("\n".join(rows))
+    dataset = Folder(manifest=tmp_path / "list.csv", detect=True)
+    listed = [sample.scene for sample in dataset.listed_samples()]
+    assert [sample.scene for sample in dataset.samples()] == [listed[1], *listed[1:]]
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5))))
+def test_no_chain_of_guesses_joins_two_given_scenes(links):
+    clips = [Sample(str(i), "Ann", "xy"[i] if i < 2 else str(i)) for i in range(6)]
+    (person,) = people_to_guess(clips, with_given_scenes(clips))
+    for first, second in links:
+        person.join(clips[first], clips[second])
+    assert not person.are_joined(clips[0], clips[1])
+    for link in links:
+        ends = [clips[i] for i in link]
+        is_given = [any(person.are_joined(end, clip) for clip in clips[:2]) for end in ends]
+        assert person.are_joined(*ends) or all(is_given)
 
 
 @pytest.mark.slow
@@ -127,3 +155,15 @@ def test_real_data_raise_no_false_alarm(real_data):
     copies = copies_within({name: lfw.clip(sample) for name, sample in samples.items()})
     assert len(copies) == 4
     assert all(samples[a].scene == samples[b].scene for a, b in copies)
+
+
+def test_too_many_photos_are_refused_before_any_is_searched(layouts, tmp_path, monkeypatch):
+    for person, take in np.ndindex(3, 2):
+        layouts.save_image(tmp_path / f"p{person}/{take}.png", photo(person, take))
+    monkeypatch.setattr("bench.protocols.all_pairs._MOST_CLIPS", 5)
+    dataset = Folder(tmp_path, detect=False)
+    with monkeypatch.context() as patch:
+        patch.setattr("bench.faces.survey.searched", lambda search: pytest.fail("it was searched"))
+        with pytest.raises(InputError, match="6 clips are too many"):
+            evaluate(Vdp(), dataset, AllPairs())
+    assert evaluate(Vdp(), dataset, AllPairs(people=2)).scores[0].scores.size == 6

@@ -57,20 +57,18 @@ class Verification(Protocol):
                 )
             return self._at_a_rate(official, seed)
         blocks = official.blocks if official else self._draw(dataset, seed)
-        folds = []
+        arrays, folds = list(map(Pairs.of, blocks)), []
         for tested in official.tested if official else range(len(blocks)):
-            others = [block for i, block in enumerate(blocks) if i != tested]
             if self.restricted:
-                training = training_from_pairs(others)
+                training = training_from_pairs(arrays[:tested] + arrays[tested + 1 :])
             else:
+                others = [block for i, block in enumerate(blocks) if i != tested]
                 rng = Random(f"{seed}/training/{tested}")
                 training = unrestricted_training(others, dataset.samples(), rng, self.training_pairs)
-            folds.append(Fold.of_pairs(training, blocks[tested]))
+            folds.append(Fold.of_pairs(training, arrays[tested]))
         if official is None:
             return Plan(folds)
-        people = [
-            {s.person for side in (b.first, b.second) for s in distinct(side)} for b in map(Pairs.of, blocks)
-        ]
+        people = [{s.person for side in (b.first, b.second) for s in distinct(side)} for b in arrays]
         shared = sum(map(len, people)) > len(set().union(*people))
         fault = "names no people" if not official.named else "has folds that share people" if shared else None
         reason = fault and f"the list {fault}. Train it on other people with dataset@train="

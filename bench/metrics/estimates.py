@@ -5,7 +5,7 @@ The folds' outcomes are pooled, since a fold may hold only two people. Their sco
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -19,6 +19,8 @@ from .statistics import Estimate, Floats, Numbers, false_accept_influence, galle
 from .verification import Ranked, correct
 
 Flags = NDArray[np.bool_]
+Sides = list[tuple[Numbers, Indexed[str]]]
+"""A fold's probes and references, each with the numbers of its people."""
 _BLOCK_TRIALS = 2_000_000
 _DISTRACTOR_GROUPS = 4096
 """More distractors than this are resampled in so many groups."""
@@ -118,7 +120,12 @@ def far_leeway(folds: Sequence[FoldScores], cuts: Sequence[FarCuts]) -> Leeway:
 
     Of the impostor pairs, only those that reach the threshold are looked at one by one.
     """
-    people, numbered = _numbered_sides(folds)
+    return _far_leeway(folds, cuts, *_numbered_sides(folds))
+
+
+def _far_leeway(
+    folds: Sequence[FoldScores], cuts: Sequence[FarCuts], people: list[str], numbered: list[Sides]
+) -> Leeway:
     accepted, shares = [], np.zeros(len(people))
     for fold, sides, cut in zip(folds, numbered, cuts, strict=True):
         mates, near = np.flatnonzero(fold.labels), np.flatnonzero(fold.scores >= cut.scores[1])
@@ -161,21 +168,21 @@ def _for_each_probe(folds: Sequence[Searches], cuts: NDArray) -> NDArray:
     return np.repeat(cuts, [len(fold.top_scores) for fold in folds], axis=0).T
 
 
-def _numbered_sides(
-    folds: Sequence[FoldScores],
-) -> tuple[list[str], list[list[tuple[Numbers, Indexed[str]]]]]:
-    """The people, and each fold's two sides with the numbers of their items."""
+def _numbered_sides(folds: Sequence[FoldScores]) -> tuple[list[str], list[Sides]]:
     names = [(Indexed.of(fold.probe_people), Indexed.of(fold.reference_people)) for fold in folds]
-    items = [side.items for sides in names for side in sides]
-    _, numbers = _numbered(*([side] for side in items))
-    numbered = [list(zip(numbers[2 * i : 2 * i + 2], sides, strict=True)) for i, sides in enumerate(names)]
-    return sorted(set().union(*items)), numbered
+    number = _numbers_of(side.items for sides in names for side in sides)
+    numbered = [
+        [(np.fromiter(map(number.__getitem__, side.items), np.int32), side) for side in sides]
+        for sides in names
+    ]
+    return list(number), numbered
 
 
 def tar_estimate(folds: Sequence[FoldScores], cuts: Sequence[FarCuts]) -> Estimate:
     """TAR at a FAR, with the leeway of its thresholds."""
-    leeway, genuine = far_leeway(folds, cuts), []
-    for fold, sides, levels in zip(folds, _numbered_sides(folds)[1], leeway.cuts, strict=True):
+    people, numbered = _numbered_sides(folds)
+    leeway, genuine = _far_leeway(folds, cuts, people, numbered), []
+    for fold, sides, levels in zip(folds, numbered, leeway.cuts, strict=True):
         mates = np.flatnonzero(fold.labels)
         both = [number[side.rows[mates]] for number, side in sides]
         accepted = fold.scores[mates, None] > levels
@@ -236,7 +243,12 @@ def _weights(counted: Sequence[NDArray]) -> Floats:
     return np.concatenate([flags / (flags.sum() * len(counted)) for flags in counted])
 
 
-def _numbered(*sides: Sequence[Sequence[str]]) -> tuple[int, list[Numbers]]:
+def _numbers_of(lists: Iterable[Sequence[str]]) -> dict[str, int]:
     """A person has one number in all folds, so that overlapping draws do not pass for new people."""
-    number = {person: index for index, person in enumerate(sorted(set().union(*chain(*sides))))}
+    # Names often come in order, which a set would lose, and which makes them quick to sort.
+    return {person: index for index, person in enumerate(sorted(dict.fromkeys(chain(*lists))))}
+
+
+def _numbered(*sides: Sequence[Sequence[str]]) -> tuple[int, list[Numbers]]:
+    number = _numbers_of(chain(*sides))
     return len(number), [np.fromiter(map(number.__getitem__, chain(*side)), np.int32) for side in sides]

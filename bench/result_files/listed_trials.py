@@ -1,14 +1,15 @@
 """Scores that were imported without a data set: whether their file shows which trials they are of."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from ..contracts.indexed import Indexed
+from ..contracts.indexed import Indexed, distinct
 from ..contracts.result import Conditions, Result
 from ..contracts.scores import FoldScores
 
@@ -40,18 +41,27 @@ def set_apart(result: Result, folds: Sequence[FoldScores]) -> Result:
 
 def _only_counted(folds: Sequence[FoldScores]) -> bool:
     """Whether the names merely count the pairs, or the rows and columns of a matrix."""
+    if _have_many_patterns(f.probe_ids for f in folds) or _have_many_patterns(f.reference_ids for f in folds):
+        return False
     sides = dict[str, int](), dict[str, int]()
     rows = np.concatenate([_numbered(fold.probe_ids, sides[0]) for fold in folds])
     columns = np.concatenate([_numbered(fold.reference_ids, sides[1]) for fold in folds])
-    # Genuine and impostor pairs may each have a pattern, as in `same_7_a.jpg` and `diff_7_a.jpg`.
-    if any(len({_DIGITS.sub("#", name) for name in side}) > 2 for side in sides):
-        return False
     probes, references = map(len, sides)
     pairs = 1 + np.count_nonzero(np.diff(np.sort(rows * references + columns)))
     if pairs == probes == references:
         return True
     is_matrix = pairs in (probes * references, probes * (probes - 1), probes * (probes + 1) // 2)
     return is_matrix and all(map(_consecutive, sides))
+
+
+def _have_many_patterns(lists: Iterable[Sequence[str]]) -> bool:
+    """Genuine and impostor pairs may each have one, as in `same_7_a.jpg` and `diff_7_a.jpg`."""
+    patterns = set()
+    for name in chain.from_iterable(map(distinct, lists)):
+        patterns.add(_DIGITS.sub("#", name))
+        if len(patterns) > 2:
+            return True
+    return False
 
 
 def _numbered(names: Sequence[str], numbers: dict[str, int]) -> NDArray[np.int64]:

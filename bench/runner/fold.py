@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contracts.method import Diagnostics, Method, TrainingSet
-from ..errors import InputError, described
+from ..errors import InputError, described, unmasking_interrupts
 from ..metrics import is_reserved
 from ..tasks.matching import Scored
 from .calls import Calls, fresh_copy
 from .clips import ClipSet
 from .meter import Meter
-from .threshold import Threshold, fit_with_threshold, threshold_without_fit
+from .threshold import Threshold, ThresholdsWithoutFit, fit_with_threshold
 
 R = TypeVar("R")
 _SLOW_SECONDS = 2
@@ -70,7 +70,7 @@ class Fitter:
         self._fitted: Fitted | None = None
         self._last: Callable[[], object] = lambda: None
         self._slow = False
-        self._pair_scores: dict[tuple[str, str], float] = {}
+        self._thresholds = ThresholdsWithoutFit()
 
     def fit(self, job: FoldJob, meter: Meter) -> Fitted:
         def fresh() -> Calls:
@@ -80,7 +80,7 @@ class Fitter:
         if not job.method.learns:
             calls = self._fitted.calls if self._fitted else fresh()
             calls.method, calls.meter = fresh_copy(job.method), meter
-            threshold = threshold_without_fit(calls, job.train, self._pair_scores) if wanted else None
+            threshold = self._thresholds.of(calls, job.train) if wanted else None
             self._fitted = Fitted(calls, threshold)
         elif self._fitted is None or self._train is not job.train:
             self._fitted, self._train = None, job.train
@@ -110,7 +110,8 @@ def run_fold(job: FoldJob, fitter: Fitter) -> RawScores:
         def optional(call: str, work: Callable[[], R]) -> R | None:
             """An optional extra that fails costs a note, and not the scores."""
             try:
-                return work()
+                with unmasking_interrupts():
+                    return work()
             except Exception as error:
                 fault = (
                     error

@@ -36,11 +36,12 @@ def leak(fold: Fold, protocol: Protocol) -> str | None:
 
 def group_fault(training: Training) -> str | None:
     """Say so if the groups are not person-disjoint."""
-    homes: dict[str, int] = {}
-    for (a, b, _), group in zip(training.pairs.tolist(), training.groups.tolist(), strict=True):
-        for person in (training.entries[a].person, training.entries[b].person):
-            if group != NO_GROUP and homes.setdefault(person, group) != group:
-                return f"has {person} in two blocks of training pairs, which must share no person"
+    people, grouped = Indexed.of(entry.person for entry in training.entries), training.groups != NO_GROUP
+    named, groups = people.rows[training.pairs[grouped, :2].ravel()], training.groups[grouped].repeat(2)
+    homes = np.zeros(len(people.items), np.int64)
+    homes[named] = groups
+    if len(strays := named[homes[named] != groups]):
+        return f"has {people.items[strays[0]]} in two blocks of training pairs, which must share no person"
     return None
 
 

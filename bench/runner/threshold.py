@@ -50,15 +50,30 @@ def fit_with_threshold(fresh: Callable[[], Calls], train: TrainingSet) -> tuple[
     return calls, _threshold(scores, train, note)
 
 
-def threshold_without_fit(calls: Calls, train: TrainingSet, known: dict[tuple[str, str], float]) -> Threshold:
-    """A method that learns nothing has seen no pair, so all of them count. `known` is shared by folds."""
-    keys = [(train.clips[a].key, train.clips[b].key) for a, b, _ in train.pairs]
-    new = np.array([key not in known for key in keys], bool)
-    # Groups share no clip, so going group by group bounds the memory at no cost.
-    for group in np.unique(train.groups[new]):
-        rows = np.flatnonzero(new & (train.groups == group))
-        known.update(zip((keys[i] for i in rows), _score(calls, train, rows).tolist(), strict=True))
-    return _threshold(np.array([known[key] for key in keys]), train)
+class ThresholdsWithoutFit:
+    """A method that learns nothing has seen no pair, so all of them count. The folds share their scores."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+        """Of the clips, by their keys."""
+        self._pairs, self._scores = np.empty(0, np.int64), np.empty(0)
+        """A pair is the numbers of its two clips in one. They are in rising order."""
+
+    def of(self, calls: Calls, train: TrainingSet) -> Threshold:
+        numbers = np.array(
+            [self._numbers.setdefault(c.key, len(self._numbers)) for c in train.clips], np.int64
+        )
+        pairs = numbers[train.pairs[:, 0]] << 32 | numbers[train.pairs[:, 1]]
+        new = ~np.isin(pairs, self._pairs)
+        known, scores = [self._pairs], [self._scores]
+        # Groups share no clip, so going group by group bounds the memory at no cost.
+        for group in np.unique(train.groups[new]):
+            rows = np.flatnonzero(new & (train.groups == group))
+            known.append(pairs[rows])
+            scores.append(_score(calls, train, rows).astype(np.float64))
+        self._pairs, places = np.unique(np.concatenate(known), return_index=True)
+        self._scores = np.concatenate(scores)[places]
+        return _threshold(self._scores[self._pairs.searchsorted(pairs)], train)
 
 
 def _score(calls: Calls, train: TrainingSet, rows: NDArray[np.intp]) -> NDArray[np.floating]:

@@ -96,7 +96,7 @@ def test_compare_fails_only_past_the_limit_and_in_the_worse_direction(space, goo
     results = [bench.load_result(find_run(name)) for name in (bad, good)]
     gap = compare(*(evidence_of(result).estimates[result.main_metric] for result in results))
     assert (gap.value > 0) == (good == "=open")
-    size = 100 * abs(gap.value)
+    size = round(100 * abs(gap.value), 9)  # Its last bits depend on the processor.
     outcome = space.vfbench("compare", bad, good)
     assert outcome.code == 0
     assert f"{100 * gap.low:+.2f} to {100 * gap.high:+.2f}" in outcome.out.replace("−", "-")

@@ -82,8 +82,8 @@ def missing_extra(what_needs: str, device: str) -> Unavailable:
 
 @functools.cache
 def _version(name: str) -> str:
-    """Without an import, where the package has the runtime's name."""
-    try:
+    """Without an import, if its package has its name and no GPU build can have overwritten that."""
+    packages = {each for each in (name, f"{name}-gpu") if any(importlib.metadata.distributions(name=each))}
+    if packages == {name}:
         return importlib.metadata.version(name)
-    except importlib.metadata.PackageNotFoundError:
-        return str(importlib.import_module(_MODULES.get(name, name)).__version__)
+    return str(importlib.import_module(_MODULES.get(name, name)).__version__)

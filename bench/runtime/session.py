@@ -1,5 +1,6 @@
 """A compiled model, whichever runtime it is on."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -47,4 +48,6 @@ def loading(path: Path, where: str = "") -> Iterator[None]:
 
 
 def one_line(error: Exception) -> str:
-    return " ".join(str(error).split())[:300]
+    """ONNX Runtime gives CUDA's own words only after a long C++ signature."""
+    cause = re.search(r"CU[A-Z]+ failure [^;]*", str(error))
+    return " ".join((cause[0] if cause else str(error)).split())[:300]

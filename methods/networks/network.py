@@ -19,6 +19,8 @@ from .pixels import Pixels
 
 _STEP_ON_PROCESSOR = 2
 """Frames in one call. More of them outgrow the processor's caches, and are slower."""
+_STEP_ON_GPU = 16
+"""Every call is filled up to this. Each new size costs cuDNN half a second, and changes how it rounds."""
 _AGREEING = {"float32": 1e-3, "bfloat16": 0.2}
 """How far two runtimes' vectors may be apart, as a share of their length."""
 
@@ -63,10 +65,12 @@ class Network:
         self.output = _features(graph, answers, output)
         self.norm = _norm(graph, answers, self.output) if use_norm else None
         self.frame_by_frame = graph.batch == 1 or not self._takes_batches(drawn)
+        if self.runtime.device == "cuda" and not self.frame_by_frame:
+            self.graph = replace(graph, batch=graph.batch or _STEP_ON_GPU)
 
     def __call__(self, frames: NDArray[np.uint8]) -> NDArray[Any]:
         """From n × height × width × 3 in RGB to n × d."""
-        step = self.graph.batch or (_STEP_ON_PROCESSOR if self.runtime.device == "cpu" else len(frames))
+        step = self.graph.batch or _STEP_ON_PROCESSOR
         return self._in_steps(frames, 1 if self.frame_by_frame else step)
 
     def agrees_with(self, other: "Network") -> bool:

@@ -138,6 +138,17 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
         run(Onnx(path, "rgb_255"))
 
 
+def test_the_version_is_that_of_the_build_which_overwrote_the_other(tmp_path, monkeypatch):
+    for package, number in (("onnxruntime", "1.0"), ("onnxruntime_gpu", "2.0")):
+        (folder := tmp_path / f"{package}-{number}.dist-info").mkdir()
+        (folder / "METADATA").write_text(f"Name: {package}\nVersion: {number}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("onnxruntime.__version__", "2.0")
+    monkeypatch.setattr("bench.runtime._version", bench.runtime._version.__wrapped__)
+    method = Onnx(save(tmp_path / "m.onnx"), "rgb_255", runtime="onnxruntime")
+    assert method.runs_on() == "onnxruntime 2.0, float32, cpu"
+
+
 @pytest.mark.filterwarnings("ignore:Specified provider")
 @pytest.mark.parametrize("offered", [[], ["CUDAExecutionProvider"]])
 def test_cuda_never_falls_back(tmp_path, monkeypatch, offered):

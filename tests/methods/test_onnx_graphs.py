@@ -8,6 +8,7 @@ from bench.aggregators.means import Quality
 from bench.datasets.synthetic import Synthetic
 from bench.methods.onnx import Onnx
 from bench.protocols.identification import Identification
+from bench.runtime.on_onnxruntime import OnnxRuntimeSession
 
 onnx = pytest.importorskip("onnx")
 FRAMES = np.random.default_rng(1).integers(256, size=(5, 16, 16, 3), dtype=np.uint8) // np.uint8(
@@ -300,14 +301,34 @@ def test_cuda_finds_its_libraries_first_and_times_no_algorithms(method, monkeypa
 
     def session(_, options, providers, **__):
         calls.append((options.use_deterministic_compute, providers[0][1]["cudnn_conv_algo_search"]))
-        raise RuntimeError("no GPU")
+        raise RuntimeError(f"cuda_call.cc:154 {'std::conditional_t ' * 30} CUDA failure 100: no GPU ; GPU=-1")
 
     monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CUDAExecutionProvider"])
     monkeypatch.setattr("onnxruntime.preload_dlls", lambda: calls.append("preload"))
     monkeypatch.setattr("onnxruntime.InferenceSession", session)
-    with pytest.raises(bench.InputError, match="on cuda: no GPU"):
+    with pytest.raises(bench.InputError, match=r"on cuda: CUDA failure 100: no GPU$"):
         method(graph(), device="cuda").input_size()
     assert calls == ["preload", (True, "HEURISTIC")]
+
+
+def test_a_gpu_gets_batches_of_one_size(method, monkeypatch):
+    sizes = []
+
+    class Counting(OnnxRuntimeSession):
+        def _compile(self, content, axes, precision, device):
+            super()._compile(content, axes, precision, "cpu")
+
+        def _run(self, names, batch):
+            sizes.append(len(batch))
+            return super()._run(names, batch)
+
+    monkeypatch.setitem(bench.runtime._SESSIONS, "onnxruntime", Counting)
+    on_gpu, frames = method(graph(), device="cuda"), np.concatenate([FRAMES] * 4)
+    on_gpu.input_size()
+    sizes.clear()
+    for count in (1, 5, 20):
+        assert_close(on_gpu.embed(frames[:count]), linear(frames[:count]))
+    assert sizes == [16] * 4
 
 
 def test_a_file_that_is_too_large_is_refused_unread(tmp_path, monkeypatch):

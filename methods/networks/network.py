@@ -17,7 +17,7 @@ from .graph import Graph, describe
 from .onnx_file import read_model
 from .pixels import Pixels
 
-_STEP_ON_PROCESSOR = 2
+_STEP_ON_PROCESSOR = 4
 """Frames in one call. More of them outgrow the processor's caches, and are slower."""
 _STEP_ON_GPU = 16
 """Every call is filled up to this. Each new size costs cuDNN half a second, and changes how it rounds."""

@@ -140,8 +140,9 @@ def _scored(path: Path, folds: Sequence[FoldScores]) -> tuple[NDArray[Any], NDAr
 
 
 def _threshold(path: Path, others: Sequence[FoldScores]) -> float:
-    share = np.concatenate([fold.labels for fold in others]).mean()
-    return metrics.choose_threshold(*_scored(path, others), float(share))
+    """A pair with no score is wrong at any threshold, and so has no say."""
+    scores, labels = _scored(path, others)
+    return metrics.choose_threshold(scores, labels, float(labels.mean()))
 
 
 def _equal_errors(path: Path, fold: FoldScores) -> str:

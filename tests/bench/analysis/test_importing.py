@@ -158,6 +158,18 @@ def test_runs_are_compared_only_if_their_names_show_the_same_trials(names, shown
             require_same_trials(list(map(finished, folders)))
 
 
+@pytest.mark.parametrize("label", [0, 1])
+def test_pairs_with_no_score_move_no_threshold(label, imported):
+    scores = np.random.default_rng(0).normal(np.arange(400) % 2)
+    scored = ["fold,label,score", *(f"{i // 200},{i % 2},{score}" for i, score in enumerate(scores))]
+    unscored = [f"{i % 2},{label},nan" for i in range(200)]
+    plain, padded = (
+        [fold.threshold for fold in imported(lines).result.folds] for lines in (scored, scored + unscored)
+    )
+    assert padded == plain
+    assert all(0 < threshold < 1 for threshold in plain)
+
+
 def test_labels_do_not_pass_for_scores(imported):
     with pytest.raises(InputError, match="scores are just the labels"):
         imported(["label,score", "1,1", "0,0"])

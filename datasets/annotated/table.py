@@ -82,6 +82,7 @@ def first_row(path: Path, separators: str, fits: Callable[[Header], bool]) -> He
 
 def read_table(path: Path, first: Header, has_names: bool) -> Iterator[Chunk]:
     """The rows from `first` on, without the empty ones. A header is passed over wherever it comes."""
+    check_count(path, _line_ends(path) - first.line)
     count, names = 0, [cell.casefold() for cell in first.cells]
     for chunk in _chunks(path, first):
         is_kept = np.any([column.is_filled() for column in chunk.columns], axis=0)
@@ -89,6 +90,12 @@ def read_table(path: Path, first: Header, has_names: bool) -> Iterator[Chunk]:
             is_kept &= ~np.all([chunk.equals(column, name) for column, name in enumerate(names)], axis=0)
         check_count(path, count := count + int(is_kept.sum()))
         yield chunk if is_kept.all() else chunk.at(is_kept)
+
+
+def _line_ends(path: Path) -> int:
+    """Counting them takes a small part of the time that reading the rows does."""
+    with path.open("rb") as file:
+        return sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
 
 
 def no_rows(width: int) -> Rows:

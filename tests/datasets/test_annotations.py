@@ -441,5 +441,7 @@ def test_a_name_that_fits_two_videos_needs_its_folder(read):
 
 def test_too_many_rows_are_refused(read, monkeypatch):
     monkeypatch.setattr(rows, "MAX_ROWS", 3)
+    read([HEADER, *BOXES[:3]])
+    monkeypatch.setattr("bench.datasets.annotated.table._chunks", lambda *_: pytest.fail("it was parsed"))
     with pytest.raises(InputError, match="3 rows at most"):
         read([HEADER, *BOXES])

@@ -93,8 +93,7 @@ def _join_by_look(
         personal = points.distances(points) < 0.35 * np.minimum(nearest[:, None], nearest)
         edges = np.array([detail(cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)) for face in faces])
         alike = (personal & _same_view(pictures)) | (edges @ edges.T > _SAME_FACE)
-        for a, b in np.argwhere(np.triu(alike, 1)):
-            person.join(window[a][0], window[b][0])
+        person.join_alike([sample for sample, _ in window], alike)
 
 
 @dataclass(frozen=True)

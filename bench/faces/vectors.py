@@ -18,7 +18,7 @@ from ..contracts.aggregator import Doubles, unit
 from ..contracts.clip import Clip, Details, details, whole_of
 from ..contracts.dataset import Sample
 from ..contracts.sources import FeatureTable, stored_rows
-from .guessed_scenes import people_to_guess
+from .guessed_scenes import GuessedScenes, people_to_guess
 
 EQUAL, COPY, _RECORDING = 0.001, 0.05, 0.1
 """SFace's medians: 0.02 for a crop saved as JPEG, 0.07 for a video's next frame, 0.43 for another photo."""
@@ -241,8 +241,7 @@ def recordings(clips: Mapping[Sample, Clip], given: Container[Sample]) -> list[l
     series = []
     for person in people:
         samples = person.clips
-        for a, b in _close(_Frames.of([clips[sample] for sample in samples], 3), _RECORDING * gap):
-            person.join(samples[a], samples[b])
+        _join_close(person, _Frames.of([clips[sample] for sample in samples], 3), _RECORDING * gap)
         series.append(_series([sample for sample in samples if len(whole_of(clips[sample])) == 1]))
     videos = _are_videos(series, clips)
     for person, own in zip(people, series, strict=True):
@@ -253,19 +252,12 @@ def recordings(clips: Mapping[Sample, Clip], given: Container[Sample]) -> list[l
     return [recording for person in people for recording in person.recordings()]
 
 
-def _close(frames: _Frames, reach: float) -> Iterator[tuple[int, int]]:
+def _join_close(person: GuessedScenes, frames: _Frames, reach: float) -> None:
     """Clips with frames within this squared distance, among at least the next `_WINDOW` of each frame."""
     for start in range(0, max(len(frames.rows) - _WINDOW, 1), _WINDOW):
         window = slice(start, start + 2 * _WINDOW)
-        close = np.triu(_distances(frames.points(window)) <= reach, 1)
-        if not close.any():
-            continue
-        owners, sets = (
-            frames.owners[window],
-            scipy.sparse.csgraph.connected_components(close, directed=False)[1],
-        )
-        firsts = np.unique(sets, return_index=True)[1]
-        yield from zip(owners.tolist(), owners[firsts[sets]].tolist(), strict=True)
+        owners = [person.clips[owner] for owner in frames.owners[window]]
+        person.join_alike(owners, _distances(frames.points(window)) <= reach)
 
 
 def _series(stills: Sequence[Sample]) -> list[list[Sample]]:

@@ -102,16 +102,21 @@ def test_a_clip_with_no_scene_joins_the_given_one_that_it_looks_like(layouts, tm
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5))))
-def test_no_chain_of_guesses_joins_two_given_scenes(links):
+def test_every_guess_is_followed_unless_a_chain_of_them_links_two_given_scenes(links):
     clips = [Sample(str(i), "Ann", "xy"[i] if i < 2 else str(i)) for i in range(6)]
     (person,) = people_to_guess(clips, with_given_scenes(clips))
     for first, second in links:
         person.join(clips[first], clips[second])
-    assert not person.are_joined(clips[0], clips[1])
-    for link in links:
-        ends = [clips[i] for i in link]
-        is_given = [any(person.are_joined(end, clip) for clip in clips[:2]) for end in ends]
-        assert person.are_joined(*ends) or all(is_given)
+    guesses, reached = [set(link) for link in links if set(link) != {0, 1}], {0}
+    for _ in clips:
+        reached = reached.union(*(guess for guess in guesses if guess & reached))
+    if 1 in reached:
+        with pytest.raises(InputError, match="both 0 and 1, whose scenes differ"):
+            person.recordings()
+    else:
+        sets = [{int(clip.id) for clip in recording} for recording in person.recordings()]
+        assert not any({0, 1} <= each for each in sets)
+        assert all(any(guess <= each for each in sets) for guess in guesses if len(guess) == 2)
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ from bench.aggregators.means import Quality
 from bench.contracts.sources import stored_rows
 from bench.datasets.folder import Folder
 from bench.datasets.ijb import IJB
+from bench.faces.guessed_scenes import GuessedScenes
 from bench.methods.features import Features
 from bench.methods.networks.feature_file import FeatureFile
 from bench.protocols.all_pairs import AllPairs
@@ -137,9 +138,28 @@ def test_frames_are_joined_and_photos_are_not(saved, absent, offset, euclidean):
 def test_a_frame_with_no_scene_joins_a_given_one(saved, tmp_path, second, scenes):
     vectors, given = drawn(12, 3, 0.6), {"p0/0.jpg": "party", "p0/1.jpg": second}
     vectors[1] = 0.7 * vectors[0] + 0.3 * vectors[1]
+    assert scenes_in(saved(STILLS, vectors), with_scenes(tmp_path, given)) == scenes
+
+
+def with_scenes(tmp_path, given):
     rows = (f"{path},{path.split('/')[0]},{given.get(path, '')}\n" for path in STILLS)
     (tmp_path / "list.csv").write_text("path,person,scene\n" + "".join(rows))
-    assert scenes_in(saved(STILLS, vectors), Folder(manifest=str(tmp_path / "list.csv"))) == scenes
+    return Folder(manifest=str(tmp_path / "list.csv"))
+
+
+def test_a_frame_that_links_two_given_scenes_is_refused(saved, tmp_path):
+    vectors = drawn(12, 3, 0.6)
+    vectors[2] = 0.6 * vectors[0] + 0.4 * vectors[2]
+    vectors[1] = (vectors[0] + vectors[2]) / 2
+    with pytest.raises(bench.InputError, match=r"p0/1.jpg: no scene .* both p0/0.jpg and p0/2.jpg"):
+        scenes_in(saved(STILLS, vectors), with_scenes(tmp_path, {"p0/0.jpg": "party", "p0/2.jpg": "work"}))
+
+
+def test_a_frame_joins_the_scene_that_it_is_like_and_not_one_like_that():
+    party, work, frame = clips = [bench.Sample(name, "Ann", name) for name in ("party", "work", "frame")]
+    person = GuessedScenes(clips, given={party, work})
+    person.join_alike(clips, np.array([[1, 1, 0], [1, 1, 1], [0, 1, 1]], bool))
+    assert person.recordings() == [[work, frame]]
 
 
 def test_copies_across_people_are_refused_or_counted(saved, absent):

@@ -67,6 +67,10 @@ class Preprocessor(ABC):
         """The numbers of the frames of a sample that got no clip, if only the preprocessor knows them."""
         return ()
 
+    def recordings(self, dataset: Dataset) -> Sequence[Sequence[Sample]]:
+        """If the data set has no images: the sets of samples whose features look like one scene."""
+        return ()
+
     def files(self) -> Sequence[Path]:
         """The files that results depend on besides source code, such as weights. They go into cache keys."""
         return ()

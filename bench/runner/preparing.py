@@ -104,9 +104,11 @@ class Source:
         Where scenes are told by the clips' look, this reads all the footage.
         """
         dataset = self.faces.dataset
-        if dataset.needs_recordings:
+        if dataset.needs_recordings and dataset.has_images:
             self.find_faces(dataset.listed_samples())
             dataset = dataset.with_recordings(self.faces.recordings())
+        elif dataset.needs_recordings:
+            dataset = dataset.with_recordings(self.preprocessor.recordings(dataset))
         if not dataset.has_images:
             return with_clips(dataset, self._listed_frames)
         return with_clips(dataset, self.faces.all_frames) if self._has_footage else dataset

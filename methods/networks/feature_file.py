@@ -70,9 +70,7 @@ class FeatureFile(Preprocessor):
             self._notes.append(f"{start} in the paths of {self._path.name} is taken as the images' folder.")
         self._frames[dataset], matched = rows_by_sample(dataset, paths, self._path)
         self._matched |= matched
-        return (
-            self._with_recordings(dataset) if dataset.needs_recordings and not dataset.has_images else dataset
-        )
+        return dataset
 
     def crop(self, dataset: Dataset, size: Size | None) -> Crop:
         return Crop(None, 0, 0)
@@ -89,6 +87,21 @@ class FeatureFile(Preprocessor):
     def faceless_frames(self, dataset: Dataset, sample: Sample) -> Sequence[int]:
         listing = dataset.listing(sample)
         return range(len(listing.rows)) if listing else self._frames[dataset][sample.id][0].tolist()
+
+    def recordings(self, dataset: Dataset) -> Sequence[Sequence[Sample]]:
+        """As for pictures, a copy is refused."""
+        frames = self._frames[dataset]
+        samples = dataset.listed_samples()
+        found = {sample: self._whole_clip(dataset, sample) for sample in samples if sample.id in frames}
+        given = with_given_scenes(samples)
+        clips = {sample: clip for sample, clip in found.items() if clip is not None}
+        copies = [
+            f"{b.id} of {a.id}"
+            for a, b in vectors.copies_within(clips, vectors.EQUAL)
+            if a.person != b.person or (a.scene != b.scene and {a, b} & given)
+        ]
+        self._refuse("are copies under another person or scene. Remove them, or set them to zero", copies)
+        return vectors.recordings(clips, given)
 
     def ready_distractors(self) -> tuple[Path, FeatureTable] | None:
         if (file := self._distractors) is None:
@@ -146,23 +159,6 @@ class FeatureFile(Preprocessor):
         has_face = self._scanned[1]
         with_face = numbers[has_face.take(rows, mode="clip") | (rows >= len(has_face))].tolist()
         return Clip(Stored(self._table, numbers, rows, confidences, media), with_face) if with_face else None
-
-    def _with_recordings(self, dataset: Dataset) -> Dataset:
-        """As for pictures, a copy is refused, and clips that look like one recording become one scene."""
-        frames = self._frames[dataset]
-        samples = dataset.listed_samples()
-        found = {sample: self._whole_clip(dataset, sample) for sample in samples if sample.id in frames}
-        given = with_given_scenes(samples)
-        clips = {sample: clip for sample, clip in found.items() if clip is not None}
-        copies = [
-            f"{b.id} of {a.id}"
-            for a, b in vectors.copies_within(clips, vectors.EQUAL)
-            if a.person != b.person or (a.scene != b.scene and {a, b} & given)
-        ]
-        self._refuse("are copies under another person or scene. Remove them, or set them to zero", copies)
-        dataset = dataset.with_recordings(vectors.recordings(clips, given))
-        self._frames[dataset] = frames
-        return dataset
 
     @cached_property
     def _arrays(self) -> FeatureArrays:

@@ -14,6 +14,7 @@ from bench.methods.networks.feature_file import FeatureFile
 from bench.protocols.all_pairs import AllPairs
 from bench.protocols.identification import Identification
 from bench.protocols.verification import Verification
+from bench.runner.preparing import Source
 
 STILLS = [f"p{person}/{photo}.jpg" for person in range(12) for photo in range(3)]
 
@@ -51,7 +52,8 @@ def rows_of(file, dataset):
 
 
 def scenes_in(file, dataset, **settings):
-    return len({sample.scene for sample in FeatureFile(file, **settings).adapt(dataset, None).samples()})
+    method = Features(file, **settings)
+    return len({sample.scene for sample in Source.of(dataset, method.preprocess, method).dataset.samples()})
 
 
 @pytest.mark.parametrize("start", ["", "./", "/mnt/data/", "D:\\faces\\", "crops/"])
@@ -160,6 +162,13 @@ def test_a_frame_joins_the_scene_that_it_is_like_and_not_one_like_that():
     person = GuessedScenes(clips, given={party, work})
     person.join_alike(clips, np.array([[1, 1, 0], [1, 1, 1], [0, 1, 1]], bool))
     assert person.recordings() == [[work, frame]]
+
+
+def test_too_many_clips_are_refused_before_their_scenes_are_told(saved, absent, monkeypatch):
+    monkeypatch.setattr("bench.protocols.all_pairs._MOST_CLIPS", 5)
+    monkeypatch.setattr(FeatureFile, "recordings", lambda *_: pytest.fail("they were told"))
+    with pytest.raises(bench.InputError, match="36 clips are too many"):
+        bench.evaluate(Features(saved(STILLS, drawn(12, 3))), absent, AllPairs())
 
 
 def test_copies_across_people_are_refused_or_counted(saved, absent):

@@ -118,15 +118,16 @@ def hour(folder: Path, data: Path, rounds: int) -> None:
 
 
 def cores(folder: Path, data: Path, rounds: int) -> None:
-    """One long video at two lengths, with three stills to compare it with; and a folder of videos."""
+    """One long video at two lengths, with three stills to compare it with; and two folders of videos."""
     for count in (300, 3000):
         root = folder / str(count)
         video, *others = footage.videos(data, root, slice(16, 18))
         footage.in_1080p(video, count)
         for other in others:
             footage.as_still(other)
-    footage.videos(data, folder / "many", slice(6, 14))
-    for name, threads in (("300", [1]), ("3000", [1, 2]), ("many", [1, 2])):
+    footage.videos(data, folder / "eight", slice(6, 14))
+    footage.videos(data, folder / "all", slice(6, None))
+    for name, threads in (("300", [1]), ("3000", [1, 2]), ("eight", [1, 2]), ("all", [1, 2])):
         keys = "dataset=folder", f"dataset.root={folder / name}", "protocol=all_pairs"
         race({f"{name}, n_jobs={n}": partial(cold, *keys, f"n_jobs={n}") for n in threads}, rounds, by="wall")
 

@@ -18,25 +18,19 @@ import numpy as np
 from .commands import VFBENCH, earlier_code, measured, warm_up
 
 RELEASE = "1d63c3c"
-PEOPLE, VIDEOS, FRAMES, NUMBERS = 100, 4, 5, 128
-RACES = {
-    "One cell": [],
-    "A sweep of 12 cells": [
-        "-m",
-        "protocol=verification,identification,watchlist",
-        "method.euclidean=false,true",
-        "seed=0,1",
-    ],
-}
+PEOPLE, VIDEOS, FRAMES = 100, 4, 5
+SWEEP = "-m", "protocol=verification,identification,watchlist", "seed=0,1"
 
 
-def write_features(file: Path) -> None:
+def write_features(folder: Path, numbers: int) -> Path:
     """Drawn vectors, which vary between a person's videos and between a video's frames."""
     rng = np.random.default_rng(0)
-    people, videos = rng.normal(size=(PEOPLE, 1, 1, NUMBERS)), rng.normal(size=(PEOPLE, VIDEOS, 1, NUMBERS))
-    features = people + 1.6 * videos + rng.normal(size=(PEOPLE, VIDEOS, FRAMES, NUMBERS))
+    people, videos = rng.normal(size=(PEOPLE, 1, 1, numbers)), rng.normal(size=(PEOPLE, VIDEOS, 1, numbers))
+    features = people + 1.6 * videos + rng.normal(size=(PEOPLE, VIDEOS, FRAMES, numbers))
     paths = [f"p{p:03}/v{v}/{f + 1:04}.jpg" for p, v, f in np.ndindex(PEOPLE, VIDEOS, FRAMES)]
-    np.savez(file, paths=paths, features=features.reshape(-1, NUMBERS).astype(np.float32))
+    file = folder / f"features_{numbers}.npz"
+    np.savez(file, paths=paths, features=features.reshape(-1, numbers).astype(np.float32))
+    return file
 
 
 def outputs(results: Path) -> tuple[list[float], list[int]]:
@@ -66,14 +60,16 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=3)
     turns = parser.parse_args().turns
     with tempfile.TemporaryDirectory() as scratch, earlier_code(RELEASE) as earlier:
-        write_features(file := Path(scratch, "features.npz"))
-        cell = ["method=features", f"method.path={file}", "dataset=folder"]
+        # With one size of template, only the earlier release would draw charts against it.
+        longer, shorter = (write_features(Path(scratch), numbers) for numbers in (128, 96))
+        cell = ["method=features", "dataset=folder", f"method.path={longer}"]
+        sweep = [*SWEEP, "method=features", "dataset=folder", f"method.path={longer},{shorter}"]
         sides = {"today": {}, RELEASE: earlier}
         for environment in sides.values():
             warm_up(*VFBENCH, "-m", *cell, environment=environment)
-        for title, keys in RACES.items():
+        for title, keys in {"One cell": cell, "A sweep of 12 cells": sweep}.items():
             print(title)
-            ours, theirs = race([*cell, *keys], sides, turns).values()
+            ours, theirs = race(keys, sides, turns).values()
             print(f"  {ours:.2f} s against {theirs:.2f} s: {theirs / ours:.1f} times as fast")
         print("One cell, as the first with this release of MLflow")
         (folder := Path(scratch, "first")).mkdir()
